@@ -1,0 +1,129 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opcore::detail {
+
+inline std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// Removes and returns the text before the first `separator`, or all of it.
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view head = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(head.size() + 1, text.size()));
+  return head;
+}
+
+/// Removes and returns the first blank-separated word.
+inline std::string_view take_word(std::string_view& text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  const auto* start = std::find_if_not(text.begin(), text.end(), is_blank);
+  const auto* end = std::find_if(start, text.end(), is_blank);
+  text = {end, text.end()};
+  return {start, end};
+}
+
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  const bool ends_empty = text.ends_with(separator);
+  while (!text.empty()) parts.push_back(take_until(text, separator));
+  if (ends_empty) parts.emplace_back();
+  return parts;
+}
+
+/// Splits one of OProfile's lists, in which `\,` is a comma that does not separate.
+inline std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items(1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ',') {
+      items.emplace_back();
+    } else {
+      items.back() += text[text.substr(i, 2) == "\\," ? ++i : i];
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
+template <class Range>
+std::string join(const Range& parts, std::string_view separator) {
+  std::string joined;
+  std::string_view before;
+  for (const auto& part : parts) {
+    joined.append(before).append(part);
+    before = separator;
+  }
+  return joined;
+}
+
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+}
+
+/// Visits each line that is not blank, trimmed, whatever editor saved it.
+template <class Visit>
+void for_each_line(std::string_view text, Visit visit) {
+  text = without_byte_order_mark(text);
+  while (!text.empty())
+    if (const auto line = trim(take_until(text, '\n')); !line.empty()) visit(line);
+}
+
+/// The whole of `text` as a number. A `0x` prefix means hexadecimal.
+template <class T = std::uint64_t>
+std::optional<T> parse_number(std::string_view text, int base = 10) {
+  if (text.starts_with("0x") || text.starts_with("0X")) {
+    text.remove_prefix(2);
+    base = 16;
+  }
+  T value{};
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (problem != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+inline std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const auto [end, problem] =
+      std::from_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed);
+  if (problem != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+inline std::string to_hex(std::string_view data) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  for (const char c : data) {
+    hex += digits[static_cast<unsigned char>(c) >> 4U];
+    hex += digits[static_cast<unsigned char>(c) & 15U];
+  }
+  return hex;
+}
+
+inline std::string to_lower(std::string_view text) {
+  std::string lower{text};
+  for (char& c : lower)
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  return lower;
+}
+
+inline std::string_view base_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+/// The path up to its last slash; "." when it has none.
+inline std::string directory_of(std::string_view path) {
+  const auto slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string{path.substr(0, std::max<std::size_t>(slash, 1))};
+}
+
+}  // namespace opcore::detail

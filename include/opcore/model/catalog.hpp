@@ -1,0 +1,154 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <opcore/model/event.hpp>
+#include <opcore/model/image.hpp>
+#include <opcore/model/recording_info.hpp>
+#include <opcore/model/sample.hpp>
+#include <opcore/model/stack_trie.hpp>
+#include <span>
+#include <tuple>
+
+namespace opcore {
+namespace detail {
+
+struct catalog_access;
+
+struct frame_hash {
+  std::size_t operator()(frame f) const {
+    return f.offset.value + index(f.image) * 0x9e3779b97f4a7c15U;
+  }
+};
+
+}  // namespace detail
+
+/// Everything that a source's samples refer to. Adding an equal item again gives the same id, ids
+/// never change, and references to events, images and tasks stay valid as the catalog grows.
+class catalog {
+ public:
+  catalog() {
+    add(image{.kind = image_kind::unknown, .path = "[unknown]"});
+    add(image{.kind = image_kind::truncated, .path = "[truncated]"});
+    add(task{});
+    add(frame{});  // The leaf of the empty stack.
+  }
+
+  /// Events of one name and unit mask are the same event, so that profiles merge. `twin` keeps
+  /// apart such events within one profile: it counts the earlier ones.
+  event_id add(const event& added, std::size_t twin = 0) {
+    for (std::size_t i = 0; i < events_.size(); ++i)
+      if (events_[i].name == added.name && events_[i].unit_mask == added.unit_mask && twin-- == 0)
+        return event_id(i);
+    events_.push_back(added);
+    return event_id(events_.size() - 1);
+  }
+
+  image_id add(image added) {
+    const auto [entry, is_new] =
+        image_ids_.try_emplace({added.kind, added.path, added.build_id, added.content_hash,
+                                added.base, added.pid, added.created, added.problem},
+                               image_id(images_.size()));
+    added.id = entry->second;
+    if (is_new) images_.push_back(std::move(added));
+    return entry->second;
+  }
+
+  task_id add(const task& added) {
+    const auto [entry, is_new] = task_ids_.try_emplace(added, task_id(tasks_.size()));
+    if (is_new) tasks_.push_back(&entry->first);
+    return entry->second;
+  }
+
+  frame_id add(frame added) {
+    const auto [entry, is_new] = frame_ids_.try_emplace(added, frame_id(frames_.size()));
+    if (is_new) frames_.push_back(added);
+    return entry->second;
+  }
+
+  /// The stack in which `caller` has called `leaf`.
+  stack_id add(stack_id caller, frame leaf) { return stacks_.intern(caller, add(leaf)); }
+
+  /// Names a range of an image, in place of any names that it overlaps.
+  void add(image_id owner, symbol added) {
+    auto& symbols = images_[detail::index(owner)].symbols;
+    if (const symbol* before = (*this)[owner].symbol_at(added.start)) symbols.erase(before->start);
+    auto next = symbols.lower_bound(added.start);
+    while (next != symbols.end() && added.contains(next->first)) next = symbols.erase(next);
+    const file_offset start = added.start;
+    symbols.insert_or_assign(next, start, std::move(added));
+  }
+
+  const event& operator[](event_id id) const { return events_[detail::index(id)]; }
+  const image& operator[](image_id id) const { return images_[detail::index(id)]; }
+  const task& operator[](task_id id) const { return *tasks_[detail::index(id)]; }
+  frame operator[](frame_id id) const { return frames_[detail::index(id)]; }
+
+  [[nodiscard]] frame_id leaf(stack_id stack) const { return stacks_[stack].leaf; }
+  [[nodiscard]] stack_id caller(stack_id stack) const { return stacks_[stack].caller; }
+
+  [[nodiscard]] std::size_t event_count() const { return events_.size(); }
+  [[nodiscard]] std::size_t image_count() const { return images_.size(); }
+  [[nodiscard]] std::size_t task_count() const { return tasks_.size(); }
+  [[nodiscard]] std::size_t frame_count() const { return frames_.size(); }
+  [[nodiscard]] std::size_t stack_count() const { return stacks_.size(); }
+
+  /// A counter's value; 0 if nothing was counted under that name.
+  [[nodiscard]] std::uint64_t counted(std::string_view name) const {
+    const auto found = counters.find(name);
+    return found == counters.end() ? 0 : found->second;
+  }
+
+  /// Adds a warning, unless it is there already.
+  void warn(const notice& added) {
+    if (std::ranges::find(warnings, added) == warnings.end()) warnings.push_back(added);
+  }
+
+  catalog(catalog&&) = default;
+  catalog& operator=(catalog&&) = default;
+  catalog(const catalog&) = delete;
+  catalog& operator=(const catalog&) = delete;
+  ~catalog() = default;
+
+  recording_info info;
+  opcore::counters counters;
+  std::vector<notice> warnings;  ///< Damage that the source met and went on from.
+
+ private:
+  friend struct detail::catalog_access;
+
+  using image_identity = std::tuple<image_kind, std::string, std::string, std::string,
+                                    std::uint64_t, std::int32_t, std::uint64_t, std::string>;
+
+  std::deque<event> events_;
+  std::deque<image> images_;
+  std::map<image_identity, image_id> image_ids_;
+  std::vector<const task*> tasks_;
+  std::map<task, task_id> task_ids_;
+  std::vector<frame> frames_;
+  boost::unordered_flat_map<frame, frame_id, detail::frame_hash> frame_ids_;
+  detail::stack_trie stacks_;
+};
+
+namespace detail {
+
+/// For opcore's own readers, which fill a catalog in bulk.
+struct catalog_access {
+  static stack_trie& stacks(catalog& of) { return of.stacks_; }
+  static image& edit(catalog& of, image_id id) { return of.images_[index(id)]; }
+};
+
+/// Adds the events of one profile, keeping apart those that share a name.
+class event_adder {
+ public:
+  event_id add(catalog& to, const event& added) {
+    return to.add(added, seen_[{added.name, added.unit_mask}]++);
+  }
+
+ private:
+  std::map<std::pair<std::string, std::uint64_t>, std::size_t> seen_;
+};
+
+}  // namespace detail
+}  // namespace opcore

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace opcore {
+
+/// How an event's stacks were taken. The numbers are stored in recordings.
+enum class stack_method : std::uint8_t {
+  none = 0,            ///< Samples have only their own address.
+  unwound = 1,         ///< A stack is whole unless it is marked as truncated.
+  frame_pointers = 2,  ///< Callers of functions without a frame pointer may be missing.
+  imported = 3,        ///< Another tool made them, and did not say how.
+};
+
+/// What was sampled. Samples of different events are never added together.
+struct event {
+  std::string name{};
+  std::string description{};
+  bool is_clock = false;        ///< Weights are nanoseconds.
+  std::uint64_t period = 0;     ///< Events per sample; 0 if the kernel varied it.
+  std::uint64_t frequency = 0;  ///< Samples per second of CPU time, if that was asked for.
+  std::uint64_t unit_mask = 0;
+  bool samples_kernel = true;
+  bool samples_user = true;
+  stack_method stacks = stack_method::none;
+
+  friend bool operator==(const event&, const event&) = default;
+};
+
+}  // namespace opcore

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <opcore/base/ids.hpp>
+#include <opcore/model/symbol.hpp>
+#include <string>
+
+namespace opcore {
+
+/// The numbers are stored in recordings.
+enum class image_kind : std::uint8_t {
+  unknown = 0,    ///< No mapping covered the address.
+  truncated = 1,  ///< Not code: holds the frames that mark a cut stack.
+  file = 2,
+  kernel = 3,
+  module = 4,
+  vdso = 5,
+  anonymous = 6,  ///< One process's generated code. Offsets are its run-time addresses.
+  jit = 7,        ///< Generated code with load times. Each load has offsets of its own.
+};
+
+/// An executable, a library, the kernel, or anything else that holds sampled code.
+struct image {
+  image_kind kind = image_kind::file;
+  std::string path{};          ///< As the process saw it, or a name in brackets.
+  std::string build_id{};      ///< In hexadecimal; may be empty.
+  std::string content_hash{};  ///< Identifies a file that has no build id.
+  std::uint64_t base = 0;      ///< Kernel and modules: the run-time address of offset 0.
+  std::string base_symbol{};   ///< Kernel: the symbol at `base`.
+  std::int32_t pid = 0;        ///< Generated code: its process.
+  std::uint64_t created = 0;   ///< Generated code: tells apart processes that share a pid.
+  std::string problem{};       ///< Why the source could not identify or name it.
+
+  image_id id{};                            ///< Set by the catalog.
+  std::map<file_offset, symbol> symbols{};  ///< Names that the recording itself holds.
+
+  /// The full path, or `[kernel]`, `[MODULE]`, `[anon]`, `[vdso]` or `[unknown]`.
+  [[nodiscard]] std::string label() const {
+    if (kind == image_kind::anonymous || kind == image_kind::jit) return "[anon]";
+    if (kind == image_kind::kernel) return "[kernel]";
+    return kind == image_kind::vdso ? "[vdso]" : path;
+  }
+
+  [[nodiscard]] bool in_kernel() const {
+    return kind == image_kind::kernel || kind == image_kind::module;
+  }
+
+  /// The recorded symbol that covers `offset`, if any.
+  [[nodiscard]] const symbol* symbol_at(file_offset offset) const {
+    auto after = symbols.upper_bound(offset);
+    if (after == symbols.begin()) return nullptr;
+    return (--after)->second.contains(offset) ? &after->second : nullptr;
+  }
+};
+
+}  // namespace opcore

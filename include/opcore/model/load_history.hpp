@@ -1,0 +1,99 @@
+#pragma once
+
+#include <deque>
+#include <opcore/model/catalog.hpp>
+
+namespace opcore::detail {
+
+/// A JIT compiler put a function at an address. With no name, it removed the one that was there.
+struct code_load {
+  image_id owner{};  ///< The process's anonymous image.
+  std::uint64_t time = 0;
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  std::string name{};
+};
+
+/// Moves samples of generated code to the function that had their address at their time.
+///
+/// Compilers buffer their logs, often until they exit, so the recorder cannot do this: it stores
+/// addresses and loads, and readers join them. Each load gets its own range of a `jit` image.
+class load_history {
+ public:
+  /// One process's loads come in order of time.
+  void add(code_load load) { processes_[load.owner].coming.push_back(std::move(load)); }
+
+  /// Samples come in order of time, too. `origin` is their time 0 on the loads' clock.
+  void settle(catalog& names, std::span<sample> samples, std::uint64_t origin = 0) {
+    if (processes_.empty()) return;
+    for (sample& each : samples) {
+      for (auto& [id, code] : processes_)
+        for (; !code.coming.empty() && code.coming.front().time <= origin + each.time;
+             code.coming.pop_front())
+          apply(names, code, code.coming.front());
+      each.stack = settle(names, each.stack);
+    }
+  }
+
+ private:
+  struct process {
+    std::deque<code_load> coming;
+    std::map<std::uint64_t, symbol> live;  // By run-time address.
+    image_id settled_image{};
+  };
+  struct settled_stack {
+    std::uint64_t version = 0;
+    stack_id stack{};
+  };
+
+  void apply(catalog& names, process& code, code_load& load) {
+    ++version_;
+    auto overlap = code.live.upper_bound(load.address);
+    if (overlap != code.live.begin() &&
+        load.address - std::prev(overlap)->first < std::prev(overlap)->second.size)
+      --overlap;
+    while (overlap != code.live.end() && overlap->first < load.address + load.size)
+      overlap = code.live.erase(overlap);
+    if (load.name.empty() || load.size == 0) return;
+    const image& owner = names[load.owner];
+    code.settled_image = names.add(image{
+        .kind = image_kind::jit, .path = owner.path, .pid = owner.pid, .created = owner.created});
+    code.live[load.address] = {std::move(load.name), next_offset_, load.size,
+                               elf_address{load.address}};
+    next_offset_ = next_offset_ + load.size;
+  }
+
+  frame settle(catalog& names, frame place) {
+    const auto code = processes_.find(place.image);
+    if (code == processes_.end()) return place;
+    auto found = code->second.live.upper_bound(place.offset.value);
+    if (found == code->second.live.begin()) return place;
+    const auto& [address, function] = *--found;
+    if (place.offset.value - address >= function.size) return place;
+    const image_id owner = code->second.settled_image;
+    if (names[owner].symbol_at(function.start) == nullptr) names.add(owner, function);
+    return {owner, function.start + (place.offset.value - address)};
+  }
+
+  stack_id settle(catalog& names, stack_id stack) {
+    settled_.resize(names.stack_count());
+    path_.clear();
+    for (; stack != stack_id::empty && settled_[index(stack)].version != version_;
+         stack = names.caller(stack))
+      path_.push_back(stack);
+    stack_id result = settled_[index(stack)].stack;
+    for (auto next = path_.rbegin(); next != path_.rend(); ++next) {
+      result = names.add(result, settle(names, names[names.leaf(*next)]));
+      settled_[index(*next)] = {version_, result};
+    }
+    return result;
+  }
+
+  std::map<image_id, process> processes_;
+  file_offset next_offset_{};
+  std::uint64_t version_ = 1;  // Counts loads, each of which may outdate `settled_`.
+  std::vector<settled_stack> settled_;
+  std::vector<stack_id> path_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace opcore {
+
+/// Where a profile came from. A source leaves empty what it does not know.
+struct recording_info {
+  std::string format{};
+  std::string command{};
+  std::string host{};
+  std::string kernel_release{};
+  std::string machine{};  ///< As `uname -m` prints it.
+  std::string cpu{};
+  double cpu_mhz = 0;
+  std::uint64_t started = 0;   ///< Nanoseconds since 1970.
+  std::uint64_t finished = 0;  ///< Nanoseconds since 1970.
+};
+
+/// Something that the user should know before trusting an answer.
+struct notice {
+  std::string text{};
+  std::string remedy{};
+
+  friend bool operator==(const notice&, const notice&) = default;
+};
+
+/// Named totals, such as what was lost or skipped. docs/file-format.md lists the names.
+using counters = std::map<std::string, std::uint64_t, std::less<>>;
+
+namespace detail::counter {
+inline constexpr const char* lost_samples = "lost_samples";
+inline constexpr const char* lost_mappings = "lost_mapping_records";
+inline constexpr const char* shed_stacks = "shed_stacks";
+inline constexpr const char* throttled = "throttle_events";
+inline constexpr const char* unknown_records = "unknown_records";
+inline constexpr const char* damaged_records = "damaged_records";
+inline constexpr const char* unknown_chunks = "unknown_chunks";
+inline constexpr const char* cpu_time = "cpu_time_ns";
+inline constexpr const char* user_time = "user_time_ns";
+inline constexpr const char* kernel_time = "kernel_time_ns";
+inline constexpr const char* wall_time = "wall_time_ns";
+inline constexpr const char* threads_started = "threads_started";
+}  // namespace detail::counter
+
+}  // namespace opcore

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <opcore/base/address.hpp>
+#include <string>
+
+namespace opcore {
+
+/// A function: a name for a range of an image.
+struct symbol {
+  std::string name{};  ///< As the image spells it, so possibly mangled.
+  file_offset start{};
+  std::uint64_t size = 0;
+  elf_address address{};     ///< Where the linker put `start`; 0 if that is not known.
+  bool placeholder = false;  ///< The range is a real function, but its name is made up.
+
+  [[nodiscard]] bool contains(file_offset at) const { return at >= start && at - start < size; }
+  friend bool operator==(const symbol&, const symbol&) = default;
+};
+
+/// One level of the source code behind an instruction.
+struct source_location {
+  std::string function{};  ///< The inlined function; empty for the one that holds the instruction.
+  std::string file{};
+  std::uint32_t line = 0;  ///< 0 if it is not known.
+
+  friend bool operator==(const source_location&, const source_location&) = default;
+};
+
+}  // namespace opcore
