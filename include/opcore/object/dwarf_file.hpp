@@ -1,0 +1,61 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <deque>
+#include <opcore/object/elf_file.hpp>
+
+namespace opcore::detail {
+
+/// A libdw handle on one file. It must not be shared between threads.
+class dwarf_file {
+ public:
+  explicit dwarf_file(elf_file& owner)
+      : owner_{owner}, elf_{owner.handle(ELF_C_READ_MMAP_PRIVATE)} {
+    if (!elf_ || owner.changed()) return;
+    for (const elf_file::section& each : owner.sections())
+      if (each.name.starts_with(".debug_") && (each.header.sh_flags & SHF_COMPRESSED) != 0)
+        decompress(each);
+    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  }
+
+  /// Null if the file has no DWARF that can be read.
+  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
+
+  /// `.debug_NAME` as libdw sees it.
+  [[nodiscard]] bytes section(const std::string& name) const {
+    const elf_file::section* found = owner_.find_debug_section(name);
+    const Elf_Data* data = found != nullptr ? elf_getdata(handle_of(*found), nullptr) : nullptr;
+    if (data == nullptr || data->d_buf == nullptr) return {};
+    return {static_cast<const char*>(data->d_buf), data->d_size};
+  }
+
+ private:
+  [[nodiscard]] Elf_Scn* handle_of(const elf_file::section& of) const {
+    return elf_getscn(elf_.get(), static_cast<std::size_t>(&of - owner_.sections().data()));
+  }
+
+  /// Before 0.189 libdw takes zstd sections for empty ones. It also inflates every section when it
+  /// opens a file, so the large ones that only debuggers need are left out here.
+  void decompress(const elf_file::section& packed) {
+    const bool is_needed = !packed.name.starts_with(".debug_loc") &&
+                           !packed.name.starts_with(".debug_mac") && packed.name != ".debug_frame";
+    Elf_Data* data = elf_getdata(handle_of(packed), nullptr);
+    if (data == nullptr) return;
+    std::string& plain = plain_.emplace_back(is_needed ? owner_.read(&packed) : std::string{});
+    data->d_buf = plain.data();
+    data->d_size = plain.size();
+    data->d_type = ELF_T_BYTE;
+    GElf_Shdr header = packed.header;
+    header.sh_flags &= ~static_cast<GElf_Xword>(SHF_COMPRESSED);
+    header.sh_size = plain.size();
+    gelf_update_shdr(handle_of(packed), &header);
+  }
+
+  const elf_file& owner_;
+  std::deque<std::string> plain_;
+  elf_handle elf_;
+  std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <opcore/object/binary.hpp>
+#include <opcore/object/dwarf_file.hpp>
+#include <opcore/object/dwarf_unit.hpp>
+
+namespace opcore::detail {
+
+/// Finds the source behind an image's addresses. A unit is read when an address first falls in it.
+class dwarf_index {
+ public:
+  dwarf_index(elf_file& source, file_search& search) : source_{source}, dwarf_{source} {
+    if (dwarf_.get() == nullptr) return;
+    attach_shared_file(search);
+    Dwarf_Die root;
+    for (Dwarf_CU* unit = nullptr;
+         dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
+      for_each_range(root, is_code_, [&](address_range range) {
+        ranges_.push_back({range, units_.size()});
+      });
+      units_.push_back({root, nullptr});
+    }
+    sort_by_start(ranges_);
+    // Units overlap where the linker folded equal functions, or where one spans another's code.
+    elf_address reach{};
+    for (unit_range& each : ranges_) each.reach = reach = std::max(reach, each.end);
+  }
+
+  std::vector<dwarf_location> locate(elf_address at, bool with_inlines) {
+    for (auto next = first_after(ranges_, at); next != ranges_.begin() && at < next[-1].reach;) {
+      if (!(--next)->contains(at)) continue;
+      auto& [root, unit] = units_[next->unit];
+      if (!unit) unit = std::make_unique<dwarf_unit>(root, dwarf_.section("line"), is_code_);
+      if (auto chain = unit->locate(at, with_inlines && names_are_safe_); !chain.empty())
+        return chain;
+    }
+    return {};
+  }
+
+ private:
+  struct unit_range : address_range {
+    std::size_t unit = 0;
+    elf_address reach{};  ///< The highest end of this and all earlier ranges.
+  };
+
+  /// Left to itself, libdw takes whatever file is at dwz's path without checking it.
+  void attach_shared_file(file_search& search) {
+    const std::string link = source_.read(source_.find_section(".gnu_debugaltlink"));
+    if (link.empty()) return;
+    byte_cursor in{link};
+    const std::string path{in.c_string()};
+    shared_source_ = search.find_shared_debug_file(source_, path, to_hex(in.rest()));
+    if (shared_source_) shared_ = std::make_unique<dwarf_file>(*shared_source_);
+    names_are_safe_ = shared_ && shared_->get() != nullptr;
+    if (names_are_safe_) dwarf_setalt(dwarf_.get(), shared_->get());
+  }
+
+  elf_file& source_;
+  line_program::code_test is_code_ = [this](elf_address at) {
+    return source_.code_section_at(at) != nullptr;
+  };
+  std::unique_ptr<elf_file> shared_source_;
+  std::unique_ptr<dwarf_file> shared_;
+  bool names_are_safe_ = true;
+  dwarf_file dwarf_;
+  std::vector<std::pair<Dwarf_Die, std::unique_ptr<dwarf_unit>>> units_;
+  std::vector<unit_range> ranges_;
+};
+
+}  // namespace opcore::detail

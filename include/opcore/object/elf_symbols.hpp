@@ -1,0 +1,156 @@
+#pragma once
+
+#include <deque>
+#include <opcore/object/address_range.hpp>
+#include <opcore/object/elf_file.hpp>
+
+namespace opcore::detail {
+
+/// One `.symtab` or `.dynsym` section, of either ELF class.
+class symbol_section {
+ public:
+  symbol_section(const elf_file& owner, const elf_file::section& table)
+      : is_64_bit_{owner.is_64_bit()},
+        entries_{owner.read(&table)},
+        names_{owner.read(owner.linked(table))} {}
+
+  [[nodiscard]] std::size_t size() const {
+    return entries_.size() / (is_64_bit_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+  }
+
+  Elf64_Sym operator[](std::size_t i) const {
+    if (is_64_bit_) return load<Elf64_Sym>(&entries_[i * sizeof(Elf64_Sym)]);
+    const auto narrow = load<Elf32_Sym>(&entries_[i * sizeof(Elf32_Sym)]);
+    return {narrow.st_name,  narrow.st_info,  narrow.st_other,
+            narrow.st_shndx, narrow.st_value, narrow.st_size};
+  }
+
+  /// Valid as long as this object stays where it is.
+  [[nodiscard]] const char* name_of(const Elf64_Sym& entry) const {
+    return entry.st_name < names_.size() ? &names_[entry.st_name] : "";
+  }
+
+ private:
+  bool is_64_bit_;
+  std::string entries_;
+  std::string names_;
+};
+
+/// A symbol's name without its `@VERSION`.
+inline std::string_view unversioned(std::string_view name) {
+  return name.substr(0, name.find('@', 1));
+}
+
+/// The code symbols of an image, merged from all of its symbol tables.
+class elf_symbols {
+ public:
+  struct entry : address_range {
+    const char* name = "";
+    std::uint8_t binding = STB_LOCAL;
+    bool is_function = false;
+    bool in_full_table = false;  ///< From a table that lists local functions too.
+
+    [[nodiscard]] bool has_size() const { return start < end; }
+  };
+
+  void add(const elf_file& owner) {
+    for (const elf_file::section& each : owner.sections())
+      if (each.header.sh_type == SHT_SYMTAB || each.header.sh_type == SHT_DYNSYM)
+        add(owner, tables_.emplace_back(owner, each), each.header.sh_type == SHT_SYMTAB);
+  }
+
+  /// Call once, after the last `add`. Keeps the best name for each address.
+  void finish() {
+    sort_by_start(entries_);
+    std::vector<entry> kept;
+    elf_address reach{};
+    for (const entry& next : entries_) {
+      if (kept.empty() || kept.back().start != next.start) {
+        // A symbol without a size inside a function is only a label.
+        if (next.has_size() || next.start >= reach) kept.push_back(next);
+      } else {
+        const elf_address end = std::max(kept.back().end, next.end);
+        if (rank(next) < rank(kept.back())) kept.back() = next;
+        kept.back().end = end;
+      }
+      reach = std::max(reach, next.end);
+    }
+    entries_ = std::move(kept);
+  }
+
+  /// The innermost symbol whose size covers `at`, cut to the part around `at` that no other
+  /// symbol has. A gap belongs to nobody.
+  [[nodiscard]] std::optional<entry> find_sized(elf_address at) const {
+    constexpr int most_nested = 8;
+    const auto after = first_after(entries_, at);
+    auto candidate = after;
+    elf_address free_from{};
+    for (int i = 0; i < most_nested && candidate != entries_.begin(); ++i) {
+      entry found = *--candidate;
+      if (found.contains(at)) {
+        found.start = std::max(found.start, free_from);
+        if (after != entries_.end()) found.end = std::min(found.end, after->start);
+        return found;
+      }
+      free_from = std::max(free_from, found.end);
+    }
+    return std::nullopt;
+  }
+
+  /// The symbol that starts last at or before `at`, and the gap from its end to the next one.
+  [[nodiscard]] std::pair<const entry*, address_range> gap_at(elf_address at) const {
+    const auto after = first_after(entries_, at);
+    const entry* before = after == entries_.begin() ? nullptr : &after[-1];
+    return {before,
+            {before != nullptr ? before->end : elf_address{},
+             after != entries_.end() ? after->start : elf_address{~std::uint64_t{0}}}};
+  }
+
+  [[nodiscard]] const std::vector<entry>& entries() const { return entries_; }
+
+ private:
+  void add(const elf_file& owner, const symbol_section& table, bool is_full) {
+    const bool has_thumb_bit = owner.machine() == architecture::arm;
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      const Elf64_Sym raw = table[i];
+      const unsigned type = ELF64_ST_TYPE(raw.st_info);
+      const bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+      if ((!is_function && type != STT_NOTYPE) || raw.st_shndx >= owner.sections().size()) continue;
+      const elf_file::section& home = owner.sections()[raw.st_shndx];
+      const elf_address start{has_thumb_bit ? raw.st_value & ~std::uint64_t{1} : raw.st_value};
+      const char* name = table.name_of(raw);
+      if (!home.is_code() || !home.contains(start) || (!is_function && is_marker(name)) ||
+          *name == '\0')
+        continue;
+      entries_.push_back({{start, start + std::min(raw.st_size, home.end() - start)},
+                          name,
+                          static_cast<std::uint8_t>(ELF64_ST_BIND(raw.st_info)),
+                          is_function,
+                          is_full});
+    }
+  }
+
+  /// Arm's `$x` and `$d`, and the assembler's local labels.
+  static bool is_marker(std::string_view name) {
+    return name.starts_with('$') || name.starts_with(".L");
+  }
+
+  /// Of several names for one address, the one that a programmer would have written comes first.
+  static std::tuple<bool, bool, bool, std::size_t, bool, std::size_t, std::string_view> rank(
+      const entry& of) {
+    const std::string_view name = unversioned(of.name);
+    const std::size_t underscores = name.starts_with("_Z") ? 0 : name.find_first_not_of('_');
+    return {!of.has_size(),
+            !of.is_function,
+            of.binding == STB_LOCAL,
+            underscores,
+            of.binding == STB_WEAK,
+            name.size(),
+            name};
+  }
+
+  std::deque<symbol_section> tables_;
+  std::vector<entry> entries_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <opcore/object/debuginfod.hpp>
+#include <opcore/object/elf_file.hpp>
+#include <opcore/object/search_paths.hpp>
+
+namespace opcore::detail {
+
+/// Lists the places where a file may be, and finds separate debug files.
+class file_search {
+ public:
+  explicit file_search(search_paths paths) : paths_{std::move(paths)} {
+    if (paths_.debuginfod) server_ = std::make_unique<debuginfod_client>();
+  }
+
+  [[nodiscard]] const search_paths& paths() const { return paths_; }
+
+  /// The first candidate for a recorded binary that `accept` takes.
+  template <class Accept>
+  std::unique_ptr<elf_file> find_binary(const std::string& path, const std::string& build_id,
+                                        Accept accept) {
+    std::vector<std::string> places;
+    if (path.starts_with('/')) places.push_back(paths_.root + path);
+    add_by_name(places, base_name(path));
+    if (!build_id.empty()) {
+      if (!paths_.root.empty() && path.starts_with('/')) places.push_back(path);
+      // perf keeps a copy of each binary that it has recorded.
+      places.push_back(environment("HOME") + "/.debug" + by_build_id(build_id) + "/elf");
+      places.push_back(paths_.root + debug_folder + by_build_id(build_id));
+    }
+    auto found = first_of(places, accept);
+    if (!found && server_) found = first_of({server_->executable(build_id)}, accept);
+    return found;
+  }
+
+  /// `process_root` is where the profiled process's own files can be seen, if that differs.
+  std::unique_ptr<elf_file> find_debug_file(const elf_file& owner, const std::string& recorded_path,
+                                            const std::string& process_root) {
+    std::vector<std::string> roots{paths_.root};
+    if (!paths_.root.empty()) roots.emplace_back();
+    if (!process_root.empty()) roots.push_back(process_root);
+    std::vector<std::string> places;
+    add_by_build_id(places, roots, owner.build_id());
+
+    const std::string link = owner.read(owner.find_section(".gnu_debuglink"));
+    const std::string name{base_name(byte_cursor{link}.c_string())};
+    if (!name.empty()) {
+      std::vector<std::string> folders{directory_of(owner.path())};
+      for (const std::string& root : roots) {
+        folders.push_back(root + directory_of(recorded_path));
+        folders.push_back(root + debug_folder + directory_of(recorded_path));
+        // On merged-/usr systems packages still file /usr/lib's debug files under /lib.
+        if (recorded_path.starts_with("/usr/"))
+          folders.push_back(root + debug_folder + directory_of(recorded_path).substr(4));
+      }
+      for (const std::string& folder : folders)
+        for (const char* between : {"/", "/.debug/"}) places.push_back(folder + between + name);
+      add_by_name(places, name);
+    }
+    // The copy that was never stripped serves as well as a debug file.
+    add_by_name(places, base_name(recorded_path));
+    add_by_name(places, std::string{base_name(recorded_path)} + ".debug");
+
+    const auto accept = [&](const elf_file& candidate) {
+      return has_debug_content(candidate, owner) && belongs_to(candidate, owner, link);
+    };
+    auto found = first_of(places, accept);
+    if (!found && server_) found = first_of({server_->debug_file(owner.build_id())}, accept);
+    return found;
+  }
+
+  /// The file into which dwz moved what `owner` shares with other debug files.
+  std::unique_ptr<elf_file> find_shared_debug_file(const elf_file& owner, const std::string& path,
+                                                   const std::string& build_id) {
+    std::vector<std::string> places{paths_.root + path, path};
+    std::error_code ignored;
+    if (!path.starts_with('/'))
+      places = {directory_of(std::filesystem::canonical(owner.path(), ignored).string()) + "/" +
+                path};
+    add_by_build_id(places, {paths_.root, ""}, build_id);
+    add_by_name(places, base_name(path));
+    const auto accept = [&](const elf_file& candidate) { return candidate.build_id() == build_id; };
+    auto found = first_of(places, accept);
+    if (!found && server_) found = first_of({server_->debug_file(build_id)}, accept);
+    return found;
+  }
+
+ private:
+  static constexpr const char* debug_folder = "/usr/lib/debug";
+
+  static std::string by_build_id(const std::string& id) {
+    return "/.build-id/" + id.substr(0, 2) + "/" + id.substr(std::min<std::size_t>(2, id.size()));
+  }
+
+  template <class Accept>
+  static std::unique_ptr<elf_file> first_of(const std::vector<std::string>& places, Accept accept) {
+    for (const std::string& place : places)
+      if (auto candidate = elf_file::open(place); candidate && accept(*candidate)) return candidate;
+    return nullptr;
+  }
+
+  static bool has_debug_content(const elf_file& candidate, const elf_file& owner) {
+    return candidate.find_debug_section("info") != nullptr ||
+           (candidate.find_section(".symtab") != nullptr &&
+            owner.find_section(".symtab") == nullptr);
+  }
+
+  /// By build id if both have one, else by the checksum that ends the debug link.
+  static bool belongs_to(const elf_file& candidate, const elf_file& owner, bytes link) {
+    if (!owner.build_id().empty() && !candidate.build_id().empty())
+      return owner.build_id() == candidate.build_id();
+    if (link.size() < 4) return false;
+    uLong checksum = 0;
+    for_each_block(candidate.source(), [&](bytes block) {
+      checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(block.data()), block.size());
+    });
+    return checksum == load<std::uint32_t>(&link[link.size() - 4]);
+  }
+
+  void add_by_build_id(std::vector<std::string>& places, const std::vector<std::string>& roots,
+                       const std::string& id) {
+    if (id.empty()) return;
+    const std::string leaf = by_build_id(id) + ".debug";
+    for (const std::string& root : roots) places.push_back(root + debug_folder + leaf);
+    for (const std::string& folder : paths_.image_paths) places.push_back(folder + leaf);
+    add_by_name(places, base_name(leaf));
+  }
+
+  void add_by_name(std::vector<std::string>& places, std::string_view name) {
+    if (!std::exchange(listed_, true))
+      for (const std::string& folder : paths_.image_paths)
+        list(!paths_.root.empty() && is_directory(paths_.root + "/" + folder)
+                 ? paths_.root + "/" + folder
+                 : folder);
+    if (const auto found = by_name_.find(name); found != by_name_.end())
+      places.insert(places.end(), found->second.begin(), found->second.end());
+  }
+
+  void list(const std::string& folder) {
+    namespace fs = std::filesystem;
+    std::error_code problem;
+    for (fs::recursive_directory_iterator
+             entry{folder, fs::directory_options::skip_permission_denied, problem},
+         end;
+         !problem && entry != end; entry.increment(problem))
+      by_name_[entry->path().filename().string()].push_back(
+          entry->path().lexically_normal().string());
+  }
+
+  search_paths paths_;
+  std::unique_ptr<debuginfod_client> server_;
+  bool listed_ = false;
+  std::map<std::string, std::vector<std::string>, std::less<>> by_name_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <opcore/model/image.hpp>
+#include <opcore/object/binary.hpp>
+#include <opcore/object/vdso.hpp>
+
+namespace opcore::detail {
+
+/// Opens the file behind each image of one catalog, but only a file that is the one recorded.
+class image_store {
+ public:
+  explicit image_store(search_paths paths)
+      : search_{std::make_shared<file_search>(std::move(paths))} {}
+
+  [[nodiscard]] const std::shared_ptr<file_search>& search() const { return search_; }
+
+  /// Null if no matching file can be found.
+  binary* open(const image& wanted) { return slot_for(wanted).code.get(); }
+
+  /// Why `open` gives null.
+  const std::string& problem(const image& wanted) { return slot_for(wanted).problem; }
+
+  /// For the recorder, which opens each image through the process that maps it.
+  void adopt(image_id id, std::shared_ptr<binary> code) {
+    slot& known = slots_[id];
+    if (known.code && !known.code->elf().changed()) return;
+    if (known.code) retired_.push_back(known.code);
+    known = {std::move(code), ""};
+  }
+
+ private:
+  struct slot {
+    std::shared_ptr<binary> code;
+    std::string problem;
+  };
+
+  slot& slot_for(const image& wanted) {
+    auto known = slots_.find(wanted.id);
+    if (known == slots_.end()) known = slots_.emplace(wanted.id, find(wanted)).first;
+    return known->second;
+  }
+
+  slot find(const image& wanted) {
+    if (wanted.kind != image_kind::file && wanted.kind != image_kind::vdso) return {};
+    const bool has_identity = !wanted.build_id.empty() || !wanted.content_hash.empty();
+    if (!has_identity && !wanted.problem.empty()) return {nullptr, wanted.problem};
+    std::unique_ptr<elf_file> found;
+    bool saw_another = false;
+    if (wanted.kind == image_kind::vdso) {
+      found = own_vdso();
+      if (!found || !same_build_id(wanted.build_id, found->build_id()))
+        return {nullptr, "it belongs to another kernel"};
+    } else {
+      found = search_->find_binary(wanted.path, wanted.build_id, [&](const elf_file& candidate) {
+        saw_another = true;
+        return is_recorded_file(candidate, wanted);
+      });
+    }
+    if (found) return {std::make_shared<binary>(std::move(found), wanted.path, search_), ""};
+    if (saw_another) return {nullptr, "the file has changed since it was recorded"};
+    return {nullptr, exists(search_->paths().root + wanted.path) ? "the file cannot be read as ELF"
+                                                                 : "the file is missing"};
+  }
+
+  static bool is_recorded_file(const elf_file& candidate, const image& wanted) {
+    if (!wanted.build_id.empty()) return same_build_id(wanted.build_id, candidate.build_id());
+    return !wanted.content_hash.empty() && content_hash(candidate.source()) == wanted.content_hash;
+  }
+
+  std::shared_ptr<file_search> search_;
+  std::map<image_id, slot> slots_;
+  std::vector<std::shared_ptr<binary>> retired_;  // Cached unwind rules point into them.
+};
+
+}  // namespace opcore::detail

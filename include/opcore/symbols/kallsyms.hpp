@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <opcore/base/text.hpp>
+#include <opcore/model/image.hpp>
+#include <opcore/object/address_range.hpp>
+
+namespace opcore::detail {
+
+/// The kernel's functions, from the text of /proc/kallsyms.
+class kallsyms {
+ public:
+  explicit kallsyms(std::string text) : text_{std::move(text)} {
+    for_each_line(text_, [&](std::string_view line) {
+      const auto address = parse_number(take_word(line), 16);
+      const std::string_view type = take_word(line);
+      const std::string_view name = take_word(line);
+      if (!address || *address == 0 || type.size() != 1 || name.empty()) return;
+      entries_.push_back({elf_address{*address}, name, trim(line), type[0]});
+    });
+    sort_by_start(entries_);
+  }
+  kallsyms(const kallsyms&) = delete;
+  kallsyms& operator=(const kallsyms&) = delete;
+  ~kallsyms() = default;
+
+  /// True when the addresses were hidden from the reader, or the text is something else.
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+  [[nodiscard]] std::optional<std::uint64_t> address_of(std::string_view name) const {
+    for (const entry& each : entries_)
+      if (each.name == name && each.module.empty()) return each.start.value;
+    return std::nullopt;
+  }
+
+  /// The function at `base + offset`, if it belongs to `owner`. The list has no sizes, so a
+  /// function reaches to the next symbol, but never past the end of the code that it is in.
+  [[nodiscard]] std::optional<symbol> find(const image& owner, std::uint64_t base,
+                                           file_offset offset) const {
+    constexpr std::uint64_t longest_last_function = 4096;
+    const elf_address at{base + offset.value};
+    const auto after = first_after(entries_, at);
+    if (after == entries_.begin()) return std::nullopt;
+    const entry* best = &after[-1];
+    for (auto alias = after - 1; alias != entries_.begin() && (--alias)->start == best->start;)
+      if (rank(*alias) < rank(*best)) best = &*alias;
+    const bool is_last =
+        after == entries_.end() || after->module != best->module || best->module == "[bpf]";
+    std::uint64_t size =
+        after != entries_.end() ? after->start - best->start : longest_last_function;
+    if (is_last) size = std::min(size, longest_last_function);
+    const bool is_foreign = owner.kind == image_kind::module &&
+                            (best->module != owner.path || best->start.value < base);
+    if (!best->is_code() || is_foreign || at - best->start >= size) return std::nullopt;
+    return symbol{std::string{best->name}, offset - (at - best->start), size, best->start};
+  }
+
+ private:
+  struct entry {
+    elf_address start;
+    std::string_view name;
+    std::string_view module;
+    char type;
+
+    [[nodiscard]] bool is_code() const {
+      return (type == 't' || type == 'T' || type == 'w' || type == 'W') && name != "_etext" &&
+             name != "_einittext";
+    }
+  };
+
+  /// Section bounds such as `__sched_text_start` share their address with a real function.
+  static std::tuple<bool, bool, bool, std::size_t, std::size_t, std::string_view> rank(
+      const entry& of) {
+    const bool is_bound = of.name.ends_with("text") || of.name.ends_with("text_start") ||
+                          of.name.ends_with("text_end");
+    return {!of.is_code(),   is_bound, of.type != 'T', of.name.find_first_not_of('_'),
+            ~of.name.size(), of.name};
+  }
+
+  std::string text_;
+  std::vector<entry> entries_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <opcore/base/input_file.hpp>
+#include <opcore/object/binary.hpp>
+#include <opcore/symbols/kallsyms.hpp>
+
+namespace opcore::detail {
+
+/// Names kernel and module code from a symbol list, after checking that it fits the recording.
+class kernel_symbols {
+ public:
+  /// `saved_list` is a copy of /proc/kallsyms; if it is empty, the running kernel's is used.
+  explicit kernel_symbols(const std::string& saved_list) : is_saved_{!saved_list.empty()} {
+    if (!is_saved_) return;
+    const input_file saved{saved_list};
+    if (list_.get([&] { return std::make_unique<kallsyms>(saved.read_all()); })->empty())
+      throw error{"holds no kernel symbols with addresses", saved.name(),
+                  "Save /proc/kallsyms as root, on the boot that was recorded."};
+  }
+
+  /// The recorder's own use: the running kernel is the recorded one.
+  void trust_running_kernel() { is_trusted_ = true; }
+
+  std::optional<symbol> find(const image& owner, file_offset offset) {
+    const auto base = base_for(owner).first;
+    return base ? list().find(owner, *base, offset) : std::nullopt;
+  }
+
+  /// Why `owner` has no names; empty if it should have some.
+  std::string problem(const image& owner) { return base_for(owner).second; }
+
+ private:
+  using verdict = std::pair<std::optional<std::uint64_t>, std::string>;
+
+  const kallsyms& list() {
+    return *list_.get(
+        [] { return std::make_unique<kallsyms>(read_file("/proc/kallsyms").value_or("")); });
+  }
+
+  const verdict& base_for(const image& owner) {
+    auto known = verdicts_.find(owner.id);
+    if (known == verdicts_.end()) known = verdicts_.emplace(owner.id, check(owner)).first;
+    return known->second;
+  }
+
+  verdict check(const image& owner) {
+    const bool is_module = owner.kind == image_kind::module;
+    if (!is_saved_ && !is_trusted_ && !is_running(owner))
+      return {std::nullopt, "it is not the one that is running now"};
+    if (list().empty()) return {std::nullopt, "kernel addresses are hidden from this user"};
+    if (is_trusted_ || is_module) return {owner.base, ""};
+    const auto base = list().address_of(owner.base_symbol);
+    if (!base || owner.base == 0)
+      return {std::nullopt, "the recording does not say where it was loaded"};
+    // The same kernel is loaded elsewhere on each boot. A saved list has no build id, so there
+    // the address is the only check.
+    if (is_saved_ && *base != owner.base)
+      return {std::nullopt, "the symbol list is from another boot or kernel"};
+    return {base, ""};
+  }
+
+  static bool is_running(const image& owner) {
+    if (owner.kind == image_kind::kernel)
+      return same_build_id(owner.build_id, running_kernel_build_id());
+    const std::string folder = "/sys/module/" + owner.path.substr(1, owner.path.size() - 2);
+    return same_build_id(
+               owner.build_id,
+               build_id_in(read_file(folder + "/notes/.note.gnu.build-id").value_or(""))) &&
+           parse_number(read_setting(folder + "/sections/.text")) == owner.base;
+  }
+
+  bool is_saved_;
+  bool is_trusted_ = false;
+  lazy<kallsyms> list_;
+  std::map<image_id, verdict> verdicts_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <opcore/unwind/rule_cache.hpp>
+
+namespace opcore::detail {
+
+/// Checks guesses about code that has no unwind rules against the instructions themselves.
+template <class Arch>
+class code_evidence {
+ public:
+  explicit code_evidence(rule_cache<Arch>& rules) : rules_{rules} {}
+
+  /// What the instructions around a place without rules show.
+  struct surroundings {
+    std::optional<std::uint64_t> return_slot{};  ///< It is in a prologue or epilogue.
+    bool follows_frame_setup = false;            ///< Some code before it sets a frame pointer.
+  };
+
+  const surroundings& around(frame place) {
+    const auto [entry, is_new] = surroundings_.try_emplace(place);
+    if (is_new) entry->second = inspect(place);
+    return entry->second;
+  }
+
+  /// `caller` is one byte before the supposed return address. Generated code cannot be read, and
+  /// is believed.
+  call_site call_at(frame caller) {
+    const auto [entry, is_new] = calls_.try_emplace(caller);
+    if (!is_new) return entry->second;
+    binary* code = rules_.code_of(caller);
+    if (code == nullptr) return entry->second = {.is_call = true};
+    const std::string before =
+        code->elf().read(caller.offset + 1 - Arch::longest_call, Arch::longest_call);
+    return entry->second =
+               before.size() == Arch::longest_call ? Arch::call_before(before) : call_site{};
+  }
+
+  /// Whether `caller` directly calls a function that runs on to `place` without making a frame.
+  bool calls_frameless(frame caller, frame place) {
+    constexpr std::uint64_t longest_function = 4096;
+    const auto target = target_of(caller);
+    if (!target || target->image != place.image ||
+        place.offset - target->offset >= longest_function)
+      return false;
+    const auto [entry, is_new] =
+        frameless_.try_emplace({place.image, target->offset, place.offset});
+    if (is_new)
+      entry->second = !Arch::sets_frame_pointer(
+          rules_.code_of(place)->elf().read(target->offset, place.offset - target->offset));
+    return entry->second;
+  }
+
+  /// Whether `caller` directly calls a function that has rules. The frame record that led to
+  /// `caller` is then that function's, and the code without rules made none.
+  bool calls_described(frame caller) {
+    const auto target = target_of(caller);
+    if (!target || rules_.rule_for(*target).how != frame_rule::kind::table) return false;
+    const elf_file& elf = rules_.code_of(*target)->elf();
+    return !is_plt(elf.code_section_at(elf.to_address(target->offset).value_or(elf_address{})));
+  }
+
+ private:
+  std::optional<frame> target_of(frame caller) {
+    const auto distance = call_at(caller).distance;
+    if (!distance) return std::nullopt;
+    return frame{caller.image, caller.offset + 1 + static_cast<std::uint64_t>(*distance)};
+  }
+
+  surroundings inspect(frame place) {
+    constexpr std::uint64_t longest_function = 65536;
+    binary& code = *rules_.code_of(place);
+    const elf_address at = code.elf().to_address(place.offset).value_or(elf_address{});
+    elf_address start = at - std::min(at.value, longest_function);
+    const auto after = first_after(code.eh_frame().entries(), at);
+    if (after != code.eh_frame().entries().begin()) start = std::max(start, after[-1].end);
+    if (const auto* section = code.elf().code_section_at(at))
+      start = std::max(start, section->start());
+    if (const auto function = code.symbols().find_sized(at)) start = function->start;
+    return {Arch::return_slot_at(code.elf().read(at, 8)),
+            start < at && Arch::sets_frame_pointer(code.elf().read(start, at - start))};
+  }
+
+  rule_cache<Arch>& rules_;
+  boost::unordered_flat_map<frame, surroundings, frame_hash> surroundings_;
+  boost::unordered_flat_map<frame, call_site, frame_hash> calls_;
+  std::map<std::tuple<image_id, file_offset, file_offset>, bool> frameless_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <functional>
+#include <opcore/model/catalog.hpp>
+#include <opcore/object/binary.hpp>
+#include <opcore/unwind/frame_rule.hpp>
+
+namespace opcore::detail {
+
+/// Gives the verified file behind an image, or null.
+using binary_opener = std::function<binary*(const image&)>;
+
+/// Chooses the unwind rule for each place in code, once.
+template <class Arch>
+class rule_cache {
+ public:
+  rule_cache(const catalog& names, binary_opener open) : catalog_{names}, open_{std::move(open)} {}
+
+  const frame_rule& rule_for(frame place) {
+    const auto [entry, is_new] = index_.try_emplace(place, nullptr);
+    if (is_new) entry->second = &rules_.emplace_back(choose(place));
+    return *entry->second;
+  }
+
+  /// Null if the image's file is missing or is for another architecture.
+  binary* code_of(frame place) const {
+    binary* code = open_(catalog_[place.image]);
+    return code != nullptr && code->elf().machine() == Arch::machine ? code : nullptr;
+  }
+
+ private:
+  using kind = frame_rule::kind;
+
+  frame_rule choose(frame place) const {
+    if (catalog_[place.image].kind == image_kind::anonymous)
+      return {.how = kind::generated, .has_frame_record = true};
+    binary* code = code_of(place);
+    const auto at = code != nullptr ? code->elf().to_address(place.offset) : std::nullopt;
+    if (!at) return {};
+    if (const auto rule = from_go(*code, *at)) return *rule;
+    auto rule = from_table(code->eh_frame(), *at);
+    // musl's and AArch64's signal trampolines have no rules, or rules that skip a frame.
+    if ((!rule || rule->is_signal_frame) && is_signal_return(*code, place.offset))
+      return {.how = kind::signal_return, .is_signal_frame = true};
+    if (!rule) rule = from_table(code->debug_frame(), *at);
+    if (rule) return *rule;
+    if (is_plt(code->elf().code_section_at(*at))) return {.how = kind::stub};
+    return {.how = is_entry_code(*code, *at) ? kind::outermost : kind::undescribed};
+  }
+
+  /// A caller's place is one byte before its return address; a leaf's is the address itself.
+  static bool is_signal_return(binary& code, file_offset at) {
+    const std::string text = code.elf().read(at, 16);
+    return !text.empty() &&
+           (Arch::is_signal_return(text) || Arch::is_signal_return(bytes{text}.substr(1)));
+  }
+
+  /// The dynamic loader's `_start` is a few instructions of assembly without rules.
+  static bool is_entry_code(binary& code, elf_address at) {
+    constexpr std::uint64_t longest = 128;
+    const elf_address entry = code.elf().entry();
+    const auto next = first_after(code.eh_frame().entries(), entry);
+    return entry.value != 0 && at - entry < longest &&
+           (next == code.eh_frame().entries().end() || at < next->start) &&
+           !Arch::sets_frame_pointer(code.elf().read(entry, at - entry));
+  }
+
+  static std::optional<frame_rule> from_go(binary& code, elf_address at) {
+    const auto function = code.go() != nullptr ? code.go()->find(at) : std::nullopt;
+    if (!function) return std::nullopt;
+    if (function->starts_stack) return frame_rule{.how = kind::outermost};
+    if (function->switches_stack)
+      return frame_rule{.how = kind::go_switch, .has_frame_record = true};
+    const auto size = code.go()->frame_size(*function, at);
+    if (!size) return std::nullopt;
+    return frame_rule{.how = kind::go,
+                      .has_frame_record = *size != 0,
+                      .return_is_in_register = Arch::has_link_register && *size == 0,
+                      .cfa_offset = *size};
+  }
+
+  static std::optional<frame_rule> from_table(const cfi_table& table, elf_address at) try {
+    const cfi_table::entry* function = table.find(at);
+    if (function == nullptr || function->common->return_column >= cfi_columns) return std::nullopt;
+    const cfi_row row = cfi_program::row_at(table, *function, at);
+    const auto returns = row.registers[function->common->return_column].how;
+    if (returns == register_rule::kind::undefined) return frame_rule{.how = kind::outermost};
+    frame_rule rule{.how = kind::table,
+                    .is_signal_frame = function->common->signal_frame,
+                    .has_frame_record = Arch::has_frame_record(row),
+                    .return_is_in_register = returns == register_rule::kind::unchanged,
+                    .return_column = function->common->return_column,
+                    .cfa_register = row.cfa_register,
+                    .cfa_offset = row.cfa_offset,
+                    .cfa_expression = row.cfa_expression,
+                    .frame_record_offset = row.registers[Arch::frame_pointer].operand};
+    for (std::size_t i = 0; i < cfi_columns; ++i)
+      if (row.registers[i].how != register_rule::kind::unchanged)
+        rule.saved.push_back({i, row.registers[i]});
+    return rule;
+  } catch (const malformed&) {
+    return std::nullopt;
+  }
+
+  const catalog& catalog_;
+  binary_opener open_;
+  boost::unordered_flat_map<frame, const frame_rule*, frame_hash> index_;
+  std::deque<frame_rule> rules_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <opcore/unwind/frame_stepper.hpp>
+
+namespace opcore::detail {
+
+/// Lets a walk go on past the stack copy, and tells the caller what would let the next one do so.
+struct stack_anchor {
+  /// In: the stack from some return address up. The caller vouches that the slot of that address
+  /// was not written between the reading and the sample. A frame that returns through the slot
+  /// has then lived all that time, and so have the frames above it.
+  stack_slice outer{};
+  bool was_used = false;
+  /// Out: the slot of a return address near the middle of the copy.
+  std::optional<std::uint64_t> proposed{};
+};
+
+/// Finds the user-mode frames of samples from one architecture.
+template <class Arch>
+class stack_walker {
+ public:
+  static constexpr std::size_t most_frames = 16384;
+
+  stack_walker(const catalog& names, binary_opener open)
+      : catalog_{names}, rules_{names, std::move(open)} {}
+  stack_walker(const stack_walker&) = delete;
+  stack_walker& operator=(const stack_walker&) = delete;
+  ~stack_walker() = default;
+
+  /// Appends frames, innermost first, from the sampled registers and stack copy.
+  template <class Space>
+  stack_end walk(const user_state& user, const Space& space, std::vector<frame>& frames,
+                 stack_anchor& anchor) {
+    frame_stepper<Arch, Space> stepper{rules_, evidence_, space, user};
+    bool interrupted = true;
+    for (std::size_t depth = 0; depth < most_frames; ++depth) {
+      const auto place = space.locate(runtime_address{stepper.pc() - (interrupted ? 0 : 1)});
+      if (!place) return stack_end::bad_frame;
+      const frame_rule& rule = rules_.rule_for(*place);
+      // A trampoline is entered at its first byte, so the byte before is another function's.
+      frames.push_back(
+          {place->image, place->offset + (rule.is_signal_frame && !interrupted ? 1 : 0)});
+      const auto record = stepper.fp();
+      if (const auto end = stepper.step(*place, rule, interrupted)) {
+        if (*end != stack_end::beyond_copy) return *end;
+        const auto joint = record && keeps_record(*place, rule)
+                               ? position_in_chain(*record, user, stepper.memory.copy)
+                               : 0;
+        if (joint != 0) return follow_checked(user, joint, space, frames);
+        return user.stack.empty() ? stack_end::no_copy : *end;
+      }
+      if (stepper.return_slot) consider_anchor(*stepper.return_slot, stepper.memory, anchor);
+      interrupted = rule.is_signal_frame;
+    }
+    return stack_end::too_deep;
+  }
+
+  /// Appends the frames that the kernel found along frame pointers, for a sample with no copy.
+  template <class Space>
+  stack_end take_chain(const user_state& user, const Space& space, std::vector<frame>& frames) {
+    const std::size_t first = frames.size();
+    for (std::size_t i = 0; i < user.chain.size(); ++i) {
+      const auto place =
+          space.locate(runtime_address{Arch::code_address(user.chain[i]) - (i == 0 ? 0 : 1)});
+      if (!place) break;
+      frames.push_back(*place);
+      if (i == 0) add_leaf_caller(user, space, frames);
+    }
+    if (frames.size() == first) return stack_end::bad_frame;
+    if (user.chain_at_limit) return stack_end::too_deep;
+    const bool is_alone = frames.size() == first + 1;
+    return may_start_thread(frames.back(), is_alone) ? stack_end::complete
+                                                     : stack_end::broken_chain;
+  }
+
+ private:
+  using kind = frame_rule::kind;
+
+  bool keeps_record(frame place, const frame_rule& rule) {
+    return rule.how == kind::undescribed ? evidence_.around(place).follows_frame_setup
+                                         : rule.has_frame_record;
+  }
+
+  static void consider_anchor(std::uint64_t slot, stack_memory& memory, stack_anchor& anchor) {
+    if (slot - memory.copy.start <= memory.copy.content.size() / 2 || !anchor.proposed)
+      anchor.proposed = slot;
+    if (slot != anchor.outer.start || memory.copy.read(slot) != anchor.outer.read(slot)) return;
+    memory.outer = anchor.outer;
+    anchor.was_used = true;
+  }
+
+  /// The kernel followed frame pointers from the same registers. Retracing its steps through the
+  /// copy tells which of its entries came from `record`; 0 if none did.
+  static std::size_t position_in_chain(std::uint64_t record, const user_state& user,
+                                       const stack_slice& copy) {
+    auto visited = Arch::registers_of(user).get(Arch::frame_pointer);
+    for (std::size_t i = 1; visited && i < user.chain.size(); ++i, visited = copy.read(*visited))
+      if (*visited == record) return i;
+    return 0;
+  }
+
+  /// Takes the kernel's entries only as long as each comes from a function with a frame record.
+  template <class Space>
+  stack_end follow_checked(const user_state& user, std::size_t from, const Space& space,
+                           std::vector<frame>& frames) {
+    for (std::size_t i = from; i < user.chain.size(); ++i) {
+      const auto place = space.locate(runtime_address{Arch::code_address(user.chain[i]) - 1});
+      if (!place) break;
+      frames.push_back(*place);
+      const frame_rule& rule = rules_.rule_for(*place);
+      const bool is_last = i + 1 == user.chain.size() && !user.chain_at_limit;
+      if (rule.how == kind::outermost || (rule.how == kind::go_switch && is_last))
+        return stack_end::complete;
+      if (!keeps_record(*place, rule)) break;
+    }
+    return stack_end::beyond_copy;
+  }
+
+  /// A leaf that has not saved its link register has no frame record, so the chain skips its
+  /// caller.
+  template <class Space>
+  void add_leaf_caller(const user_state& user, const Space& space, std::vector<frame>& frames) {
+    if (!Arch::has_link_register) return;
+    const frame_rule& rule = rules_.rule_for(frames.back());
+    const auto link = user.perf_register(Arch::return_register);
+    if (!link || (!rule.return_is_in_register && rule.how != kind::stub)) return;
+    if (const auto caller = space.locate(runtime_address{Arch::code_address(*link) - 1}))
+      frames.push_back(*caller);
+  }
+
+  /// Chains end in the C library, whose start-up code has no frame pointers. Where there is no
+  /// file to look at, nothing speaks against the chain.
+  bool may_start_thread(frame last, bool is_alone) {
+    const kind how = rules_.rule_for(last).how;
+    if (how == kind::outermost || how == kind::go_switch || how == kind::unavailable) return true;
+    const auto [entry, is_new] = thread_starts_.try_emplace(last);
+    if (is_new) entry->second = is_start_up_code(last);
+    return entry->second && !is_alone;
+  }
+
+  bool is_start_up_code(frame place) {
+    binary* code = rules_.code_of(place);
+    if (code == nullptr) return false;
+    const auto function =
+        code->symbols().find_sized(code->elf().to_address(place.offset).value_or(elf_address{}));
+    if (!function) return base_name(catalog_[place.image].path).starts_with("libc.so");
+    const std::string_view name = function->name;
+    return name == "start_thread" || name.find("libc_start") != std::string_view::npos;
+  }
+
+  const catalog& catalog_;
+  rule_cache<Arch> rules_;
+  code_evidence<Arch> evidence_{rules_};
+  boost::unordered_flat_map<frame, bool, frame_hash> thread_starts_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <opcore/unwind/aarch64.hpp>
+#include <opcore/unwind/stack_walker.hpp>
+#include <opcore/unwind/x86_64.hpp>
+
+namespace opcore::detail {
+
+/// Finds the user-mode frames of a sample, by the best method that its data and architecture allow.
+class unwinder {
+ public:
+  unwinder(const catalog& names, const binary_opener& open)
+      : x86_64_{names, open}, aarch64_{names, open} {}
+
+  /// Appends frames, innermost first. `Space::locate` turns a run-time address into a frame.
+  template <class Space>
+  stack_end unwind(architecture machine, const user_state& user, const Space& space,
+                   std::vector<frame>& frames, stack_anchor& anchor) {
+    if (user.is_64_bit && machine == architecture::aarch64)
+      return run(aarch64_, user, space, frames, anchor);
+    if (user.is_64_bit && machine == architecture::x86_64)
+      return run(x86_64_, user, space, frames, anchor);
+    // 32-bit code: no rule of ours applies, so only the kernel's chain is left.
+    if (user.chain.empty()) return stack_end::unsupported;
+    const stack_end end = x86_64_.take_chain(user, space, frames);
+    return user.copy_requested ? stack_end::unsupported : end;
+  }
+
+ private:
+  template <class Arch, class Space>
+  static stack_end run(stack_walker<Arch>& walker, const user_state& user, const Space& space,
+                       std::vector<frame>& frames, stack_anchor& anchor) {
+    if (user.copy_requested && !user.registers.empty())
+      return walker.walk(user, space, frames, anchor);
+    return user.chain.empty() ? stack_end::complete : walker.take_chain(user, space, frames);
+  }
+
+  stack_walker<x86_64> x86_64_;
+  stack_walker<aarch64> aarch64_;
+};
+
+}  // namespace opcore::detail
