@@ -1,0 +1,76 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <bit>
+#include <opcore/base/address.hpp>
+#include <opcore/base/byte_cursor.hpp>
+#include <opcore/base/text.hpp>
+#include <string>
+
+namespace opcore::detail {
+
+/// One whole record of a kernel ring or a perf.data file.
+class record {
+ public:
+  static constexpr std::size_t header_size = sizeof(perf_event_header);
+
+  /// The caller has checked that `start` holds as many bytes as its header says.
+  explicit record(const char* start) : start_{start} {}
+
+  [[nodiscard]] std::uint32_t type() const { return load<std::uint32_t>(start_); }
+  [[nodiscard]] std::uint16_t misc() const { return load<std::uint16_t>(start_ + 4); }
+  [[nodiscard]] std::size_t size() const { return load<std::uint16_t>(start_ + 6); }
+  [[nodiscard]] unsigned cpu_mode() const { return misc() & PERF_RECORD_MISC_CPUMODE_MASK; }
+  [[nodiscard]] bytes whole() const { return {start_, size()}; }
+  [[nodiscard]] bytes body() const { return {start_ + header_size, size() - header_size}; }
+
+ private:
+  const char* start_;
+};
+
+/// A range of memory that a process or the kernel has mapped.
+struct mapping_record {
+  std::int32_t pid = 0;
+  std::uint64_t time = 0;
+  runtime_address start{};
+  std::uint64_t length = 0;
+  file_offset offset{};
+  std::uint64_t inode = 0;
+  std::string build_id{};
+  std::string path{};
+  bool executable = true;
+  bool deleted = false;
+
+  /// Takes the path as the kernel writes it.
+  void set_path(std::string_view text) {
+    constexpr std::string_view suffix = " (deleted)";
+    deleted = text.ends_with(suffix);
+    path = text.substr(0, text.size() - (deleted ? suffix.size() : 0));
+  }
+};
+
+/// Decodes `PERF_RECORD_MMAP` and `PERF_RECORD_MMAP2`.
+inline mapping_record decode_mapping(record raw, std::uint64_t time) {
+  byte_cursor in{raw.body()};
+  mapping_record mapped{.pid = in.read<std::int32_t>(), .time = time};
+  in.skip(4);
+  mapped.start = {in.u64()};
+  mapped.length = in.u64();
+  mapped.offset = {in.u64()};
+  mapped.executable = (raw.misc() & PERF_RECORD_MISC_MMAP_DATA) == 0;
+  if (raw.type() == PERF_RECORD_MMAP2) {
+    byte_cursor identity{in.take(24)};
+    if ((raw.misc() & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+      const std::size_t size = identity.u8();
+      mapped.build_id = to_hex(identity.seek(4).take(std::min<std::size_t>(size, 20)));
+    } else {
+      mapped.inode = identity.seek(8).u64();
+    }
+    in.skip(8);
+  }
+  mapped.set_path(in.c_string());
+  return mapped;
+}
+
+}  // namespace opcore::detail

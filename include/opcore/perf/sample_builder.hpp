@@ -1,0 +1,177 @@
+#pragma once
+
+#include <opcore/perf/event_table.hpp>
+#include <opcore/perf/mapped_image.hpp>
+#include <opcore/perf/stack_builder.hpp>
+
+namespace opcore::detail {
+
+/// Turns perf records, in order of time, into the model's samples.
+template <CodeReader Code>
+class sample_builder {
+ public:
+  sample_builder(catalog& names, event_table& events, Code& code, bool with_stacks)
+      : catalog_{names}, events_{events}, code_{code}, tracker_{names}, with_stacks_{with_stacks} {}
+
+  /// Damaged and unknown records are counted and skipped.
+  void add(record raw, std::uint64_t time) {
+    try {
+      dispatch(raw, time);
+    } catch (const malformed&) {
+      ++catalog_.counters[counter::damaged_records];
+    }
+  }
+
+  void map_user(const mapping_record& mapped) {
+    auto& owner = tracker_.process_of(mapped.pid);
+    const auto end = address_space::end_of(mapped.start, mapped.length);
+    if (!mapped.executable) return owner.space.unmap(mapped.start, end);
+    image found = user_image(mapped);
+    code_.identify(found, mapped);
+    const bool generated = found.kind == image_kind::anonymous;
+    // Some kernels give the vDSO's address as its offset.
+    const file_offset offset = generated                        ? file_offset{mapped.start.value}
+                               : found.kind == image_kind::vdso ? file_offset{0}
+                                                                : mapped.offset;
+    const image_id id = generated ? tracker_.generated_code(owner) : catalog_.add(std::move(found));
+    owner.space.map({mapped.start, end, id, offset});
+    code_.on_mapped(id, mapped);
+    tracker_.consider_as_app(owner, id);
+    if (!owner.in_exec) release_held(mapped.pid);
+  }
+
+  void map_kernel(const mapping_record& mapped) {
+    image found = kernel_image(mapped);
+    code_.identify(found, mapped);
+    kernel_.map(catalog_.add(std::move(found)), mapped);
+  }
+
+  /// Call when no more records will come.
+  void finish() {
+    while (!held_.empty()) release_held(held_.front().pid);
+  }
+
+  /// Sample times count from here. The default is the first sample.
+  void set_origin(std::uint64_t time) { origin_ = time; }
+  [[nodiscard]] std::uint64_t origin() const { return origin_.value_or(0); }
+  process_tracker& tracker() { return tracker_; }
+  /// What has been built. The caller takes it and clears it.
+  std::vector<sample>& samples() { return samples_; }
+  [[nodiscard]] const std::vector<sample>& samples() const { return samples_; }
+
+ private:
+  /// A sample taken during exec waits to learn which executable it belongs to.
+  struct held_sample {
+    sample taken;
+    std::int32_t pid;
+    std::int32_t tid;
+  };
+
+  void dispatch(record raw, std::uint64_t time) {
+    byte_cursor in{raw.body()};
+    switch (raw.type()) {
+      case PERF_RECORD_SAMPLE: return add_sample(raw);
+      case PERF_RECORD_MMAP:
+      case PERF_RECORD_MMAP2:
+        if (raw.cpu_mode() == PERF_RECORD_MISC_KERNEL) return map_kernel(decode_mapping(raw, time));
+        if (raw.cpu_mode() < PERF_RECORD_MISC_HYPERVISOR) map_user(decode_mapping(raw, time));
+        return;
+      case PERF_RECORD_COMM: {
+        const auto [pid, tid] = in.read<std::array<std::int32_t, 2>>();
+        if ((raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) tracker_.exec(pid, time);
+        return tracker_.rename(pid, tid, in.c_string());
+      }
+      case PERF_RECORD_FORK: {
+        const auto [pid, parent_pid, tid, parent_tid] = in.read<std::array<std::int32_t, 4>>();
+        const bool is_new = (raw.misc() & PERF_RECORD_MISC_FORK_EXEC) == 0;
+        if (is_new) ++catalog_.counters[counter::threads_started];
+        return tracker_.fork(pid, tid, parent_pid, parent_tid, time, is_new);
+      }
+      case PERF_RECORD_EXIT: {
+        const auto [pid, parent_pid, tid] = in.read<std::array<std::int32_t, 3>>();
+        if (pid == tid) release_held(pid);
+        return tracker_.exit(tid);
+      }
+      case PERF_RECORD_LOST: {
+        // The recorder has a ring for mappings, fed by an event that takes no samples.
+        const event_table::entry* writer = events_.with_id(in.u64());
+        const bool has_samples = writer == nullptr || writer->event;
+        catalog_.counters[has_samples ? counter::lost_samples : counter::lost_mappings] += in.u64();
+        return;
+      }
+      case PERF_RECORD_LOST_SAMPLES:
+        // perf repeats its totals in such records, without a time, when it ends.
+        if (time != 0) catalog_.counters[counter::lost_samples] += in.u64();
+        return;
+      case PERF_RECORD_THROTTLE: ++catalog_.counters[counter::throttled]; return;
+      default:
+        if (raw.type() == 0 || raw.type() >= PERF_RECORD_MAX)
+          ++catalog_.counters[counter::unknown_records];
+    }
+  }
+
+  void add_sample(record raw) {
+    const event_table::entry* writer = events_.writer_of(raw);
+    if (writer == nullptr || !writer->event) throw malformed{"a sample of an undeclared event"};
+    sample_record sampled = decode_sample(raw, writer->attr, with_stacks_);
+    auto& thread = tracker_.thread_of(sampled.user.pid, sampled.user.tid);
+    const std::uint64_t time = sampled.user.time;
+    if (!origin_) origin_ = time;
+
+    const bool in_kernel = raw.cpu_mode() == PERF_RECORD_MISC_KERNEL ||
+                           raw.cpu_mode() == PERF_RECORD_MISC_GUEST_KERNEL;
+    sample taken{.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread),
+                 .event = *writer->event,
+                 .cpu = sampled.cpu,
+                 .time = time - std::min(time, *origin_),
+                 .weight = sampled.period,
+                 .mode = in_kernel ? cpu_mode::kernel : cpu_mode::user};
+    if (sampled.readings.empty()) return emit(taken, thread);
+
+    // A group's leader samples for all members: each gets what it has counted since last time.
+    for (const auto& [id, value] : sampled.readings) {
+      const event_table::entry* member = events_.with_id(id);
+      const auto counter_key = std::pair{id, writer->attr.inherit != 0 ? thread.tid : 0};
+      taken.weight = value - std::min(value, std::exchange(last_readings_[counter_key], value));
+      if (member == nullptr || !member->event || taken.weight == 0) continue;
+      taken.event = *member->event;
+      emit(taken, thread);
+    }
+  }
+
+  void emit(sample taken, process_tracker::thread& sampled) {
+    constexpr std::size_t most_held = 4096;
+    if (sampled.owner->in_exec && held_.size() < most_held)
+      return held_.push_back({taken, sampled.owner->pid, sampled.tid});
+    deliver(taken, sampled);
+  }
+
+  void deliver(sample taken, process_tracker::thread& sampled) {
+    const auto& app = sampled.owner->app;
+    // A task with no executable is one of the kernel's own threads.
+    const bool is_kernel_thread = !app && taken.mode == cpu_mode::kernel;
+    taken.task = tracker_.task_of(
+        sampled, is_kernel_thread ? kernel_.core() : app.value_or(image_id::unknown));
+    samples_.push_back(taken);
+  }
+
+  void release_held(std::int32_t pid) {
+    for (const held_sample& each : held_)
+      if (each.pid == pid) deliver(each.taken, tracker_.thread_of(pid, each.tid));
+    std::erase_if(held_, [&](const held_sample& each) { return each.pid == pid; });
+  }
+
+  catalog& catalog_;
+  event_table& events_;
+  Code& code_;
+  process_tracker tracker_;
+  kernel_space kernel_{catalog_};
+  stack_builder<Code> stacks_{catalog_, kernel_, code_};
+  bool with_stacks_;
+  std::optional<std::uint64_t> origin_;
+  std::map<std::pair<std::uint64_t, std::int32_t>, std::uint64_t> last_readings_;
+  std::vector<held_sample> held_;
+  std::vector<sample> samples_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <opcore/model/user_state.hpp>
+#include <opcore/perf/record.hpp>
+
+namespace opcore::detail {
+
+/// The fields of a `PERF_RECORD_SAMPLE` that opcore uses. Views point into the record.
+struct sample_record {
+  struct reading {
+    std::uint64_t id = 0;
+    std::uint64_t value = 0;
+  };
+
+  runtime_address ip{};
+  std::uint64_t id = 0;
+  std::int32_t cpu = -1;
+  std::uint64_t period = 1;
+  word_span callchain;  ///< Kernel and user addresses, each part behind a context marker.
+  boost::container::small_vector<reading, 2> readings;
+  user_state user;
+  std::size_t stack_size_at = 0;  ///< Where in the body the stack copy's size is; 0 if nowhere.
+};
+
+inline void decode_readings(byte_cursor& in, std::uint64_t format, sample_record& into) {
+  constexpr std::uint64_t format_lost = 1U << 4U;  // PERF_FORMAT_LOST, since Linux 6.0
+  const bool is_group = (format & PERF_FORMAT_GROUP) != 0;
+  const std::uint64_t first = in.u64();
+  const auto times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
+  in.take(static_cast<std::uint64_t>(std::popcount(times)), 8);
+  for (std::uint64_t i = 0; i < (is_group ? first : 1); ++i) {
+    const std::uint64_t value = is_group ? in.u64() : first;
+    if ((format & PERF_FORMAT_ID) != 0) into.readings.push_back({in.u64(), value});
+    if ((format & format_lost) != 0) in.skip(8);
+  }
+}
+
+inline void skip_branch_stack(byte_cursor& in, std::uint64_t branch_type) {
+  constexpr std::uint64_t with_counters = 1U << 19U;  // PERF_SAMPLE_BRANCH_COUNTERS, since 6.8
+  const std::uint64_t count = in.u64();
+  if ((branch_type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0) in.skip(8);
+  in.take(count, sizeof(perf_branch_entry) + ((branch_type & with_counters) != 0 ? 8 : 0));
+}
+
+inline void decode_user_side(byte_cursor& in, const perf_event_attr& attr, sample_record& into) {
+  user_state& user = into.user;
+  if ((attr.sample_type & PERF_SAMPLE_REGS_USER) != 0) {
+    if (const std::uint64_t abi = in.u64(); abi != PERF_SAMPLE_REGS_ABI_NONE) {
+      user.is_64_bit = abi != PERF_SAMPLE_REGS_ABI_32;
+      user.register_mask = attr.sample_regs_user;
+      const auto count = static_cast<std::uint64_t>(std::popcount(attr.sample_regs_user));
+      user.registers = word_span{in.take(count, 8)};
+    }
+  }
+  if ((attr.sample_type & PERF_SAMPLE_STACK_USER) != 0) {
+    user.copy_requested = true;
+    into.stack_size_at = in.position();
+    if (const bytes reserved = in.take(in.u64()); !reserved.empty())
+      user.stack = reserved.substr(0, in.u64());
+  }
+}
+
+/// Fields come in the order that perf_event_open(2) gives. Those after the stack copy are unused.
+inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool with_stacks) {
+  const auto has = [&](std::uint64_t field) { return (attr.sample_type & field) != 0; };
+  byte_cursor in{raw.body()};
+  sample_record sampled;
+  sampled.user.pid = sampled.user.tid = -1;
+  if (has(PERF_SAMPLE_IDENTIFIER)) sampled.id = in.u64();
+  if (has(PERF_SAMPLE_IP)) sampled.ip = {in.u64()};
+  if (has(PERF_SAMPLE_TID)) {
+    sampled.user.pid = in.read<std::int32_t>();
+    sampled.user.tid = in.read<std::int32_t>();
+  }
+  if (has(PERF_SAMPLE_TIME)) sampled.user.time = in.u64();
+  if (has(PERF_SAMPLE_ADDR)) in.skip(8);
+  if (has(PERF_SAMPLE_ID)) sampled.id = in.u64();
+  if (has(PERF_SAMPLE_STREAM_ID)) in.skip(8);
+  if (has(PERF_SAMPLE_CPU)) sampled.cpu = static_cast<std::int32_t>(in.u64());
+  if (has(PERF_SAMPLE_PERIOD)) {
+    sampled.period = in.u64();
+  } else if (attr.freq == 0 && attr.sample_period != 0) {
+    sampled.period = attr.sample_period;
+  }
+  if (has(PERF_SAMPLE_READ)) decode_readings(in, attr.read_format, sampled);
+  if (!with_stacks) return sampled;
+  if (has(PERF_SAMPLE_CALLCHAIN)) sampled.callchain = word_span{in.take(in.u64(), 8)};
+  if (!has(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) return sampled;
+  if (has(PERF_SAMPLE_RAW)) in.skip(in.u32());
+  if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branch_stack(in, attr.branch_sample_type);
+  decode_user_side(in, attr, sampled);
+  return sampled;
+}
+
+}  // namespace opcore::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <opcore/model/stack_end.hpp>
+#include <opcore/perf/kernel_space.hpp>
+#include <opcore/perf/process_tracker.hpp>
+#include <opcore/perf/sample_record.hpp>
+
+namespace opcore::detail {
+
+/// What this folder needs from someone who can read the profiled code.
+template <class Code>
+concept CodeReader = requires(Code& code, image& found, const mapping_record& mapped,
+                              const user_state& user, const address_space& space,
+                              std::vector<frame>& frames) {
+  // Completes an image's identity before it enters the catalog.
+  code.identify(found, mapped);
+  code.on_mapped(image_id{}, mapped);
+  // Appends the user frames, innermost first.
+  { code.unwind(user, space, frames) } -> std::same_as<stack_end>;
+};
+
+/// Joins a sample's kernel and user frames into one interned stack.
+template <CodeReader Code>
+class stack_builder {
+ public:
+  stack_builder(catalog& names, kernel_space& kernel, Code& code)
+      : catalog_{names}, kernel_{kernel}, code_{code} {}
+
+  stack_id build(sample_record& sampled, const perf_event_attr& attr, unsigned mode,
+                 process_tracker::thread& thread) {
+    frames_.clear();
+    if (mode >= PERF_RECORD_MISC_HYPERVISOR) {
+      frames_.push_back(unmapped(sampled.ip));
+    } else {
+      if (mode == PERF_RECORD_MISC_KERNEL) add_kernel_frames(sampled);
+      find_user_chain(sampled, attr);
+      add_user_frames(sampled, thread.owner->space);
+    }
+    return intern(thread.recent_stack);
+  }
+
+ private:
+  static frame unmapped(runtime_address at) { return {image_id::unknown, file_offset{at.value}}; }
+
+  void add_kernel_frames(const sample_record& sampled) {
+    frames_.push_back(kernel_.locate(sampled.ip));
+    const word_span chain = sampled.callchain;
+    if (chain.empty() || chain[0] != PERF_CONTEXT_KERNEL) return;
+    for (std::size_t i = 2; i < chain.size() && chain[i] < PERF_CONTEXT_MAX; ++i)
+      frames_.push_back(kernel_.locate(runtime_address{chain[i] - 1}));
+  }
+
+  static void find_user_chain(sample_record& sampled, const perf_event_attr& attr) {
+    const word_span chain = sampled.callchain;
+    std::size_t markers = 0;
+    for (std::size_t i = 0; i < chain.size() && sampled.user.chain.empty(); ++i) {
+      if (chain[i] >= PERF_CONTEXT_MAX) ++markers;
+      if (chain[i] == PERF_CONTEXT_USER) sampled.user.chain = chain.from(i + 1);
+    }
+    const std::size_t limit =
+        attr.sample_max_stack != 0 ? attr.sample_max_stack : PERF_MAX_STACK_DEPTH;
+    sampled.user.chain_at_limit = chain.size() - markers == limit;
+  }
+
+  void add_user_frames(const sample_record& sampled, const address_space& space) {
+    const std::size_t kernel_frames = frames_.size();
+    stack_end end = sampled.user.chain_at_limit ? stack_end::too_deep : stack_end::complete;
+    if (!sampled.user.chain.empty() || !sampled.user.registers.empty())
+      end = code_.unwind(sampled.user, space, frames_);
+    if (kernel_frames == 0) {
+      // With precise sampling the registers are a little later than the sampled instruction.
+      frames_.resize(std::max<std::size_t>(frames_.size(), 1));
+      frames_.front() = space.locate(sampled.ip).value_or(unmapped(sampled.ip));
+    } else if (end == stack_end::bad_frame && frames_.size() == kernel_frames) {
+      end = stack_end::in_exec;  // The code that entered the kernel is no longer mapped.
+    }
+    if (end != stack_end::complete) frames_.push_back(truncation_mark(end));
+  }
+
+  stack_id intern(std::vector<std::pair<frame, stack_id>>& recent) {
+    if (frames_.size() == 1) return catalog_.add(stack_id::empty, frames_.front());
+    auto next = frames_.rbegin();
+    std::size_t shared = 0;
+    for (; shared < recent.size() && next != frames_.rend(); ++next, ++shared)
+      if (recent[shared].first != *next) break;
+    recent.resize(shared);
+    stack_id stack = recent.empty() ? stack_id::empty : recent.back().second;
+    for (; next != frames_.rend(); ++next) {
+      stack = catalog_.add(stack, *next);
+      recent.emplace_back(*next, stack);
+    }
+    return stack;
+  }
+
+  catalog& catalog_;
+  kernel_space& kernel_;
+  Code& code_;
+  std::vector<frame> frames_;
+};
+
+}  // namespace opcore::detail

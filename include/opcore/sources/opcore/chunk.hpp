@@ -1,0 +1,104 @@
+#pragma once
+
+#include <zlib.h>
+
+#include <opcore/base/byte_writer.hpp>
+#include <opcore/base/file.hpp>
+#include <opcore/base/zstd_stream.hpp>
+
+// The outer layer of an opcore recording. docs/file-format.md is its specification.
+namespace opcore::detail::native {
+
+inline constexpr bytes magic{"\x89OPCORE\n"};
+inline constexpr std::uint32_t version = 1;
+inline constexpr std::size_t file_header_size = 12;
+inline constexpr std::uint32_t largest_chunk = 64U << 20U;
+
+/// A type that starts with a lower-case letter may be skipped by a reader that does not know it.
+namespace type {
+inline constexpr bytes segment = "SEGM";
+inline constexpr bytes events = "EVNT";
+inline constexpr bytes images = "IMAG";
+inline constexpr bytes symbols = "SYMS";
+inline constexpr bytes loads = "LOAD";
+inline constexpr bytes tasks = "TASK";
+inline constexpr bytes frames = "FRAM";
+inline constexpr bytes stacks = "STAK";
+inline constexpr bytes samples = "SMPL";
+inline constexpr bytes counters = "cntr";
+inline constexpr bytes warnings = "warn";
+inline constexpr bytes end = "done";
+}  // namespace type
+
+struct chunk_header {
+  std::array<char, 4> letters{};
+  std::uint32_t stored_size = 0;
+  std::uint32_t plain_size = 0;  ///< Equal to `stored_size` if the payload is not compressed.
+  std::uint32_t checksum = 0;
+
+  [[nodiscard]] bytes type() const { return {letters.data(), letters.size()}; }
+  [[nodiscard]] bool is_optional() const { return letters[0] >= 'a' && letters[0] <= 'z'; }
+
+  [[nodiscard]] std::uint32_t checksum_with(bytes stored) const {
+    const uLong head =
+        crc32_z(0, reinterpret_cast<const Bytef*>(this), offsetof(chunk_header, checksum));
+    if (stored.empty()) return static_cast<std::uint32_t>(head);
+    return static_cast<std::uint32_t>(
+        crc32_z(head, reinterpret_cast<const Bytef*>(stored.data()), stored.size()));
+  }
+};
+
+inline std::string file_header() { return byte_writer{}.append(magic).write(version).data(); }
+
+class chunk_packer {
+ public:
+  void append(byte_writer& out, bytes type, bytes plain) {
+    constexpr int level = 5;
+    packed_.resize(ZSTD_compressBound(plain.size()));
+    const std::size_t size = ZSTD_compressCCtx(context_.get(), packed_.data(), packed_.size(),
+                                               plain.data(), plain.size(), level);
+    const bytes stored =
+        ZSTD_isError(size) == 0 && size < plain.size() ? bytes{packed_.data(), size} : plain;
+    chunk_header header{.stored_size = static_cast<std::uint32_t>(stored.size()),
+                        .plain_size = static_cast<std::uint32_t>(plain.size())};
+    type.copy(header.letters.data(), header.letters.size());
+    header.checksum = header.checksum_with(stored);
+    out.write(header).append(stored);
+  }
+
+ private:
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::string packed_;
+};
+
+/// A chunk whose bytes are all in the file.
+struct chunk_place {
+  chunk_header header;
+  std::uint64_t payload_at = 0;
+
+  [[nodiscard]] std::uint64_t end() const { return payload_at + header.stored_size; }
+
+  /// Nothing if the file ends inside the chunk. Throws `malformed`.
+  static std::optional<chunk_place> at(const file& source, std::uint64_t offset,
+                                       std::uint64_t file_size) {
+    const std::string raw = source.read_at(offset, sizeof(chunk_header));
+    if (raw.size() < sizeof(chunk_header)) return std::nullopt;
+    const chunk_place found{load<chunk_header>(raw.data()), offset + sizeof(chunk_header)};
+    if (std::max(found.header.stored_size, found.header.plain_size) > largest_chunk)
+      throw malformed{"a chunk is larger than 64 MiB"};
+    return found.end() <= file_size ? std::optional{found} : std::nullopt;
+  }
+
+  /// Throws `malformed`.
+  [[nodiscard]] std::string read(const file& source) const {
+    std::string stored = source.read_at(payload_at, header.stored_size);
+    if (header.checksum_with(stored) != header.checksum)
+      throw malformed{"a chunk's checksum is wrong"};
+    if (header.stored_size == header.plain_size) return stored;
+    std::string plain;
+    zstd_decompress(stored, header.plain_size, plain);
+    return plain;
+  }
+};
+
+}  // namespace opcore::detail::native

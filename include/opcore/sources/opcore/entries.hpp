@@ -1,0 +1,84 @@
+#pragma once
+
+#include <bit>
+#include <opcore/base/byte_writer.hpp>
+#include <opcore/model/catalog.hpp>
+#include <opcore/model/load_history.hpp>
+
+// The fields of each kind of entry, listed once for both directions. A later version may add
+// fields at the end of a list: readers skip what they do not know, and default what is missing.
+namespace opcore::detail::native {
+
+struct owned_symbol {
+  image_id owner{};
+  symbol named;
+};
+
+struct counter_value {
+  std::string name;
+  std::uint64_t value = 0;
+};
+
+inline auto fields(recording_info& i) {
+  return std::tie(i.command, i.host, i.kernel_release, i.machine, i.cpu, i.cpu_mhz, i.started);
+}
+inline auto fields(event& e) {
+  return std::tie(e.name, e.description, e.is_clock, e.period, e.frequency, e.unit_mask,
+                  e.samples_kernel, e.samples_user, e.stacks);
+}
+inline auto fields(image& i) {
+  return std::tie(i.kind, i.path, i.build_id, i.content_hash, i.base, i.base_symbol, i.pid,
+                  i.created, i.problem);
+}
+inline auto fields(task& t) { return std::tie(t.pid, t.tid, t.comm, t.app, t.host, t.cgroup); }
+inline auto fields(owned_symbol& s) {
+  return std::tie(s.owner, s.named.name, s.named.start.value, s.named.size, s.named.address.value,
+                  s.named.placeholder);
+}
+inline auto fields(code_load& l) { return std::tie(l.owner, l.time, l.address, l.size, l.name); }
+inline auto fields(counter_value& c) { return std::tie(c.name, c.value); }
+inline auto fields(notice& n) { return std::tie(n.text, n.remedy); }
+
+template <class T>
+void put_field(byte_writer& out, const T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    out.counted(value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    out.write(value);
+  } else if constexpr (std::is_signed_v<T>) {
+    out.signed_varint(value);
+  } else {
+    out.varint(static_cast<std::uint64_t>(value));
+  }
+}
+
+template <class T>
+void get_field(byte_cursor& in, T& value) {
+  if (in.at_end()) return;
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = in.counted();
+  } else if constexpr (std::is_same_v<T, double>) {
+    value = in.read<double>();
+  } else if constexpr (std::is_signed_v<T>) {
+    value = static_cast<T>(in.signed_varint());
+  } else {
+    value = static_cast<T>(in.varint());
+  }
+}
+
+template <class Entry>
+void put_entry(byte_writer& out, Entry entry) {
+  byte_writer body;
+  std::apply([&](const auto&... field) { (put_field(body, field), ...); }, fields(entry));
+  out.counted(body.data());
+}
+
+template <class Entry>
+Entry get_entry(byte_cursor& in) {
+  Entry entry{};
+  byte_cursor body{in.counted()};
+  std::apply([&](auto&... field) { (get_field(body, field), ...); }, fields(entry));
+  return entry;
+}
+
+}  // namespace opcore::detail::native

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <opcore/base/input_file.hpp>
+#include <opcore/sources/opcore/sample_columns.hpp>
+#include <opcore/sources/opcore/segment.hpp>
+
+namespace opcore::detail::native {
+
+/// The `SampleSource` for opcore's own recordings. It reads a segment's definitions before its
+/// samples, because names of generated code may be stored long after the samples that need them.
+class reader {
+ public:
+  static bool recognises(bytes start) { return start.starts_with(magic); }
+
+  reader(input_file input, opcore::catalog& names, bool with_stacks)
+      : input_{std::move(input)},
+        catalog_{names},
+        with_stacks_{with_stacks},
+        size_{input_.data().size()} {
+    const std::string header = input_.data().read_at(0, file_header_size);
+    if (header.size() < file_header_size)
+      throw error{"ends inside its header", input_.name(), "Record again."};
+    if (const auto found = load<std::uint32_t>(&header[magic.size()]); found != version)
+      throw error{
+          fmt::format("has format version {}, and this opcore reads version {}", found, version),
+          input_.name(), "Upgrade opcore."};
+    catalog_.info.format = "opcore";
+    read_segment();
+  }
+
+  opcore::catalog& catalog() { return catalog_; }
+
+  std::span<const sample> next_batch() {
+    for (batch_.clear(); batch_.empty();) {
+      if (sample_chunks_.empty() && !read_segment()) break;
+      if (sample_chunks_.empty()) continue;
+      const chunk_place chunk = sample_chunks_.front();
+      sample_chunks_.pop_front();
+      try {
+        decode_samples(chunk.read(input_.data()), batch_);
+        segment_->translate(batch_);
+        for (sample& each : batch_) each.time += time_shift_;
+      } catch (const malformed& damage) {
+        batch_.clear();
+        report_damage(chunk.payload_at, damage.cause(), "that chunk's samples are");
+      }
+    }
+    return batch_;
+  }
+
+ private:
+  /// False at the end of the file.
+  bool read_segment() {
+    if (position_ >= size_) {
+      if (!segment_)
+        catalog_.warn({input_.name() + " ends before its first chunk", "Record again."});
+      return false;
+    }
+    segment_.emplace(catalog_, with_stacks_);
+    bool has_ended = false;
+    try {
+      for (bool is_first = true;; is_first = false) {
+        const auto chunk = chunk_place::at(input_.data(), position_, size_);
+        if (!chunk) position_ = size_;
+        if (!chunk || (chunk->header.type() == type::segment && !is_first)) break;
+        take(*chunk);
+        has_ended = chunk->header.type() == type::end;
+        position_ = chunk->end();
+      }
+    } catch (const malformed& damage) {
+      report_damage(std::exchange(position_, size_), damage.cause(), "everything from there on is");
+      return true;
+    }
+    if (!has_ended)
+      catalog_.warn({input_.name() + " has no end mark: it is still being recorded, its recorder "
+                                     "was killed, or it was cut short",
+                     "The report covers everything that was written."});
+    return true;
+  }
+
+  void take(const chunk_place& chunk) {
+    const bytes kind = chunk.header.type();
+    if (kind == type::samples) return sample_chunks_.push_back(chunk);
+    const std::string payload = chunk.read(input_.data());
+    byte_cursor in{payload};
+    if (kind == type::segment) {
+      start(get_entry<recording_info>(in));
+    } else if (kind == type::end) {
+      catalog_.info.finished = std::max(catalog_.info.finished, in.varint());
+    } else if (!segment_->define(kind, payload)) {
+      if (!chunk.header.is_optional())
+        throw error{fmt::format("needs chunks of type '{}', which this opcore does not know", kind),
+                    input_.name(), "Upgrade opcore."};
+      ++catalog_.counters[counter::unknown_chunks];
+    }
+  }
+
+  /// Later segments and files go on the time line of the first.
+  void start(recording_info found) {
+    found.format = catalog_.info.format;
+    if (catalog_.info.started == 0) catalog_.info = found;
+    time_shift_ = found.started - std::min(found.started, catalog_.info.started);
+  }
+
+  void report_damage(std::uint64_t at, const std::string& cause, const char* loss) {
+    ++catalog_.counters[counter::damaged_records];
+    if (!std::exchange(has_reported_damage_, true))
+      catalog_.warn({fmt::format("{} is damaged near byte {}: {}; {} left out", input_.name(), at,
+                                 cause, loss),
+                     "Copy or record it again."});
+  }
+
+  input_file input_;
+  opcore::catalog& catalog_;
+  bool with_stacks_;
+  std::uint64_t size_;
+  std::uint64_t position_ = file_header_size;
+  std::optional<segment> segment_;
+  std::deque<chunk_place> sample_chunks_;
+  std::uint64_t time_shift_ = 0;
+  bool has_reported_damage_ = false;
+  std::vector<sample> batch_;
+};
+
+}  // namespace opcore::detail::native

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <opcore/base/byte_writer.hpp>
+#include <opcore/model/sample.hpp>
+#include <span>
+#include <utility>
+#include <vector>
+
+// Samples are stored a field at a time, since like values compress far better side by side.
+namespace opcore::detail::native {
+
+inline constexpr std::size_t most_samples_a_chunk = 65536;
+inline constexpr std::size_t column_count = 8;
+
+/// A time is stored as the difference from the sample before.
+inline std::string encode_samples(std::span<const sample> samples) {
+  std::array<byte_writer, column_count> columns;
+  auto& [stack, task, event, cpu, time, count, weight, flags] = columns;
+  std::uint64_t last_time = 0;
+  for (const sample& each : samples) {
+    stack.varint(index(each.stack));
+    task.varint(index(each.task));
+    event.varint(index(each.event));
+    cpu.signed_varint(each.cpu);
+    time.signed_varint(static_cast<std::int64_t>(each.time - std::exchange(last_time, each.time)));
+    count.varint(each.count);
+    weight.varint(each.weight);
+    flags.varint(index(each.mode) | index(each.state) << 1U);
+  }
+  byte_writer out;
+  out.varint(samples.size());
+  for (const byte_writer& column : columns) out.counted(column.data());
+  return out.data();
+}
+
+/// The ids are the file's own. Throws `malformed`.
+inline void decode_samples(bytes payload, std::vector<sample>& samples) {
+  byte_cursor in{payload};
+  const std::uint64_t size = in.varint();
+  if (size > most_samples_a_chunk) throw malformed{"a chunk has too many samples"};
+  std::array<byte_cursor, column_count> columns;
+  for (byte_cursor& column : columns) column = byte_cursor{in.counted()};
+  auto& [stack, task, event, cpu, time, count, weight, flags] = columns;
+  samples.resize(size);
+  std::uint64_t clock = 0;
+  for (sample& each : samples) {
+    clock += static_cast<std::uint64_t>(time.signed_varint());
+    const std::uint64_t bits = flags.varint();
+    each = {stack_id(stack.varint()),
+            task_id(task.varint()),
+            event_id(event.varint()),
+            static_cast<std::int32_t>(cpu.signed_varint()),
+            clock,
+            count.varint(),
+            weight.varint(),
+            cpu_mode(bits & 1U),
+            thread_state(std::min<std::uint64_t>(bits >> 1U & 3U, 2))};
+  }
+}
+
+}  // namespace opcore::detail::native

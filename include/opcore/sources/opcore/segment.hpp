@@ -1,0 +1,106 @@
+#pragma once
+
+#include <opcore/sources/opcore/chunk.hpp>
+#include <opcore/sources/opcore/entries.hpp>
+
+namespace opcore::detail::native {
+
+/// Puts the definitions of one segment into a catalog, and translates the segment's ids.
+class segment {
+ public:
+  segment(catalog& names, bool with_stacks)
+      : catalog_{names},
+        with_stacks_{with_stacks},
+        has_own_ids_{with_stacks && names.stack_count() == 1} {}
+
+  /// False for a type that defines nothing. Throws `malformed`.
+  bool define(bytes kind, bytes payload) {
+    const auto each = [&](bytes wanted, auto read) {
+      if (kind != wanted) return false;
+      for (byte_cursor in{payload}; !in.at_end();) read(in);
+      return true;
+    };
+    return each(type::events,
+                [&](byte_cursor& in) {
+                  events_.push_back(event_adder_.add(catalog_, get_entry<event>(in)));
+                }) ||
+           each(type::images,
+                [&](byte_cursor& in) { images_.push_back(catalog_.add(get_entry<image>(in))); }) ||
+           each(type::tasks, [&](byte_cursor& in) { add(get_entry<task>(in)); }) ||
+           each(type::symbols, [&](byte_cursor& in) { add(get_entry<owned_symbol>(in)); }) ||
+           each(type::loads, [&](byte_cursor& in) { add(get_entry<code_load>(in)); }) ||
+           each(type::frames, [&](byte_cursor& in) { add_frame(in); }) ||
+           each(type::stacks, [&](byte_cursor& in) { add_stack(in); }) ||
+           each(type::counters, [&](byte_cursor& in) { add(get_entry<counter_value>(in)); }) ||
+           each(type::warnings, [&](byte_cursor& in) { catalog_.warn(get_entry<notice>(in)); });
+  }
+
+  /// Throws `malformed`.
+  void translate(std::span<sample> samples) {
+    for (sample& each : samples) {
+      each.stack = translate(stacks_, index(each.stack));
+      each.task = translate(tasks_, index(each.task));
+      each.event = translate(events_, index(each.event));
+    }
+    history_.settle(catalog_, samples);
+  }
+
+ private:
+  template <class Id>
+  static Id translate(const std::vector<Id>& known, std::uint64_t id) {
+    if (id >= known.size()) throw malformed{"an id is used before it is defined"};
+    return known[id];
+  }
+
+  void add(task added) {
+    added.app = translate(images_, index(added.app));
+    tasks_.push_back(catalog_.add(added));
+  }
+
+  void add(owned_symbol added) {
+    catalog_.add(translate(images_, index(added.owner)), std::move(added.named));
+  }
+
+  void add(code_load added) {
+    added.owner = translate(images_, index(added.owner));
+    history_.add(std::move(added));
+  }
+
+  /// A counter's entry is the segment's total so far.
+  void add(const counter_value& added) {
+    catalog_.counters[added.name] +=
+        added.value - std::exchange(counters_[added.name], added.value);
+  }
+
+  void add_frame(byte_cursor& in) {
+    const image_id owner = translate(images_, in.varint());
+    frames_.push_back(catalog_.add(frame{owner, file_offset{in.varint()}}));
+  }
+
+  void add_stack(byte_cursor& in) {
+    const stack_id caller = translate(stacks_, stacks_.size() - in.varint());
+    const frame_id leaf = translate(frames_, in.varint());
+    stack_trie& trie = catalog_access::stacks(catalog_);
+    if (has_own_ids_) return stacks_.push_back(trie.append(caller, leaf));
+    if (with_stacks_) return stacks_.push_back(trie.intern(caller, leaf));
+    leaves_.resize(catalog_.frame_count());
+    stack_id& alone = leaves_[index(leaf)];
+    if (alone == stack_id::empty) alone = trie.intern(stack_id::empty, leaf);
+    stacks_.push_back(alone);
+  }
+
+  catalog& catalog_;
+  bool with_stacks_;
+  bool has_own_ids_;  // The catalog held no stack before, so none of ours can be in it.
+  event_adder event_adder_;
+  load_history history_;
+  opcore::counters counters_;
+  std::vector<event_id> events_;
+  std::vector<image_id> images_{image_id::unknown, image_id::truncated};
+  std::vector<task_id> tasks_{task_id::unknown};
+  std::vector<frame_id> frames_{frame_id{}};
+  std::vector<stack_id> stacks_{stack_id::empty};
+  std::vector<stack_id> leaves_;  // By frame: the stack that is that frame alone.
+};
+
+}  // namespace opcore::detail::native

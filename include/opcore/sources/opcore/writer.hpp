@@ -1,0 +1,99 @@
+#pragma once
+
+#include <opcore/sources/opcore/chunk.hpp>
+#include <opcore/sources/opcore/entries.hpp>
+#include <opcore/sources/opcore/sample_columns.hpp>
+
+namespace opcore::detail::native {
+
+/// Encodes one segment of a recording from a growing catalog. Each id is defined before it is used,
+/// so the output is a valid profile after any whole chunk.
+class writer {
+ public:
+  explicit writer(const catalog& names) : catalog_{names} {
+    put_entry(payload_, catalog_.info);
+    emit(type::segment);
+  }
+
+  /// Encodes whatever the catalog has gained, then `samples`.
+  void add(std::span<const sample> samples,
+           const std::vector<std::pair<image_id, symbol>>& symbols = {},
+           const std::vector<code_load>& loads = {}) {
+    add_new(type::events, events_, catalog_.event_count(),
+            [&](std::size_t i) { put_entry(payload_, catalog_[event_id(i)]); });
+    add_new(type::images, images_, catalog_.image_count(),
+            [&](std::size_t i) { put_entry(payload_, catalog_[image_id(i)]); });
+    add_new(type::tasks, tasks_, catalog_.task_count(),
+            [&](std::size_t i) { put_entry(payload_, catalog_[task_id(i)]); });
+    add_all(type::symbols, symbols, [&](const auto& each) {
+      put_entry(payload_, owned_symbol{each.first, each.second});
+    });
+    add_all(type::loads, loads, [&](const code_load& each) { put_entry(payload_, each); });
+    add_new(type::frames, frames_, catalog_.frame_count(), [&](std::size_t i) {
+      const frame place = catalog_[frame_id(i)];
+      payload_.varint(index(place.image)).varint(place.offset.value);
+    });
+    add_new(type::stacks, stacks_, catalog_.stack_count(), [&](std::size_t i) {
+      payload_.varint(i - index(catalog_.caller(stack_id(i))))
+          .varint(index(catalog_.leaf(stack_id(i))));
+    });
+    for (std::size_t first = 0; first < samples.size(); first += most_samples_a_chunk)
+      packer_.append(out_, type::samples,
+                     encode_samples(samples.subspan(
+                         first, std::min(most_samples_a_chunk, samples.size() - first))));
+    add_new(type::warnings, warnings_, catalog_.warnings.size(),
+            [&](std::size_t i) { put_entry(payload_, catalog_.warnings[i]); });
+    add_all(type::counters, catalog_.counters, [&](const auto& each) {
+      if (std::exchange(counters_[each.first], each.second) != each.second)
+        put_entry(payload_, counter_value{each.first, each.second});
+    });
+  }
+
+  /// Says that the recording ended as it should, at `time` in nanoseconds since 1970.
+  void finish(std::uint64_t time) {
+    payload_.varint(time);
+    emit(type::end);
+  }
+
+  /// The bytes encoded since the last call.
+  std::string take() { return std::exchange(out_, {}).data(); }
+
+ private:
+  static constexpr std::size_t usual_chunk = std::size_t{1} << 20U;
+
+  void emit(bytes type) {
+    if (payload_.size() != 0) packer_.append(out_, type, payload_.data());
+    payload_.clear();
+  }
+
+  template <class Put>
+  void add_new(bytes type, std::size_t& written, std::size_t count, Put put) {
+    for (; written < count; ++written) {
+      put(written);
+      if (payload_.size() >= usual_chunk) emit(type);
+    }
+    emit(type);
+  }
+
+  template <class Items, class Put>
+  void add_all(bytes type, const Items& items, Put put) {
+    auto next = items.begin();
+    std::size_t written = 0;
+    add_new(type, written, items.size(), [&](std::size_t) { put(*next++); });
+  }
+
+  const catalog& catalog_;
+  chunk_packer packer_;
+  byte_writer payload_;
+  byte_writer out_;
+  // How many of each have been written. Every catalog starts with the same few.
+  std::size_t events_ = 0;
+  std::size_t images_ = 2;
+  std::size_t tasks_ = 1;
+  std::size_t frames_ = 1;
+  std::size_t stacks_ = 1;
+  std::size_t warnings_ = 0;
+  opcore::counters counters_;
+};
+
+}  // namespace opcore::detail::native
