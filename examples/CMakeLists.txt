@@ -1,0 +1,5 @@
+foreach(example custom_report custom_engine)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE opcore::opcore)
+  target_compile_options(${example} PRIVATE -O0)
+endforeach()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <opcore/analysis/sample_view.hpp>
+#include <opcore/model/stack_end.hpp>
+
+namespace opcore::detail {
+
+/// How much of a set of samples has names and whole stacks. All figures count samples.
+struct coverage {
+  std::uint64_t samples = 0;
+  std::map<event_id, tally> by_event;
+  std::map<image_id, std::uint64_t> unnamed;
+  std::uint64_t with_stacks = 0;  ///< 0 unless stacks were looked at.
+  std::map<stack_end, std::uint64_t> truncated;
+
+  coverage(std::span<const sample_view> all, resolver& names, bool look_at_stacks) {
+    for (const sample_view& each : all) {
+      const std::uint64_t count = each.amount().samples;
+      samples += count;
+      by_event[each.raw().event] += each.amount();
+      const function& holder = names[names.holder_of(leaf_of(each))];
+      if (!holder.is_named || holder.is_placeholder) unnamed[each.image().id] += count;
+      if (!look_at_stacks || each.event().stacks == stack_method::none) continue;
+      with_stacks += count;
+      const frame first = outermost(each.catalog(), each.raw().stack);
+      if (first.image == image_id::truncated)
+        truncated[stack_end(first.offset.value % 255)] += count;
+    }
+  }
+
+  [[nodiscard]] std::uint64_t complete_stacks() const {
+    std::uint64_t complete = with_stacks;
+    for (const auto& each : truncated) complete -= each.second;
+    return complete;
+  }
+
+ private:
+  static frame outermost(const catalog& names, stack_id stack) {
+    while (names.caller(stack) != stack_id::empty) stack = names.caller(stack);
+    return names[names.leaf(stack)];
+  }
+};
+
+inline double percent(std::uint64_t part, std::uint64_t whole) {
+  return tally{0, part}.percent_of({0, whole});
+}
+
+}  // namespace opcore::detail

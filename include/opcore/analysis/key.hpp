@@ -1,0 +1,118 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <opcore/analysis/sample_view.hpp>
+#include <opcore/base/duration.hpp>
+
+namespace opcore::detail {
+
+/// One of the things that `--group-by` and `--where` can ask of a sample.
+struct key {
+  enum class field : std::uint8_t {
+    event,
+    host,
+    app,
+    pid,
+    tid,
+    comm,
+    cpu,
+    cgroup,
+    mode,
+    state,
+    image,
+    symbol,
+    caller,
+    file,
+    line,
+    address,
+    time
+  };
+  static constexpr std::array<std::string_view, 17> names{
+      "event", "host",  "app",    "pid",    "tid",  "comm", "cpu",     "cgroup", "mode",
+      "state", "image", "symbol", "caller", "file", "line", "address", "time"};
+
+  field what{};
+  std::uint64_t interval = 0;  ///< Nanoseconds, for `time`.
+
+  /// Reads a name, or `time:INTERVAL`.
+  static key parse(std::string_view text) {
+    if (text.starts_with("time:"))
+      return {field::time, static_cast<std::uint64_t>(parse_duration(text.substr(5)).count())};
+    if (text == "time")
+      throw error{"the key 'time' needs an interval", "", "Write it as in time:100ms."};
+    return {field(choose(text, names, "a key"))};
+  }
+
+  [[nodiscard]] bool is_number() const {
+    return what == field::pid || what == field::tid || what == field::cpu || what == field::line ||
+           what == field::time;
+  }
+
+  /// The function that the key names, for `symbol` and `caller`.
+  [[nodiscard]] std::optional<function_id> function_in(const sample_view& taken) const {
+    if (what == field::symbol) return resolver_of(taken).innermost(leaf_of(taken));
+    std::optional<function_id> caller;
+    int depth = 0;
+    if (what == field::caller)
+      resolver_of(taken).for_each_function(taken.raw().stack, [&](function_id each) {
+        if (++depth == 2) caller = each;
+        return !caller;
+      });
+    return caller;
+  }
+
+  /// Equal for samples that have the same label, and much cheaper than the label.
+  [[nodiscard]] std::uint64_t value(const sample_view& taken) const {
+    resolver& text = resolver_of(taken);
+    const sample& raw = taken.raw();
+    switch (what) {
+      case field::event: return index(raw.event);
+      case field::host: return index(text.intern(taken.task().host));
+      case field::app: return index(text.label_of(taken.task().app));
+      case field::pid: return static_cast<std::uint64_t>(taken.task().pid);
+      case field::tid: return static_cast<std::uint64_t>(taken.task().tid);
+      case field::comm: return index(text.intern(taken.task().comm));
+      case field::cpu: return static_cast<std::uint64_t>(raw.cpu);
+      case field::cgroup: return index(text.intern(taken.task().cgroup));
+      case field::mode: return index(raw.mode);
+      case field::state: return index(raw.state);
+      case field::image: return index(text.label_of(taken.image().id));
+      case field::file: return index(text.locations_of(leaf_of(taken)).front().file);
+      case field::line: return taken.line();
+      case field::address: return text.address_of(leaf_of(taken));
+      case field::time: return raw.time / interval * interval;
+      default: {
+        const auto found = function_in(taken);
+        return found ? index(text[*found].name) : index(text_id::empty);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string label(const sample_view& taken) const {
+    constexpr std::array states{"running", "blocked", "runnable"};
+    const std::uint64_t found = value(taken);
+    switch (what) {
+      case field::event: return taken.event().name;
+      case field::mode: return taken.raw().mode == cpu_mode::kernel ? "kernel" : "user";
+      case field::state: return states.at(found);
+      case field::address: return fmt::format("{:#x}", found);
+      case field::time: return seconds(found);
+      default:
+        return is_number() ? std::to_string(static_cast<std::int64_t>(found))
+                           : resolver_of(taken)[text_id(found)];
+    }
+  }
+
+ private:
+  static std::string seconds(std::uint64_t nanoseconds) {
+    std::string text =
+        fmt::format("{}.{:09}", nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000);
+    text.erase(text.find_last_not_of('0') + 1);
+    if (text.back() == '.') text.pop_back();
+    return text;
+  }
+};
+
+}  // namespace opcore::detail

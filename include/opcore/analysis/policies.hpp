@@ -1,0 +1,115 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+#include <opcore/analysis/key.hpp>
+#include <opcore/analysis/policy.hpp>
+
+namespace opcore {
+namespace detail {
+
+struct by_key {
+  detail::key chosen;
+
+  [[nodiscard]] std::uint64_t key(const sample_view& taken) const { return chosen.value(taken); }
+  [[nodiscard]] std::string label(const sample_view& taken) const { return chosen.label(taken); }
+};
+
+struct by_keys {
+  static constexpr std::size_t most_keys = detail::key::names.size();
+  std::vector<detail::key> chosen;
+
+  [[nodiscard]] auto key(const sample_view& taken) const {
+    boost::container::static_vector<std::uint64_t, most_keys> values;
+    for (const detail::key& each : chosen) values.push_back(each.value(taken));
+    return values;
+  }
+
+  [[nodiscard]] std::vector<std::string> label(const sample_view& taken) const {
+    std::vector<std::string> labels;
+    labels.reserve(chosen.size());
+    for (const detail::key& each : chosen) labels.push_back(each.label(taken));
+    return labels;
+  }
+};
+
+struct by_caller_of {
+  std::string pattern;
+
+  [[nodiscard]] std::string_view key(const sample_view& taken) const {
+    return taken.caller_of(pattern);
+  }
+  [[nodiscard]] std::string_view label(const sample_view& taken) const { return key(taken); }
+};
+
+/// Who is charged for an image's samples. Code that is not separated is its own application.
+struct by_owner {
+  bool separates_kernel;
+
+  [[nodiscard]] detail::key owner(const sample_view& taken) const {
+    const bool is_shared = taken.image().in_kernel() && !separates_kernel;
+    return {is_shared ? key::field::image : key::field::app};
+  }
+  [[nodiscard]] std::uint64_t key(const sample_view& taken) const {
+    return owner(taken).value(taken);
+  }
+  [[nodiscard]] std::string label(const sample_view& taken) const {
+    return owner(taken).label(taken);
+  }
+};
+
+}  // namespace detail
+
+/// A policy for each key of `opreport --group-by`. Join them with `&`.
+namespace by {
+
+inline constexpr detail::by_key host{{detail::key::field::host}};
+inline constexpr detail::by_key app{{detail::key::field::app}};
+inline constexpr detail::by_key pid{{detail::key::field::pid}};
+inline constexpr detail::by_key tid{{detail::key::field::tid}};
+inline constexpr detail::by_key comm{{detail::key::field::comm}};
+inline constexpr detail::by_key cpu{{detail::key::field::cpu}};
+inline constexpr detail::by_key cgroup{{detail::key::field::cgroup}};
+inline constexpr detail::by_key mode{{detail::key::field::mode}};
+inline constexpr detail::by_key state{{detail::key::field::state}};
+inline constexpr detail::by_key image{{detail::key::field::image}};
+inline constexpr detail::by_key symbol{{detail::key::field::symbol}};
+inline constexpr detail::by_key caller{{detail::key::field::caller}};
+inline constexpr detail::by_key file{{detail::key::field::file}};
+inline constexpr detail::by_key line{{detail::key::field::line}};
+inline constexpr detail::by_key address{{detail::key::field::address}};
+
+/// Slices of time, labelled by their start in seconds.
+inline auto time(std::chrono::nanoseconds interval) {
+  if (interval.count() <= 0) throw error{"by::time needs a positive interval"};
+  return detail::by_key{{detail::key::field::time, static_cast<std::uint64_t>(interval.count())}};
+}
+
+/// See `sample_view::caller_of`.
+inline auto caller_of(std::string pattern) { return detail::by_caller_of{std::move(pattern)}; }
+
+/// Keys chosen at run time, from a list such as "pid,symbol,time:1s".
+inline auto keys(std::string_view list) {
+  detail::by_keys policy;
+  for (const std::string& name : detail::split_list(list)) {
+    const detail::key added = detail::key::parse(name);
+    if (std::ranges::count(policy.chosen, added.what, &detail::key::what) != 0)
+      throw error{"the key '" + name + "' is given twice", "", "Give each key once."};
+    policy.chosen.push_back(added);
+  }
+  return policy;
+}
+
+}  // namespace by
+
+// OProfile's separation modes, which opcore applies when it reports and not when it records.
+
+/// Each process, with its executable.
+inline constexpr auto per_process = by::pid & by::app;
+/// Each application's use of each library. The kernel stays one, shared by all.
+inline constexpr auto per_library = detail::by_owner{false} & by::image;
+/// As `per_library`, and each application's use of the kernel and its modules too.
+inline constexpr auto per_kernel = detail::by_owner{true} & by::image;
+inline constexpr auto per_thread = by::pid & by::tid;
+inline constexpr auto per_cpu = by::cpu;
+
+}  // namespace opcore

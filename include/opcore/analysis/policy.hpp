@@ -1,0 +1,64 @@
+#pragma once
+
+#include <boost/container_hash/hash.hpp>
+#include <opcore/analysis/sample_view.hpp>
+
+namespace opcore {
+namespace detail {
+
+template <class Key>
+concept GroupKey =
+    std::copyable<std::remove_cvref_t<Key>> && std::equality_comparable<std::remove_cvref_t<Key>>;
+
+}
+
+/// Decides which samples share a row: those with equal `key`. The key may be anything that
+/// `boost::hash` takes. `label` is asked once for each row, and gives a string or a vector of them.
+template <class Policy>
+concept AggregationPolicy = std::copy_constructible<Policy> &&
+    requires(const Policy& policy, const sample_view& taken) {
+  { policy.key(taken) } -> detail::GroupKey;
+  requires std::is_constructible_v<std::string, decltype(policy.label(taken))> ||
+      std::convertible_to<decltype(policy.label(taken)), std::vector<std::string>>;
+};
+
+namespace detail {
+
+template <AggregationPolicy Policy>
+std::vector<std::string> labels_of(const Policy& policy, const sample_view& taken) {
+  if constexpr (std::is_constructible_v<std::string, decltype(policy.label(taken))>) {
+    return {std::string{policy.label(taken)}};
+  } else {
+    return policy.label(taken);
+  }
+}
+
+template <AggregationPolicy First, AggregationPolicy Second>
+struct both {
+  First first;
+  Second second;
+
+  [[nodiscard]] auto key(const sample_view& taken) const {
+    return std::pair{first.key(taken), second.key(taken)};
+  }
+
+  [[nodiscard]] std::vector<std::string> label(const sample_view& taken) const {
+    auto labels = labels_of(first, taken);
+    for (std::string& each : labels_of(second, taken)) labels.push_back(std::move(each));
+    return labels;
+  }
+};
+
+/// Separates samples that either policy separates. A row has the labels of both.
+template <AggregationPolicy First, AggregationPolicy Second>
+constexpr both<First, Second> operator&(First first, Second second) {
+  return {std::move(first), std::move(second)};
+}
+
+}  // namespace detail
+
+/// Found by itself beside one of opcore's policies. For two of your own, add `using
+/// opcore::operator&`.
+using detail::operator&;
+
+}  // namespace opcore

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <functional>
+#include <opcore/base/text.hpp>
+#include <opcore/model/concepts.hpp>
+#include <unordered_map>
+
+namespace opcore::detail {
+
+enum class text_id : std::uint32_t { empty = 0 };
+enum class function_id : std::uint32_t {};
+
+/// A function as reports know it.
+struct function {
+  text_id name{};
+  text_id linkage_name{};
+  image_id image{};
+  file_offset start{};
+  elf_address address{};
+  std::uint64_t size = 0;
+  bool is_named = false;  ///< False for the one function that stands for an image's unnamed code.
+  bool is_placeholder = false;
+  bool is_inlined = false;
+};
+
+/// A place in source code, and the function that it is in.
+struct code_location {
+  function_id function{};
+  text_id file{};
+  std::uint32_t line = 0;
+};
+
+/// Names the frames of a catalog, asking the tables once for each.
+class resolver {
+ public:
+  /// With `inlines`, inlined functions count as frames of their own.
+  template <SymbolTable Table>
+  resolver(const catalog& names, Table& table, bool inlines)
+      : catalog_{names},
+        inlines_{inlines},
+        find_symbol_{[&table](const image& owner, file_offset at) -> std::optional<symbol> {
+          return table.find_symbol(owner, at);
+        }} {
+    if constexpr (LineTable<Table>)
+      find_lines_ = [&table](const image& owner, file_offset at) -> std::vector<source_location> {
+        return table.find_lines(owner, at);
+      };
+    if constexpr (requires { table.demangle(std::string_view{}); })
+      demangle = [&table](std::string_view name) -> std::string { return table.demangle(name); };
+    intern("");
+  }
+
+  [[nodiscard]] const catalog& names() const { return catalog_; }
+  const std::string& operator[](text_id id) const { return texts_[index(id)]; }
+  const function& operator[](function_id id) const { return functions_[index(id)]; }
+  [[nodiscard]] const std::string& name_of(function_id id) const {
+    return (*this)[(*this)[id].name];
+  }
+  [[nodiscard]] std::size_t function_count() const { return functions_.size(); }
+
+  text_id intern(std::string_view text) {
+    if (const auto known = text_ids_.find(text); known != text_ids_.end()) return known->second;
+    const auto id = text_id(texts_.size());
+    return text_ids_[texts_.emplace_back(text)] = id;
+  }
+
+  /// Images of one path are one image in reports, whatever their build or process.
+  text_id label_of(image_id id) {
+    while (labels_.size() <= index(id))
+      labels_.push_back(intern(catalog_[image_id(labels_.size())].label()));
+    return labels_[index(id)];
+  }
+
+  /// The function that holds a frame's instruction.
+  function_id holder_of(frame_id id) {
+    auto& known = state_of(id).holder;
+    if (!known) known = find_holder(catalog_[id]);
+    return *known;
+  }
+
+  /// The source behind a frame, innermost first. The last is in `holder_of(id)`. Never empty.
+  std::span<const code_location> locations_of(frame_id id) {
+    if (state_of(id).locations.empty()) state_of(id).locations = find_locations(id);
+    return state_of(id).locations;
+  }
+
+  /// The function that a report charges with a frame's own samples.
+  function_id innermost(frame_id id) {
+    return inlines_ ? locations_of(id).front().function : holder_of(id);
+  }
+
+  /// Visits a stack's functions from the innermost outwards, until `visit` returns false.
+  template <class Visit>
+  void for_each_function(stack_id stack, Visit visit) {
+    for (; stack != stack_id::empty; stack = catalog_.caller(stack)) {
+      if (!inlines_) {
+        if (!visit(holder_of(catalog_.leaf(stack)))) return;
+        continue;
+      }
+      for (const code_location& each : locations_of(catalog_.leaf(stack)))
+        if (!visit(each.function)) return;
+    }
+  }
+
+  /// Where a function begins in the source.
+  code_location origin_of(function_id id) {
+    const function& found = (*this)[id];
+    const auto chain = found.is_named && !found.is_inlined ? lines_at({found.image, found.start})
+                                                           : std::vector<source_location>{};
+    if (chain.empty()) return {id};
+    return {id, intern(chain.front().file), chain.front().line};
+  }
+
+  /// The frame's address as a disassembler shows it; its offset where that is not known.
+  std::uint64_t address_of(frame_id id) {
+    const function& holder = (*this)[holder_of(id)];
+    const file_offset at = catalog_[id].offset;
+    if (holder.address.value == 0) return catalog_[catalog_[id].image].base + at.value;
+    return holder.address.value + (at - holder.start);
+  }
+
+  /// May be replaced before the first lookup.
+  std::function<std::string(std::string_view)> demangle = [](std::string_view name) {
+    return std::string{name};
+  };
+
+ private:
+  struct frame_state {
+    std::optional<function_id> holder;
+    std::vector<code_location> locations;
+  };
+
+  frame_state& state_of(frame_id id) {
+    if (index(id) >= frames_.size()) frames_.resize(catalog_.frame_count());
+    return frames_[index(id)];
+  }
+
+  std::vector<source_location> lines_at(frame place) {
+    if (!find_lines_ || place.image == image_id::truncated) return {};
+    return find_lines_(catalog_[place.image], place.offset);
+  }
+
+  /// Two static functions of one name differ in `position`. Generated code moves, so has none.
+  function_id add(function added, std::uint64_t position) {
+    const auto [entry, is_new] = function_ids_.try_emplace(
+        {label_of(added.image), added.linkage_name, position, added.is_inlined},
+        function_id(functions_.size()));
+    if (!is_new) return entry->second;
+    added.name =
+        added.is_named ? intern(demangle((*this)[added.linkage_name])) : added.linkage_name;
+    functions_.push_back(added);
+    return entry->second;
+  }
+
+  function_id find_holder(frame place) {
+    const image& owner = catalog_[place.image];
+    const auto found =
+        place.image == image_id::truncated ? std::nullopt : find_symbol_(owner, place.offset);
+    if (!found) {
+      const std::string label = owner.label();
+      return add({.linkage_name = intern(
+                      label.starts_with('[') ? label : "[" + std::string{base_name(label)} + "]"),
+                  .image = place.image},
+                 0);
+    }
+    const bool stays_put = (owner.kind == image_kind::file || owner.in_kernel()) && found->size > 1;
+    return add({.linkage_name = intern(found->name),
+                .image = place.image,
+                .start = found->start,
+                .address = found->address,
+                .size = found->size,
+                .is_named = true,
+                .is_placeholder = found->placeholder},
+               stays_put ? found->start.value : 0);
+  }
+
+  std::vector<code_location> find_locations(frame_id id) {
+    const frame place = catalog_[id];
+    std::vector<code_location> chain;
+    for (const source_location& each : lines_at(place)) {
+      const function inlined{.linkage_name = intern(each.function),
+                             .image = place.image,
+                             .is_named = true,
+                             .is_inlined = true};
+      chain.push_back(
+          {each.function.empty() ? holder_of(id) : add(inlined, 0), intern(each.file), each.line});
+    }
+    chain.resize(std::max<std::size_t>(chain.size(), 1));
+    chain.back().function = holder_of(id);
+    return chain;
+  }
+
+  const catalog& catalog_;
+  bool inlines_;
+  std::function<std::optional<symbol>(const image&, file_offset)> find_symbol_;
+  std::function<std::vector<source_location>(const image&, file_offset)> find_lines_;
+  std::deque<std::string> texts_;
+  std::unordered_map<std::string_view, text_id> text_ids_;
+  std::vector<text_id> labels_;
+  std::deque<function> functions_;
+  std::map<std::tuple<text_id, text_id, std::uint64_t, bool>, function_id> function_ids_;
+  std::vector<frame_state> frames_;
+};
+
+}  // namespace opcore::detail

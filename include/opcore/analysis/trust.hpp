@@ -1,0 +1,173 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <opcore/analysis/coverage.hpp>
+
+// The reasons for which an answer may be weak, each with a remedy.
+namespace opcore::detail {
+
+/// Gives the reason for an image's missing names, and the remedy.
+using name_explainer = std::function<notice(const image&)>;
+
+inline void check_sample_count(const catalog& names, const coverage& shown,
+                               std::vector<notice>& out) {
+  constexpr std::uint64_t enough = 200;
+  for (const auto& [id, sum] : shown.by_event) {
+    if (sum.samples >= enough) continue;
+    const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
+    out.push_back(
+        {fmt::format("too few samples: with {} of {}, a share may be off by {:.0f} points",
+                     sum.samples, names[id].name, (half.high - half.low) / 2),
+         "Record a longer run, or sample faster with operf -F. opreport --confidence gives each "
+         "share's range."});
+  }
+}
+
+inline void check_losses(const catalog& names, std::uint64_t samples, std::vector<notice>& out) {
+  const char* slower = "Sample more slowly (operf -F), or without stacks (operf --no-callgraph).";
+  if (const auto lost = names.counted(counter::lost_samples))
+    out.push_back(
+        {fmt::format("{} samples ({:.2f}%) were lost, because the recorder could not keep up", lost,
+                     percent(lost, lost + samples)),
+         slower});
+  if (const auto shed = names.counted(counter::shed_stacks))
+    out.push_back(
+        {fmt::format("{} stacks were dropped, because the recorder could not keep up", shed),
+         slower});
+  if (const auto lost = names.counted(counter::lost_mappings))
+    out.push_back({fmt::format("{} records of mappings and threads were lost, so some samples may "
+                               "have no name or a wrong one",
+                               lost),
+                   "Record again on a quieter machine."});
+  if (const auto times = names.counted(counter::throttled))
+    out.push_back(
+        {fmt::format(
+             "the kernel throttled sampling {} times, so busy stretches have too few samples",
+             times),
+         "Sample more slowly, or raise kernel.perf_event_max_sample_rate."});
+  if (const auto count = names.counted(counter::damaged_records))
+    out.push_back({fmt::format("{} damaged records were skipped", count),
+                   "Copy or record the profile again."});
+  if (const auto count = names.counted(counter::unknown_records))
+    out.push_back({fmt::format("{} records of unknown types were skipped", count),
+                   "A newer opcore may know them."});
+}
+
+/// Compares the CPU time that the kernel counted with the time that the samples stand for.
+inline void check_unsampled_time(const catalog& names, const std::map<event_id, tally>& recorded,
+                                 std::vector<notice>& out) {
+  constexpr double noticeable_share = 0.15;
+  constexpr double noticeable_time =
+      30e6;  // The split of user and kernel time is in ticks of 10 ms.
+  const auto used = static_cast<double>(names.counted(counter::cpu_time));
+  const auto noticeable = [&](double time) {
+    return time > noticeable_share * used && time > noticeable_time;
+  };
+  for (std::size_t i = 0; i < names.event_count(); ++i) {
+    const event& timer = names[event_id(i)];
+    if (!timer.samples_user ||
+        !(timer.is_clock || (timer.name == "cycles" && timer.frequency != 0)))
+      continue;
+    const auto kernel = names.counted(counter::kernel_time);
+    const double hidden =
+        timer.samples_kernel
+            ? 0
+            : used * percent(kernel, kernel + names.counted(counter::user_time)) / 100;
+    if (noticeable(hidden))
+      out.push_back(
+          {fmt::format("{:.0f}% of the CPU time was spent in the kernel, which was not sampled",
+                       100 * hidden / used),
+           "Record as root, or allow it: sudo sysctl kernel.perf_event_paranoid=1"});
+    const tally sum = recorded.contains(event_id(i)) ? recorded.at(event_id(i)) : tally{};
+    const double period = timer.is_clock ? static_cast<double>(timer.period)
+                                         : 1e9 / static_cast<double>(timer.frequency);
+    const double missed =
+        used - hidden -
+        period * static_cast<double>(sum.samples + names.counted(counter::lost_samples));
+    if (!noticeable(missed)) return;
+    const auto threads = names.counted(counter::threads_started);
+    const bool are_short = period * static_cast<double>(threads) > missed / 2;
+    out.push_back(
+        {fmt::format("{:.0f}% of the CPU time was never sampled{}", 100 * missed / used,
+                     are_short ? fmt::format(": {} threads or processes were started, and one that "
+                                             "runs for less than {:.2g} ms gets no sample",
+                                             threads, period / 1e6)
+                               : ""),
+         are_short
+             ? "Sample faster, as with operf -F 10000."
+             : "A busy hypervisor, or a period longer than the run, can do this. Record again."});
+    return;
+  }
+}
+
+inline void check_names(const catalog& names, const coverage& shown, const name_explainer& explain,
+                        std::vector<notice>& out) {
+  constexpr double noticeable_percent = 1;
+  // A process's generated code and each build of a file are images of their own.
+  std::map<std::string, std::map<image_id, std::uint64_t>> by_label;
+  for (const auto& [id, count] : shown.unnamed) by_label[names[id].label()][id] = count;
+  std::multimap<std::uint64_t, image_id, std::greater<>> worst;
+  for (const auto& [label, images] : by_label) {
+    std::uint64_t count = 0;
+    for (const auto& each : images) count += each.second;
+    if (percent(count, shown.samples) >= noticeable_percent)
+      worst.emplace(count, std::ranges::max_element(images, {}, [](const auto& each) {
+                             return each.second;
+                           })->first);
+  }
+  for (const auto& [count, id] : worst) {
+    const notice why = explain(names[id]);
+    out.push_back(
+        {fmt::format("missing symbols: {:.1f}% of the samples are in {} without a name: {}",
+                     percent(count, shown.samples), names[id].label(), why.text),
+         why.remedy});
+  }
+}
+
+/// Says how many stacks are whole, which is worth knowing even when all are.
+inline notice describe_stacks(const catalog& names, const coverage& shown) {
+  if (shown.with_stacks == 0)
+    return {"this profile has no call stacks", "Record it with operf, without --no-callgraph."};
+  // Rounded down, so that 100.0% means all.
+  notice summary{
+      fmt::format("{:.1f}% of the stacks are complete ({} of {})",
+                  std::floor(10 * percent(shown.complete_stacks(), shown.with_stacks)) / 10,
+                  shown.complete_stacks(), shown.with_stacks)};
+  std::vector<std::string> reasons;
+  for (const auto& [reason, count] : shown.truncated)
+    reasons.push_back(fmt::format("{} ({})", describe(reason), count));
+  if (!reasons.empty())
+    summary.text += "; the others are marked [truncated]: " + join(reasons, ", ");
+  if (shown.truncated.contains(stack_end::no_image))
+    summary.remedy = "Point --root or --image-path at the recorded binaries.";
+  for (const auto& each : shown.by_event)
+    if (names[each.first].stacks == stack_method::frame_pointers)
+      summary.remedy =
+          "They follow frame pointers, so the caller of a function without one is missing. operf "
+          "records whole stacks.";
+  return summary;
+}
+
+/// Everything that weakens an answer made of `shown`, out of the `recorded` samples.
+inline std::vector<notice> weaknesses(const catalog& names,
+                                      const std::map<event_id, tally>& recorded,
+                                      const coverage& shown, const name_explainer& explain) {
+  std::vector<notice> found = names.warnings;
+  std::uint64_t samples = 0;
+  for (const auto& each : recorded) samples += each.second.samples;
+  if (samples == 0) {
+    found.push_back({"the profile has no samples",
+                     "Record a run that uses more CPU time, or sample faster with operf -F."});
+  } else if (shown.samples == 0) {
+    found.push_back({fmt::format("none of the {} samples passes the filters", samples),
+                     "opreport --group-by KEY lists the values that a key has."});
+  }
+  check_sample_count(names, shown, found);
+  check_losses(names, samples, found);
+  check_unsampled_time(names, recorded, found);
+  check_names(names, shown, explain, found);
+  return found;
+}
+
+}  // namespace opcore::detail

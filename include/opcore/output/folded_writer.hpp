@@ -1,0 +1,51 @@
+#pragma once
+
+#include <opcore/analysis/sample_view.hpp>
+#include <opcore/output/text_sink.hpp>
+
+namespace opcore::detail {
+
+/// A name with nothing in it that would separate frames or lines, or vanish when read back.
+inline std::string folded_name(std::string_view name) {
+  std::string safe = printable(trim(name));
+  std::ranges::replace(safe, ';', ':');
+  return safe.empty() ? "[unknown]" : safe;
+}
+
+/// Writes `comm;outermost;...;leaf SAMPLES` for each distinct stack of one event, in sorted order.
+inline void write_folded(text_sink& out, std::span<const sample_view> samples, event_id event,
+                         resolver& names) {
+  // Lines are sorted as lists of numbered names: their text can be a hundred times as large.
+  std::map<std::vector<text_id>, std::uint64_t> counts;
+  std::vector<text_id> safe_names;
+  std::vector<text_id> stack;
+  for (const sample_view& each : samples) {
+    if (each.raw().event != event) continue;
+    stack.clear();
+    names.for_each_function(each.raw().stack, [&](function_id function) {
+      while (safe_names.size() <= index(function))
+        safe_names.push_back(
+            names.intern(folded_name(names.name_of(function_id(safe_names.size())))));
+      stack.push_back(safe_names[index(function)]);
+      return true;
+    });
+    stack.push_back(names.intern(folded_name(each.task().comm)));
+    counts[{stack.rbegin(), stack.rend()}] += each.amount().samples;
+  }
+  std::vector<const decltype(counts)::value_type*> lines;
+  lines.reserve(counts.size());
+  for (const auto& each : counts) lines.push_back(&each);
+  std::ranges::sort(lines, [&](const auto* a, const auto* b) {
+    return std::ranges::lexicographical_compare(
+        a->first, b->first, [&](text_id x, text_id y) { return x != y && names[x] < names[y]; });
+  });
+  for (const auto* line : lines) {
+    for (const text_id& name : line->first) {
+      out.write(names[name]);
+      out.write(&name == &line->first.back() ? " " : ";");
+    }
+    out.print("{}\n", line->second);
+  }
+}
+
+}  // namespace opcore::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <opcore/analysis/classes.hpp>
+#include <opcore/output/text_sink.hpp>
+
+// What OProfile's text tables have in common. Scripts parse them, so the widths are fixed.
+namespace opcore::detail {
+
+struct layout {
+  bool header = true;
+  bool full_paths = false;
+  bool global_percent = false;  ///< Nested rows are shares of everything, not of their parent.
+  bool confidence = false;
+  bool addresses = false;
+  bool accumulated = false;
+  bool source_lines = false;
+  bool reversed = false;
+  double threshold = 0;
+
+  [[nodiscard]] std::string path(const std::string& full) const {
+    return printable(full_paths ? full : base_name(full));
+  }
+};
+
+/// Seven characters wide.
+inline std::string percent_text(double value) {
+  if (value == 0) return "      0";
+  std::string text =
+      std::abs(value) > 0.001 ? fmt::format("{:7.4f}", value) : fmt::format("{:7.1e}", value);
+  if (text.starts_with("100.")) text.pop_back();
+  return text;
+}
+
+inline std::string interval_text(interval range) {
+  return fmt::format("[{:5.2f}, {:5.2f}]", range.low, range.high);
+}
+
+/// The lines that say which CPU and which events a table is about.
+inline std::string header_text(const recording_info& info, const classes& columns) {
+  std::string text = "CPU: " + printable(!info.cpu.empty()       ? info.cpu
+                                         : !info.machine.empty() ? info.machine
+                                                                 : "unknown");
+  if (info.cpu_mhz > 0) text += fmt::format(", speed {:.6g} MHz (estimated)", info.cpu_mhz);
+  text += '\n';
+  for (const event* each : columns.events()) {
+    std::string about = each->description.empty() ? each->name : each->description;
+    if (each->period == 0 && each->frequency != 0)
+      about += fmt::format(", sampled at {} Hz", each->frequency);
+    text += fmt::format("Counted {} events ({}) with a unit mask of {:#04x} ({}) count {}\n",
+                        printable(each->name), printable(about), each->unit_mask,
+                        each->unit_mask == 0 ? "No unit mask" : "as given", each->period);
+  }
+  return text;
+}
+
+}  // namespace opcore::detail

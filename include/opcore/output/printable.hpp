@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cctype>
+#include <opcore/base/text.hpp>
+
+namespace opcore::detail {
+
+/// The length of the UTF-8 character that starts `text`; 0 if it is not a valid one.
+inline std::size_t utf8_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned first = byte(0);
+  if (first < 0x80) return 1;
+  const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+  if (first < 0xc2 || first > 0xf4 || length > text.size()) return 0;
+  for (std::size_t i = 1; i < length; ++i)
+    if ((byte(i) & 0xc0U) != 0x80) return 0;
+  const bool is_overlong = (first == 0xe0 && byte(1) < 0xa0) || (first == 0xf0 && byte(1) < 0x90);
+  const bool is_no_character =
+      (first == 0xed && byte(1) >= 0xa0) || (first == 0xf4 && byte(1) >= 0x90);
+  return is_overlong || is_no_character ? 0 : length;
+}
+
+/// Writes as `\xNN` each byte that is not UTF-8, and each control character that is not `allowed`.
+/// Names come from the profiled program, and must not steer a terminal or break a line.
+inline std::string printable(std::string_view text, std::string_view allowed = {}) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string{text};
+  std::string safe;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const auto first = static_cast<unsigned char>(text[0]);
+    const bool is_control =
+        first < 0x20 || first == 0x7f ||
+        (length == 2 && first == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
+    const bool is_kept =
+        length != 0 && (!is_control || allowed.find(text[0]) != std::string_view::npos);
+    safe += is_kept ? std::string{text.substr(0, length)} : "\\x" + to_hex(text.substr(0, 1));
+    text.remove_prefix(is_kept ? length : 1);
+  }
+  return safe;
+}
+
+/// `text` as one word of a shell command.
+inline std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view{"_-./:=,+"}.find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string{text};
+  return "'" + join(split(text, '\''), "'\\''") + "'";
+}
+
+}  // namespace opcore::detail

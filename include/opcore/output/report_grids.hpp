@@ -1,0 +1,158 @@
+#pragma once
+
+#include <opcore/analysis/aggregate.hpp>
+#include <opcore/analysis/call_graph.hpp>
+#include <opcore/analysis/call_tree.hpp>
+#include <opcore/analysis/key.hpp>
+#include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/output/grid.hpp>
+#include <opcore/output/layout.hpp>
+
+// The columns of the reports that OProfile does not have, and of CSV and JSON.
+namespace opcore::detail {
+
+inline void add_amount_columns(grid& data, const layout& style) {
+  data.columns.insert(data.columns.end(), {{"samples", grid::kind::number},
+                                           {"weight", grid::kind::number},
+                                           {"percent", grid::kind::percent}});
+  if (style.confidence)
+    data.columns.insert(data.columns.end(), {{"percent_low", grid::kind::number},
+                                             {"percent_high", grid::kind::number}});
+}
+
+inline void add_amount_cells(std::vector<std::string>& row, const tally& amount, const tally& total,
+                             const layout& style) {
+  row.insert(row.end(), {std::to_string(amount.samples), std::to_string(amount.weight),
+                         decimal_text(amount.percent_of(total))});
+  const interval range = amount.confidence_in(total);
+  if (style.confidence) row.insert(row.end(), {decimal_text(range.low), decimal_text(range.high)});
+}
+
+/// `--group-by`. Events are never added up, so with several each row ends in its event.
+inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_names,
+                         const layout& style) {
+  grid data;
+  for (const std::string& name : key_names) {
+    const bool is_path = name == "app" || name == "image" || name == "file";
+    data.columns.push_back({name, key::parse(name).is_number() ? grid::kind::number
+                                  : is_path                    ? grid::kind::path
+                                                               : grid::kind::text});
+  }
+  add_amount_columns(data, style);
+  const bool adds_event = !rows.empty() && rows[0].event != rows[rows.size() - 1].event &&
+                          std::ranges::find(key_names, "event") == key_names.end();
+  if (adds_event) data.columns.push_back({"event"});
+  for (const row& each : rows) {
+    if (each.percent() < style.threshold) continue;
+    add_amount_cells(data.rows.emplace_back(each.labels), each.amount, each.total, style);
+    if (adds_event) data.rows.back().push_back(each.event_name);
+  }
+  if (style.reversed) std::ranges::reverse(data.rows);
+  return data;
+}
+
+/// For reading, the numbers come before the names, which can be of any length.
+inline grid with_keys_last(grid data, std::size_t key_count) {
+  const auto rotate = [&](auto& cells) {
+    std::ranges::rotate(cells, cells.begin() + static_cast<long>(key_count));
+  };
+  rotate(data.columns);
+  for (auto& row : data.rows) rotate(row);
+  return data;
+}
+
+/// `-c` as data: one row for each arc and event.
+inline grid arc_grid(const call_graph& graph, const classes& columns, resolver& names,
+                     const layout& style) {
+  std::vector<row> rows;
+  for (const call_graph::arc& each : graph.arcs) {
+    const symbol_entry& caller = graph.symbols.entries[each.caller];
+    const function_id callee = graph.symbols.entries[each.callee].function;
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      if (each.amount[i].samples != 0)
+        rows.push_back({event_id(i),
+                        columns.events()[i]->name,
+                        {names[caller.app], names.name_of(caller.function), names.name_of(callee)},
+                        each.amount[i],
+                        graph.symbols.total[i]});
+  }
+  return grouped_grid(table{std::move(rows)}, {"app", "caller", "symbol"}, style);
+}
+
+/// `--tree`, one event after another. As text the depth is an indent; as data it is a column.
+inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const layout& style,
+                      bool as_text) {
+  using kind = grid::kind;
+  resolver& names = loaded.names();
+  const bool names_event = !as_text || loaded.covered().by_event.size() > 1;
+  grid data{{{as_text ? "inclusive %" : "inclusive_percent", kind::percent},
+             {as_text ? "self %" : "self_percent", kind::percent},
+             {"samples", kind::number}},
+            {}};
+  if (style.confidence)
+    data.columns.insert(data.columns.end(),
+                        {{"percent_low", kind::number}, {"percent_high", kind::number}});
+  if (names_event) data.columns.push_back({"event"});
+  if (!as_text) data.columns.insert(data.columns.end(), {{"depth", kind::number}, {"image"}});
+  data.columns.push_back({"symbol"});
+  for (const auto& [event, total] : loaded.covered().by_event) {
+    for (const call_tree::line& each :
+         call_tree{loaded.samples(), event, names, from}.lines(style.threshold)) {
+      const function& named = names[each.function];
+      const tally branch =
+          from == call_tree::direction::top_down ? each.inclusive.value_or(tally{}) : each.self;
+      const interval range = branch.confidence_in(total);
+      auto& row = data.rows.emplace_back();
+      row = {each.inclusive ? decimal_text(each.inclusive->percent_of(total)) : "",
+             decimal_text(each.self.percent_of(total)), std::to_string(branch.samples)};
+      if (style.confidence)
+        row.insert(row.end(), {decimal_text(range.low), decimal_text(range.high)});
+      if (names_event) row.push_back(loaded.catalog()[event].name);
+      if (!as_text)
+        row.insert(row.end(), {std::to_string(each.depth), names[names.label_of(named.image)]});
+      row.push_back(as_text ? std::string(2 * each.depth, ' ') + names[named.name] +
+                                  (named.is_inlined ? " (inlined)" : "")
+                            : names[named.name]);
+    }
+  }
+  return data;
+}
+
+/// `--stats`.
+inline grid statistics_grid(const catalog& names, const coverage& shown) {
+  grid data{{{"name"}, {"value"}}, {}};
+  const auto add = [&](const std::string& name, const auto& value) {
+    if (auto text = fmt::format("{}", value); !text.empty())
+      data.rows.push_back({name, std::move(text)});
+  };
+  add("format", names.info.format);
+  add("command", names.info.command);
+  add("host", names.info.host);
+  add("kernel", names.info.kernel_release);
+  add("machine", names.info.machine);
+  add("samples", shown.samples);
+  for (const auto& [id, sum] : shown.by_event) {
+    add("samples of " + names[id].name, sum.samples);
+    add("weight of " + names[id].name, sum.weight);
+  }
+  opcore::counters counted = names.counters;
+  for (const char* always : {counter::lost_samples, counter::throttled, counter::unknown_records,
+                             counter::damaged_records})
+    counted.try_emplace(always, 0);
+  for (const auto& [name, value] : counted) add(name, value);
+  std::uint64_t unnamed = 0;
+  for (const auto& each : shown.unnamed) unnamed += each.second;
+  add("unnamed_samples", unnamed);
+  if (shown.with_stacks != 0) {
+    add("complete_stacks", shown.complete_stacks());
+    add("complete_stacks_percent",
+        decimal_text(percent(shown.complete_stacks(), shown.with_stacks)));
+  }
+  for (const auto& [reason, count] : shown.truncated)
+    add(fmt::format("truncated: {}", describe(reason)), count);
+  add("distinct_frames", names.frame_count() - 1);
+  add("stack_nodes", names.stack_count() - 1);
+  return data;
+}
+
+}  // namespace opcore::detail
