@@ -1,0 +1,110 @@
+#pragma once
+
+#include <linux/hw_breakpoint.h>
+#include <sys/uio.h>
+
+#include <map>
+#include <opcore/base/duration.hpp>
+#include <opcore/record/perf_event.hpp>
+#include <opcore/unwind/stack_walker.hpp>
+
+namespace opcore::detail {
+
+/// Completes stacks that are deeper than the kernel's 64 KiB copy, without stopping the thread.
+///
+/// The outer part is read from the running process, later than the sample, so it needs proof that
+/// it is the same. A hardware watchpoint is set on the slot of one return address, and then the
+/// memory above it is read. Any new call through that slot writes to it. So while the watchpoint
+/// has not fired, a sample that returns through the slot has the outer frames that were read.
+class deep_stacks {
+ public:
+  stack_anchor anchor_for(const user_state& user) {
+    const auto found = threads_.find(user.tid);
+    if (found == threads_.end() || user.time <= found->second.read_at) return {};
+    watch& known = found->second;
+    if (known.point && user.time > known.quiet_until) {
+      known.quiet_until = now();
+      if (read_event(known.point) != 0) known.point = {};
+    }
+    return known.point ? stack_anchor{.outer = {known.slot, known.memory}} : stack_anchor{};
+  }
+
+  /// Call after each walk. A cut stack sets up the proof for the thread's later samples.
+  void learn(const user_state& user, stack_end end, const stack_anchor& anchor) {
+    if (anchor.was_used) threads_[user.tid].used_at = user.time;
+    if (end != stack_end::beyond_copy || anchor.was_used || !anchor.proposed || !watchpoints_work())
+      return;
+    watch& known = threads_[user.tid];
+    if (user.time <= known.read_at || user.time < known.next_try) return;
+    const std::uint64_t start = now();
+    known = {};
+    known.point = watchpoint(user.tid, *anchor.proposed);
+    known.slot = *anchor.proposed;
+    if (known.point) known.memory = read_stack(user.tid, known.slot);
+    known.used_at = known.read_at = now();
+    // A stack that keeps changing must not cost more than a fiftieth of a CPU.
+    known.next_try = known.read_at + 50 * (known.read_at - start);
+  }
+
+  /// Frees the debug registers of threads whose stacks are no longer deep.
+  void forget_idle() {
+    const std::uint64_t time = now();
+    std::erase_if(threads_,
+                  [&](const auto& each) { return each.second.used_at + 1'000'000'000 < time; });
+  }
+
+ private:
+  struct watch {
+    file point;
+    std::uint64_t slot = 0;
+    std::string memory;
+    std::uint64_t read_at = 0;
+    std::uint64_t quiet_until = 0;
+    std::uint64_t used_at = 0;
+    std::uint64_t next_try = 0;
+  };
+
+  /// It switches itself off at its first hit, so it costs the thread one exception at most.
+  static file watchpoint(pid_t tid, std::uint64_t address) {
+    perf_event_attr attr = basic_attributes(PERF_TYPE_BREAKPOINT, 0);
+    attr.bp_type = HW_BREAKPOINT_W;
+    attr.bp_addr = address;
+    attr.bp_len = HW_BREAKPOINT_LEN_8;
+    attr.sample_period = 1;
+    attr.pinned = 1;
+    file point = open_event(attr, tid, -1);
+    return point && ::ioctl(point.descriptor(), PERF_EVENT_IOC_REFRESH, 1) == 0 ? std::move(point)
+                                                                                : file{};
+  }
+
+  /// A hypervisor may accept watchpoints and never fire them, which would prove anything.
+  static bool watchpoints_work() {
+    static const bool work = [] {
+      volatile std::uint64_t target = 0;
+      const file point = watchpoint(0, reinterpret_cast<std::uint64_t>(&target));
+      target = 1;
+      return point && read_event(point) == 1;
+    }();
+    return work;
+  }
+
+  /// Up to the end of the mapping, or the usual limit of a stack.
+  static std::string read_stack(pid_t tid, std::uint64_t from) {
+    constexpr std::size_t step = std::size_t{256} * 1024;
+    constexpr std::size_t most = std::size_t{8} << 20U;
+    std::string memory;
+    for (std::size_t have = 0; have == memory.size() && have < most; have += step) {
+      memory.resize(have + step);
+      const iovec ours{&memory[have], step};
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process.
+      const iovec theirs{reinterpret_cast<void*>(from + have), step};
+      memory.resize(have + static_cast<std::size_t>(std::max<ssize_t>(
+                               ::process_vm_readv(tid, &ours, 1, &theirs, 1, 0), 0)));
+    }
+    return memory;
+  }
+
+  std::map<pid_t, watch> threads_;
+};
+
+}  // namespace opcore::detail

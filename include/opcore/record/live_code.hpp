@@ -1,0 +1,118 @@
+#pragma once
+
+#include <opcore/perf/address_space.hpp>
+#include <opcore/record/deep_stacks.hpp>
+#include <opcore/record/mapped_files.hpp>
+#include <opcore/symbols/function_finder.hpp>
+#include <opcore/symbols/image_store.hpp>
+#include <opcore/symbols/jit_tracker.hpp>
+#include <opcore/symbols/kernel_symbols.hpp>
+#include <opcore/unwind/unwinder.hpp>
+
+namespace opcore::detail {
+
+/// The `CodeReader` of a recording in progress. It also names what was sampled, while the files
+/// that have the names are still there.
+class live_code {
+ public:
+  explicit live_code(catalog& names) : catalog_{names} { kernel_.trust_running_kernel(); }
+
+  void identify(image& found, const mapping_record& mapped) {
+    identified_ = nullptr;
+    if (found.kind == image_kind::kernel && found.base == 0)
+      found.problem = "kernel addresses were hidden from the recorder (kernel.kptr_restrict)";
+    // A 32-bit process has another vDSO than ours.
+    if (found.kind == image_kind::vdso && mapped.start.value >> 32U != 0)
+      found.build_id = vdso_build_id_;
+    if (found.kind != image_kind::file || jit_files::is_dump(mapped.path)) return;
+    if (const mapped_files::opened* source = files_.open(mapped)) {
+      identified_ = source->code;
+      found.build_id = identified_->elf().build_id();
+      found.content_hash = source->content_hash;
+    } else if (found.build_id.empty() && mapped.path.starts_with("/memfd:")) {
+      found = {.kind = image_kind::anonymous};  // JIT compilers map their code twice through these.
+    } else if (found.build_id.empty()) {
+      found.problem = "the recorder could not read it as an ELF file";
+    }
+  }
+
+  void on_mapped(image_id id, const mapping_record& mapped) {
+    if (identified_) images_.adopt(id, identified_);
+    if (catalog_[id].kind == image_kind::anonymous)
+      jit_.watch(id, [&] { return describe_process(mapped.pid); });
+    if (!jit_files::is_dump(mapped.path)) return;
+    file dump = file::open_regular(proc_path(mapped.pid, "root") + mapped.path);
+    if (!dump) dump = file::open_regular(mapped.path);
+    if (dump && dump.status().st_ino == mapped.inode)
+      jit_.add_dump(mapped.pid, std::move(dump), mapped.path);
+  }
+
+  stack_end unwind(const user_state& user, const address_space& space, std::vector<frame>& frames) {
+    stack_anchor anchor = deep_.anchor_for(user);
+    const stack_end end = unwinder_.unwind(host_architecture, user, space, frames, anchor);
+    deep_.learn(user, end, anchor);
+    return end;
+  }
+
+  /// Names the frames that are new since the last call.
+  void name_frames() {
+    for (; named_ < catalog_.frame_count(); ++named_) {
+      const frame place = catalog_[frame_id(named_)];
+      const image& owner = catalog_[place.image];
+      if (owner.symbol_at(place.offset) != nullptr) continue;
+      binary* code = images_.open(owner);
+      auto found = owner.in_kernel() ? kernel_.find(owner, place.offset)
+                   : code != nullptr ? function_finder{*code, owner.path}.find(place.offset)
+                                     : std::nullopt;
+      if (!found) continue;
+      catalog_.add(owner.id, *found);
+      names_.emplace_back(owner.id, std::move(*found));
+    }
+  }
+
+  /// All names and code loads that have not been taken yet.
+  jit_tracker::news take_news() {
+    name_frames();
+    jit_tracker::news found = jit_.poll();
+    found.names.insert(found.names.end(), names_.begin(), names_.end());
+    names_.clear();
+    // A process that was gone at the last call has had its last samples and its files read now.
+    jit_.forget_if([&](pid_t pid) { return std::ranges::find(gone_, pid) != gone_.end(); });
+    gone_ = jit_.pids();
+    std::erase_if(gone_, [](pid_t pid) { return exists(proc_path(pid, "")); });
+    deep_.forget_idle();
+    return found;
+  }
+
+ private:
+  static jit_files::process describe_process(pid_t pid) {
+    file folder{::open(proc_path(pid, "root/tmp").c_str(), O_PATH | O_CLOEXEC)};
+    if (!folder) folder = file{::open("/tmp", O_PATH | O_CLOEXEC)};
+    const auto times = process_times::of(pid);
+    const std::uint64_t age = times ? now(CLOCK_BOOTTIME) - times->started : 0;
+    constexpr std::int64_t slack = 2;  // File times are coarse.
+    return {std::move(folder), static_cast<pid_t>(status_number(pid, "NSpid", -1).value_or(pid)),
+            static_cast<uid_t>(status_number(pid, "Uid", -1).value_or(::geteuid())),
+            static_cast<std::int64_t>((now(CLOCK_REALTIME) - age) / 1'000'000'000) - slack};
+  }
+
+  static std::string own_vdso_build_id() {
+    const auto vdso = own_vdso();
+    return vdso ? vdso->build_id() : "";
+  }
+
+  catalog& catalog_;
+  image_store images_{{}};
+  mapped_files files_{images_.search()};
+  std::shared_ptr<binary> identified_;  // Between `identify` and `on_mapped`.
+  std::string vdso_build_id_ = own_vdso_build_id();
+  kernel_symbols kernel_{""};
+  unwinder unwinder_{catalog_, [this](const image& wanted) { return images_.open(wanted); }};
+  deep_stacks deep_;
+  jit_tracker jit_{catalog_};
+  std::vector<pid_t> gone_;
+  std::size_t named_ = 0;
+  std::vector<std::pair<image_id, symbol>> names_;
+};
+
+}  // namespace opcore::detail

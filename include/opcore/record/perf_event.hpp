@@ -1,0 +1,73 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include <ctime>
+#include <opcore/base/file.hpp>
+#include <opcore/base/host.hpp>
+
+namespace opcore::detail {
+
+inline constexpr std::uint64_t read_lost_count = 1U << 4U;  // PERF_FORMAT_LOST, since Linux 6.0
+
+/// What all of our events have in common. Events that share a ring must share a clock.
+inline perf_event_attr basic_attributes(std::uint32_t type, std::uint64_t config) {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = type;
+  attr.config = config;
+  attr.disabled = 1;
+  attr.exclude_kernel = 1;
+  attr.exclude_hv = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  return attr;
+}
+
+/// Leaves the cause of a failure in errno.
+inline file open_event(const perf_event_attr& attr, pid_t tid, int cpu) {
+  return file{
+      static_cast<int>(::syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC))};
+}
+
+/// Word 0 is the count; the others depend on the event's `read_format`.
+inline std::optional<std::uint64_t> read_event(const file& event, std::size_t word = 0) {
+  std::array<std::uint64_t, 2> values{};
+  const std::size_t got = event.read_some(reinterpret_cast<char*>(values.data()), sizeof values);
+  return got > 8 * word ? std::optional{values.at(word)} : std::nullopt;
+}
+
+/// What is known of the setting in which the kernel refused an event.
+struct permissions {
+  int paranoid =
+      parse_number<int>(read_setting("/proc/sys/kernel/perf_event_paranoid")).value_or(2);
+  bool has_seccomp_filter = field_of(read_file("/proc/self/status").value_or(""), "Seccomp") == "2";
+};
+
+/// The error for a kernel that allows no profiling at all, or not the `wanted` level of it.
+inline error refusal(int cause, int wanted = 2, const permissions& now = {}) {
+  if (cause == ENOSYS && !now.has_seccomp_filter)
+    return error{"this kernel has no perf events", "",
+                 "Use a kernel built with CONFIG_PERF_EVENTS."};
+  if (cause == EACCES && now.paranoid > wanted)
+    return error{
+        fmt::format("kernel.perf_event_paranoid is {}, which forbids {} without root", now.paranoid,
+                    wanted == 2 ? "all profiling" : "sampling the kernel"),
+        "",
+        fmt::format(
+            "Allow it with: sudo sysctl kernel.perf_event_paranoid={}  (or run operf with sudo)",
+            wanted)};
+  if (now.has_seccomp_filter)
+    return error{
+        "a seccomp filter, as containers have, blocks perf_event_open: " + errno_text(cause), "",
+        "Start the container with: docker run --cap-add PERFMON (or --security-opt "
+        "seccomp=unconfined)"};
+  return error{"the kernel refuses perf_event_open: " + errno_text(cause), "",
+               "Run operf with sudo. If that fails too, a security module such as SELinux forbids "
+               "it, or the kernel is older than 4.1."};
+}
+
+}  // namespace opcore::detail

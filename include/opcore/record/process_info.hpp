@@ -1,0 +1,81 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <opcore/base/duration.hpp>
+#include <opcore/base/host.hpp>
+#include <opcore/perf/record.hpp>
+
+// What /proc says of a process, as proc(5) describes it.
+namespace opcore::detail {
+
+inline std::string proc_path(pid_t pid, std::string_view name) {
+  return fmt::format("/proc/{}/{}", pid, name);
+}
+
+/// A column of a line of /proc/PID/status, counted from 0 or, if negative, from the end.
+inline std::optional<std::uint64_t> status_number(pid_t pid, std::string_view key, int column = 0) {
+  const std::string status = read_file(proc_path(pid, "status")).value_or("");
+  const auto values = split(field_of(status, key), '\t');
+  const auto at =
+      static_cast<std::size_t>(column < 0 ? static_cast<int>(values.size()) + column : column);
+  return at < values.size() ? parse_number(values[at]) : std::nullopt;
+}
+
+/// Times are in nanoseconds, and include the children that it has waited for.
+struct process_times {
+  std::uint64_t user = 0;
+  std::uint64_t kernel = 0;
+  std::uint64_t started = 0;  ///< Since boot.
+  bool has_exited = false;    ///< It is a zombie.
+
+  static std::optional<process_times> of(pid_t pid) {
+    const std::string text = read_file(proc_path(pid, "stat")).value_or("");
+    // The name in parentheses may hold anything. Field 3 is the first after it.
+    const auto fields = split(trim(std::string_view{text}.substr(text.rfind(')') + 1)), ' ');
+    if (fields.size() < 20) return std::nullopt;
+    const auto tick = static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
+    const auto field = [&](std::size_t number) {
+      return parse_number(fields[number - 3]).value_or(0);
+    };
+    return process_times{tick * (field(14) + field(16)), tick * (field(15) + field(17)),
+                         tick * field(22),
+                         (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1};
+  }
+};
+
+inline std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads;
+  for (const std::string& name : list_directory(proc_path(pid, "task")))
+    if (const auto tid = parse_number<pid_t>(name)) threads.push_back(*tid);
+  return threads;
+}
+
+/// The executable mappings in the text of /proc/PID/maps.
+inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) {
+  std::vector<mapping_record> found;
+  for_each_line(text, [&](std::string_view line) {
+    std::string_view range = take_word(line);
+    const auto start = parse_number(take_until(range, '-'), 16);
+    const auto end = parse_number(range, 16);
+    const std::string_view access = take_word(line);
+    const auto offset = parse_number(take_word(line), 16);
+    take_word(line);
+    const auto inode = parse_number(take_word(line));
+    if (!start || !end || *start >= *end || !offset || !inode || access.size() < 3 ||
+        access[2] != 'x')
+      return;
+    std::string path{trim(line)};
+    for (std::size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;)
+      path.replace(at, 4, "\n");
+    found.push_back({.pid = pid,
+                     .start = {*start},
+                     .length = *end - *start,
+                     .offset = {*offset},
+                     .inode = *inode});
+    found.back().set_path(path);
+  });
+  return found;
+}
+
+}  // namespace opcore::detail

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <opcore/record/child_process.hpp>
+#include <opcore/record/recorder.hpp>
+#include <opcore/record/recording_file.hpp>
+#include <opcore/record/stop_signals.hpp>
+
+namespace opcore::detail {
+
+struct recording_options {
+  sampling_options sampling{};
+  destination output{};
+  std::vector<std::string> command{};  ///< To launch; or else `pid` is attached to.
+  pid_t pid = 0;
+  std::optional<std::chrono::nanoseconds> duration{};
+};
+
+/// One run of `operf`: starts or attaches to the target, records until it is time to stop, and
+/// sees the command out. The command is never stopped on our account.
+class recording_run {
+ public:
+  /// Returns once sampling has begun. If it throws, no earlier recording has been touched.
+  explicit recording_run(const recording_options& options)
+      : plan_{options.sampling},
+        child_{options.command.empty() ? nullptr
+                                       : std::make_unique<child_process>(options.command)},
+        target_{child_ ? recording_target{child_->pid(), true, join(options.command, " ")}
+                       : running_target(options.pid)},
+        started_{process_times::of(target_.pid).value_or(process_times{}).started},
+        file_{options.output},
+        duration_{options.duration} {
+    raise_file_limit();
+    recorder_ = std::make_unique<recorder>(plan_, target_);
+    file_.write(native::file_header() + recorder_->flush());
+  }
+
+  [[nodiscard]] const sampling_plan& plan() const { return plan_; }
+  [[nodiscard]] const catalog& names() const { return recorder_->names(); }
+  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  [[nodiscard]] std::uint64_t sample_count() const { return sample_count_; }
+  [[nodiscard]] bool command_is_running() const { return is_launched_ && !child_->has_exited(); }
+
+  /// Lets the command run, and calls `progress()` now and then until the recording is whole.
+  template <class Progress>
+  void record(Progress progress) {
+    constexpr std::uint64_t flush_interval = 500'000'000;
+    if (child_) child_->start();
+    is_launched_ = child_ != nullptr;
+    file_.begin();
+    const std::uint64_t deadline =
+        duration_ ? now() + static_cast<std::uint64_t>(duration_->count()) : ~std::uint64_t{0};
+    std::optional<stop_signals::request> request;
+    for (std::uint64_t next_flush = now() + flush_interval;
+         !(request = signals_.take()) && !target_has_ended() && now() < deadline;) {
+      wait_until(std::min(deadline, next_flush), recorder_->descriptor());
+      recorder_->process();
+      if (now() < next_flush) continue;
+      file_.write(recorder_->flush());
+      next_flush = now() + flush_interval;
+      sample_count_ = recorder_->sample_count();
+      progress();
+    }
+    recorder_->stop();
+    file_.write(recorder_->flush());
+    if (request) let_command_exit(*request);
+    file_.write(recorder_->finish());
+    sample_count_ = recorder_->sample_count();
+  }
+
+  /// The command's exit status, however long that takes; 0 for a process that we attached to.
+  int wait_for_command() {
+    recorder_.reset();
+    while (command_is_running()) {
+      wait_until(now() + 1'000'000'000);
+      if (const auto request = signals_.take()) forward(*request);
+    }
+    return is_launched_ ? child_->wait() : 0;
+  }
+
+ private:
+  static recording_target running_target(pid_t given) {
+    const auto pid = static_cast<pid_t>(status_number(given, "Tgid").value_or(0));
+    if (pid == 0)
+      throw error{fmt::format("there is no process {}", given), "",
+                  "Find the id with ps or pgrep."};
+    std::string command = read_file(proc_path(pid, "cmdline")).value_or("");
+    std::ranges::replace(command, '\0', ' ');
+    return {pid, false, std::string{trim(command)}};
+  }
+
+  static void raise_file_limit() {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+
+  [[nodiscard]] bool target_has_ended() const {
+    if (child_) return child_->has_exited();
+    const auto times = process_times::of(target_.pid);
+    return !times || times->has_exited || times->started != started_;
+  }
+
+  /// Also returns when a signal arrives or `descriptor` is readable.
+  void wait_until(std::uint64_t time, int descriptor = -1) const {
+    std::array<pollfd, 2> watched{{{signals_.descriptor(), POLLIN, 0}, {descriptor, POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(),
+           static_cast<int>((time - std::min(time, now())) / 1'000'000 + 1));
+  }
+
+  void forward(stop_signals::request request) const {
+    if (request.to_forward != 0 && command_is_running()) ::kill(child_->pid(), request.to_forward);
+  }
+
+  void wait_briefly(std::uint64_t nanoseconds) {
+    for (const std::uint64_t end = now() + nanoseconds; command_is_running() && now() < end;) {
+      wait_until(end);
+      if (const auto request = signals_.take()) forward(*request);
+    }
+  }
+
+  /// A signal to the whole process group has reached the command already, so it first gets a moment
+  /// to act on that. Afterwards it gets time to write its perf map.
+  void let_command_exit(stop_signals::request request) {
+    wait_briefly(100'000'000);
+    forward(request);
+    wait_briefly(2'000'000'000);
+  }
+
+  sampling_plan plan_;
+  std::unique_ptr<child_process> child_;
+  stop_signals signals_;
+  recording_target target_;
+  std::uint64_t started_;
+  recording_file file_;
+  std::optional<std::chrono::nanoseconds> duration_;
+  std::unique_ptr<recorder> recorder_;
+  bool is_launched_ = false;
+  std::uint64_t sample_count_ = 0;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <memory>
+#include <opcore/perf/record.hpp>
+#include <opcore/record/perf_event.hpp>
+
+namespace opcore::detail {
+
+/// A buffer into which the kernel writes the records of one CPU. It belongs to an idle event on our
+/// own process, so it outlives any thread that is being profiled.
+class ring {
+ public:
+  /// `size` is a power of two. Null if we may not lock that much memory.
+  static std::unique_ptr<ring> create(int cpu, std::size_t size, std::size_t wake_after) {
+    perf_event_attr attr = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attr.watermark = 1;
+    attr.wakeup_watermark = static_cast<std::uint32_t>(wake_after);
+    file owner = open_event(attr, 0, cpu);
+    if (!owner) throw refusal(errno);
+    void* memory = ::mmap(nullptr, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                          owner.descriptor(), 0);
+    return memory == MAP_FAILED ? nullptr : std::make_unique<ring>(std::move(owner), memory, size);
+  }
+
+  static std::size_t page_size() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
+
+  ring(file owner, void* memory, std::size_t size)
+      : owner_{std::move(owner)},
+        control_{static_cast<perf_event_mmap_page*>(memory)},
+        data_{static_cast<char*>(memory) + page_size()},
+        size_{size} {}
+  ring(const ring&) = delete;
+  ring& operator=(const ring&) = delete;
+  ~ring() { ::munmap(control_, page_size() + size_); }
+
+  [[nodiscard]] int descriptor() const { return owner_.descriptor(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Visits and frees each record that has been written.
+  template <class Visit>
+  void drain(Visit visit) {
+    const std::uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
+    for (std::uint64_t tail = control_->data_tail; tail < head;) {
+      const std::size_t at = tail & (size_ - 1);
+      record next{data_ + at};
+      const std::size_t length = next.size();
+      if (at + length > size_)
+        next = record{
+            joined_.assign(data_ + at, size_ - at).append(data_, at + length - size_).data()};
+      if (length >= record::header_size) visit(next);
+      tail = length >= record::header_size ? tail + length : head;
+      __atomic_store_n(&control_->data_tail, tail, __ATOMIC_RELEASE);
+    }
+  }
+
+ private:
+  file owner_;
+  perf_event_mmap_page* control_;
+  char* data_;
+  std::size_t size_;
+  std::string joined_;  // A record that wraps around the end.
+};
+
+/// Two rings for each CPU. Mappings have their own, so that a flood of samples cannot cost us one.
+struct ring_set {
+  struct pair {
+    int cpu;
+    std::unique_ptr<ring> samples;
+    std::unique_ptr<ring> mappings;
+  };
+  std::vector<pair> cpus;
+
+  /// Takes the largest size up to `wanted` that the limit on locked memory allows.
+  ring_set(const std::vector<int>& numbers, std::size_t wanted) {
+    constexpr std::size_t smallest = std::size_t{128} * 1024;
+    constexpr std::size_t most_in_all = std::size_t{512} << 20U;
+    std::size_t size = std::max(
+        std::bit_floor(std::min(std::bit_ceil(wanted), most_in_all / numbers.size())), smallest);
+    for (; size >= smallest; size /= 2)
+      if (allocate(numbers, size)) return;
+    throw error{
+        "the limit on locked memory leaves no room for the sample buffers", "",
+        "Stop other profilers, or raise it with: sudo sysctl kernel.perf_event_mlock_kb=8192"};
+  }
+
+ private:
+  bool allocate(const std::vector<int>& numbers, std::size_t size) {
+    const std::size_t mappings_size = std::max(
+        std::clamp(size / 16, std::size_t{64} * 1024, std::size_t{512} * 1024), ring::page_size());
+    cpus.clear();
+    for (const int cpu : numbers) {
+      // A mapping wakes us at once, because its file may not be there for long.
+      cpus.push_back({cpu, ring::create(cpu, size, size / 4), ring::create(cpu, mappings_size, 1)});
+      if (!cpus.back().samples || !cpus.back().mappings) return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <opcore/perf/event_table.hpp>
+#include <opcore/record/event_parser.hpp>
+#include <opcore/record/perf_event.hpp>
+#include <opcore/unwind/aarch64.hpp>
+#include <opcore/unwind/x86_64.hpp>
+
+namespace opcore::detail {
+
+/// A prime, and far enough from 1000 to sweep through a program's 1 ms cycle in 33 samples.
+inline constexpr std::uint64_t default_frequency = 971;
+
+struct sampling_options {
+  std::vector<std::string> events{};  ///< Lists of events. None means cycles, or else cpu-clock.
+  std::uint64_t frequency = default_frequency;
+  bool stacks = true;
+};
+
+/// Works out what this kernel and this user can sample, by trying it on our own process.
+class sampling_plan {
+ public:
+  explicit sampling_plan(const sampling_options& options) : options_{options} {
+    for (const std::string& list : options.events)
+      for (event_request& each : parser_.parse_list(list)) events.push_back(std::move(each));
+    if (events.empty()) {
+      events.push_back(parser_.parse("cycles"));
+      events.back().may_use_clock = true;
+    }
+    probe_kernel();
+    for (event_request& each : events) settle(each);
+  }
+
+  /// Samples a second on one busy CPU. How often a counter overflows is a guess.
+  [[nodiscard]] std::uint64_t rate() const {
+    std::uint64_t sum = 0;
+    for (const event_request& each : events) {
+      const perf_event_attr& attr = each.encodings.front().attr;
+      sum += attr.freq != 0
+                 ? attr.sample_freq
+                 : std::clamp<std::uint64_t>(
+                       (is_clock(attr) ? 1'000'000'000 : 3'000'000'000) / attr.sample_period, 100,
+                       20'000);
+    }
+    return sum;
+  }
+
+  /// Room for a tenth of a second.
+  [[nodiscard]] std::size_t wanted_ring_size() const {
+    return std::min<std::size_t>(rate() * (options_.stacks ? largest_copy : 64) / 10,
+                                 std::size_t{32} << 20U);
+  }
+
+  /// A sample takes its whole requested size in the ring. This copies as much stack as still lets
+  /// the ring bridge 25 ms without being drained.
+  void fit_stacks_to(std::size_t ring_size) {
+    const std::size_t copy =
+        std::clamp<std::size_t>(ring_size * 40 / rate(), 8192, largest_copy) & ~std::size_t{7};
+    for (event_request& each : events)
+      for (auto& encoding : each.encodings)
+        encoding.attr.sample_stack_user = options_.stacks ? static_cast<std::uint32_t>(copy) : 0;
+  }
+
+  std::vector<event_request> events;
+  /// Reports mappings and threads, and counts their CPU time, in the kernel as well.
+  perf_event_attr tracker = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+  bool may_sample_kernel = false;
+  std::vector<std::string> notes;  ///< Where the plan differs from what was asked.
+
+ private:
+  static constexpr std::size_t largest_copy = 65528;
+  static constexpr std::uint64_t common_fields =
+      PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+
+  static bool works(const perf_event_attr& attr, int cpu = -1) {
+    return static_cast<bool>(open_event(attr, 0, cpu));
+  }
+
+  void probe_kernel() {
+    if (!works(tracker)) throw refusal(errno);
+    perf_event_attr trial = tracker;
+    trial.exclude_kernel = 0;
+    may_sample_kernel = works(trial);
+    trial = tracker;
+    trial.read_format = read_lost_count;
+    if (works(trial)) tracker.read_format = read_lost_count;
+    tracker.sample_type = common_fields;
+    tracker.sample_id_all = tracker.inherit = 1;
+    tracker.mmap = tracker.mmap2 = tracker.comm = tracker.comm_exec = tracker.task = 1;
+    tracker.build_id = 1;  // Since Linux 5.12. Before, a mapping is known by its inode.
+    if (!works(tracker)) tracker.build_id = 0;
+  }
+
+  [[nodiscard]] perf_event_attr attributes(const event_request& event,
+                                           const perf_event_attr& encoded) const {
+    perf_event_attr attr = basic_attributes(encoded.type, encoded.config);
+    attr.config1 = encoded.config1;
+    attr.config2 = encoded.config2;
+    attr.exclude_kernel = event.kernel ? 0 : 1;
+    attr.exclude_user = event.user ? 0 : 1;
+    attr.precise_ip = event.precision & 3U;
+    attr.sample_id_all = attr.inherit = 1;
+    attr.read_format = tracker.read_format;
+    attr.freq = event.period == 0 ? 1 : 0;
+    attr.sample_period = event.period != 0 ? event.period : event.frequency;
+    // Asked for its period, a software event with a fixed one is sampled every time that it occurs.
+    attr.sample_type =
+        common_fields | PERF_SAMPLE_IP | (attr.freq != 0 ? std::uint64_t{PERF_SAMPLE_PERIOD} : 0);
+    if (!options_.stacks) return attr;
+    attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = host_architecture == architecture::aarch64 ? aarch64::sampled_registers
+                                                                       : x86_64::sampled_registers;
+    attr.exclude_callchain_kernel = may_sample_kernel ? 0 : 1;
+    return attr;
+  }
+
+  void settle_rate(event_request& event) {
+    constexpr std::uint64_t shortest_clock_period = 10'000;
+    if (event.period != 0 && event.period < shortest_clock_period &&
+        is_clock(event.encodings.front().attr)) {
+      notes.push_back(fmt::format("{}: the kernel's shortest period is {} ns, so that is used",
+                                  event.name, shortest_clock_period));
+      event.period = shortest_clock_period;
+    }
+    const auto highest =
+        parse_number(read_setting("/proc/sys/kernel/perf_event_max_sample_rate")).value_or(100'000);
+    if (event.frequency == 0) event.frequency = options_.frequency;
+    if (event.period != 0 || event.frequency <= highest) return;
+    notes.push_back(
+        fmt::format("{}: sampling at {} Hz, the limit set by kernel.perf_event_max_sample_rate",
+                    event.name, highest));
+    event.frequency = highest;
+  }
+
+  void settle(event_request& event) {
+    if (!may_sample_kernel && !event.user) throw refusal(EACCES, 1);
+    event.kernel = event.kernel && may_sample_kernel;
+    settle_rate(event);
+    int cause = 0;
+    for (auto& encoding : event.encodings) {
+      encoding.attr = attributes(event, encoding.attr);
+      if (!works(encoding.attr, encoding.cpus.empty() ? -1 : encoding.cpus.front())) cause = errno;
+    }
+    if (cause == 0) return;
+    if (!event.may_use_clock) throw unsupported(event, cause);
+    if (!options_.events.empty())
+      notes.push_back(
+          event.name +
+          ": this machine cannot sample cycles, so cpu-clock stands in, its count in nanoseconds");
+    event.name = "cpu-clock";
+    event.encodings = parser_.parse(event.name).encodings;
+    event.may_use_clock = false;
+    settle(event);
+  }
+
+  static error unsupported(const event_request& event, int cause) {
+    if (cause == EACCES) return refusal(cause, 1);
+    const bool is_absent = cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP;
+    return error{fmt::format("this machine cannot sample '{}': {}", event.name,
+                             is_absent ? "it has no such hardware counter" : errno_text(cause)),
+                 "",
+                 "Virtual machines often have no counters. Leave out -e, or use a software event "
+                 "such as cpu-clock or page-faults."};
+  }
+
+  sampling_options options_;
+  event_parser parser_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,158 @@
+#include "command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <opcore/base/pattern.hpp>
+#include <opcore/output/text_sink.hpp>
+
+namespace opcore::tools {
+namespace {
+
+class usage_formatter : public CLI::Formatter {
+ public:
+  explicit usage_formatter(std::string usage) : usage_{std::move(usage)} { column_width(34); }
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return "Usage: " + usage_ + "\n";
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 || option->get_type_name().empty()
+               ? ""
+               : " " + option->get_type_name();
+  }
+
+ private:
+  std::string usage_;
+};
+
+[[noreturn]] void print_and_finish(const std::string& text) {
+  detail::text_sink out;
+  out.write(text);
+  out.finish();
+  throw command_line::finished{};
+}
+
+bool is_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
+
+}  // namespace
+
+struct command_line::parser {
+  CLI::App app;
+  std::string tool;
+
+  [[nodiscard]] error misuse(const std::string& cause, const std::string& hint = {}) const {
+    return error{cause, "", hint + "'" + tool + " --help' lists the flags."};
+  }
+
+  [[nodiscard]] error unknown(const std::string& word) const {
+    arguments known;
+    for (const CLI::Option* each : app.get_options())
+      for (const std::string& name : each->get_lnames()) known.push_back("--" + name);
+    const std::string name = word.substr(0, word.find('='));
+    return misuse("unknown flag " + name, detail::suggestion(name, known));
+  }
+
+  [[nodiscard]] bool takes_value(const std::string& name) const {
+    const CLI::Option* found = app.get_option_no_throw(name);
+    return found != nullptr && found->get_items_expected_max() > 0;
+  }
+
+  /// In a bundle such as -gF500, the first flag that takes a value takes the rest.
+  [[nodiscard]] bool takes_next_word(const std::string& word) const {
+    if (word.starts_with("--")) return takes_value(word);
+    for (std::size_t i = 1; i < word.size(); ++i)
+      if (takes_value({'-', word[i]})) return i + 1 == word.size();
+    return false;
+  }
+
+  /// Words that are not flags are kept from CLI11, which would strip their brackets.
+  arguments parse(const arguments& given, bool stops_at_word) {
+    arguments flags;
+    arguments words;
+    for (auto next = given.begin(); next != given.end(); ++next) {
+      if (*next == "--" || (stops_at_word && !is_flag(*next))) {
+        words.insert(words.end(), *next == "--" ? next + 1 : next, given.end());
+        break;
+      }
+      (is_flag(*next) ? flags : words).push_back(*next);
+      if (is_flag(*next) && takes_next_word(*next) && next + 1 != given.end())
+        flags.push_back(*++next);
+    }
+    std::ranges::reverse(flags);
+    try {
+      app.parse(flags);
+    } catch (const CLI::CallForHelp&) {
+      print_and_finish(app.help());
+    } catch (const CLI::ParseError& problem) {
+      throw misuse(problem.what());
+    }
+    if (const auto rest = app.remaining(); !rest.empty()) throw unknown(rest.front());
+    return words;
+  }
+};
+
+command_line::command_line(const std::string& usage, const std::string& purpose,
+                           const std::string& examples)
+    : parser_{std::make_unique<parser>()} {
+  parser_->tool = usage.substr(0, usage.find(' '));
+  parser_->app.description(purpose)->footer("Examples:\n" + examples)->allow_extras();
+  parser_->app.formatter(std::make_shared<usage_formatter>(usage));
+  parser_->app.set_help_flag("-h,-?,--help,--usage", "Show this help");
+  flag(
+      "-v,--version", [this] { print_and_finish(parser_->tool + ": opcore " OPCORE_VERSION "\n"); },
+      "Show the version");
+}
+
+command_line::~command_line() = default;
+
+void command_line::flag(const std::string& names, bool& is_set, const std::string& help) {
+  flag(
+      names, [&is_set] { is_set = true; }, help);
+}
+
+void command_line::flag(const std::string& names, std::string& value, const std::string& help) {
+  parser_->app.add_flag(names, help)->each([&value](const std::string& given) { value = given; });
+}
+
+void command_line::flag(const std::string& names, std::function<void()> on_set,
+                        const std::string& help) {
+  parser_->app.add_flag_callback(names, std::move(on_set), help)->trigger_on_parse();
+}
+
+void command_line::option(const std::string& names, const std::string& kind,
+                          std::function<void(const std::string&)> take, const std::string& help) {
+  const auto take_each = [take = std::move(take)](const CLI::results_t& values) {
+    std::ranges::for_each(values, take);
+    return true;
+  };
+  parser_->app.add_option(names, take_each, help)->type_name(kind)->take_all();
+}
+
+void command_line::option(const std::string& names, const std::string& kind, std::string& value,
+                          const std::string& help) {
+  option(
+      names, kind, [&value](const std::string& given) { value = given; }, help);
+}
+
+void command_line::repeated(const std::string& names, const std::string& kind, arguments& values,
+                            const std::string& help) {
+  option(
+      names, kind, [&values](const std::string& given) { values.push_back(given); }, help);
+}
+
+void command_line::list(const std::string& names, const std::string& kind, arguments& values,
+                        const std::string& help) {
+  option(
+      names, kind,
+      [&values](const std::string& given) {
+        std::ranges::move(detail::split_list(given), std::back_inserter(values));
+      },
+      help);
+}
+
+arguments command_line::parse(const arguments& given) { return parser_->parse(given, false); }
+arguments command_line::parse_until_command(const arguments& given) {
+  return parser_->parse(given, true);
+}
+
+}  // namespace opcore::tools

@@ -1,0 +1,81 @@
+// All tools are one program, which acts on the name that it was called by, or on its first word.
+#include <opcore/base/pattern.hpp>
+#include <opcore/output/text_sink.hpp>
+
+#include "tools.hpp"
+
+namespace opcore::tools {
+namespace {
+
+struct tool {
+  std::string_view name;
+  std::string_view subcommand;
+  int (*run)(const arguments&);
+  std::string_view purpose;
+};
+
+constexpr std::array all_tools{
+    tool{"operf", "record", operf, "record a profile"},
+    tool{"opreport", "report", opreport, "print tables, call graphs and trees"},
+    tool{"opexport", "export", opexport, "write a profile for other programs"},
+};
+
+std::string_view running = "opcore";
+
+void say(std::string_view kind, std::string_view colour, const notice& message) {
+  const auto colours = detail::palette::for_stream(STDERR_FILENO);
+  std::string text = fmt::format("{}: {}{}\n", running, colours.paint(colour, kind),
+                                 detail::printable(message.text));
+  if (!message.remedy.empty()) text += "  " + detail::printable(message.remedy) + "\n";
+  detail::write_all(STDERR_FILENO, text);
+}
+
+int run(std::string_view called_as, arguments given) {
+  const auto* chosen = std::ranges::find(all_tools, called_as, &tool::name);
+  if (chosen == all_tools.end()) {
+    std::string listing;
+    std::vector<std::string_view> subcommands;
+    for (const tool& each : all_tools) {
+      listing += fmt::format("\n  {:<10}{} ({})", each.subcommand, each.purpose, each.name);
+      subcommands.push_back(each.subcommand);
+    }
+    command_line flags{"opcore COMMAND [FLAGS]",
+                       "A sampling profiler for Linux. Its commands:" + listing,
+                       "  opcore record ./program\n  opcore report -l"};
+    given = flags.parse_until_command(given.empty() ? arguments{"--help"} : given);
+    if (given.empty()) throw error{"no command was given", "", "'opcore --help' lists them."};
+    chosen =
+        std::ranges::find_if(all_tools, [&](const tool& each) { return given[0] == each.name; });
+    if (chosen == all_tools.end())
+      chosen = &all_tools.at(detail::choose(given[0], subcommands, "a command"));
+    given.erase(given.begin());
+  }
+  running = chosen->name;
+  return chosen->run(given);
+}
+
+}  // namespace
+
+void note(const notice& message) { say("", "", message); }
+void warn(const notice& message) { say("warning: ", "33", message); }
+void report(const error& failure) { say("error: ", "1;31", {failure.what(), failure.remedy()}); }
+
+}  // namespace opcore::tools
+
+int main(int count, char** words) {
+  using namespace opcore;
+  try {
+    if (count < 1) return 1;
+    return tools::run(detail::base_name(words[0]), {words + 1, words + count});
+  } catch (const tools::command_line::finished&) {
+    return 0;
+  } catch (const error& failure) {
+    tools::report(failure);
+  } catch (const std::bad_alloc&) {
+    tools::report(
+        error{"out of memory", "", "Report on fewer files at a time, or without stacks."});
+  } catch (const std::exception& failure) {
+    tools::report(error{failure.what()});
+  }
+  return 1;
+}

@@ -1,0 +1,123 @@
+#include <opcore/output/status_line.hpp>
+#include <opcore/output/top_functions.hpp>
+#include <opcore/record/recording_run.hpp>
+
+#include "profile_input.hpp"
+
+namespace opcore::tools {
+namespace {
+
+template <class T>
+T positive(const std::string& text, std::string_view what) {
+  const T value = detail::parse_number<T>(text).value_or(0);
+  if (value <= 0)
+    throw error{fmt::format("'{}' is not {}", text, what), "", "Give a positive whole number."};
+  return value;
+}
+
+detail::recording_options parse(const arguments& given) {
+  detail::recording_options options;
+  command_line flags{"operf [FLAGS] (COMMAND [ARGUMENTS] | --pid PID)",
+                     "Records where a program and its children spend their time, with call stacks.",
+                     "  operf ./program input.txt\n  operf --pid 1234 --duration 30s\n  operf -e "
+                     "page-faults:10 -o faults.opcore make"};
+  flags.option(
+      "-p,--pid", "PID",
+      [&](const std::string& text) { options.pid = positive<pid_t>(text, "a process id"); },
+      "Attach to a running process");
+  flags.repeated(
+      "-e,--events", "EVENTS", options.sampling.events,
+      "NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or perf's names (default cycles, else cpu-clock)");
+  flags.option(
+      "-F,--frequency", "HZ",
+      [&](const std::string& text) {
+        options.sampling.frequency = positive<std::uint32_t>(text, "a frequency");
+      },
+      fmt::format("Samples per second of CPU time (default {})", detail::default_frequency));
+  flags.flag(
+      "-g,--callgraph", [&] { options.sampling.stacks = true; },
+      "Record call stacks (the default)");
+  flags.flag(
+      "--no-callgraph", [&] { options.sampling.stacks = false; },
+      "Record only the running function");
+  flags.option(
+      "--duration", "TIME",
+      [&](const std::string& text) { options.duration = detail::parse_duration(text); },
+      "Stop recording after 500ms, 30s, 5m, 1h...");
+  flags.option("-d,--session-dir", "DIR", options.output.session_dir,
+               "Record into DIR/samples (default ./oprofile_data)");
+  flags.option("-o,--output", "FILE", options.output.file, "Record into FILE instead");
+  options.command = flags.parse_until_command(given);
+  if (options.command.empty() == (options.pid == 0))
+    throw error{
+        options.pid == 0 ? "nothing to profile" : "a command and --pid cannot both be profiled", "",
+        "Run 'operf COMMAND' or 'operf --pid PID'."};
+  if (options.output.session_dir.empty())
+    throw error{"the session directory has no name", "", "Give -d a folder."};
+  return options;
+}
+
+void announce(const detail::recording_run& run) {
+  for (const std::string& each : run.plan().notes) note({each});
+  arguments events;
+  for (std::size_t i = 0; i < run.names().event_count(); ++i) {
+    const event& each = run.names()[event_id(i)];
+    events.push_back(each.frequency != 0 ? fmt::format("{} at {} Hz", each.name, each.frequency)
+                                         : fmt::format("{} every {}{}", each.name, each.period,
+                                                       each.is_clock ? " ns" : ""));
+  }
+  note({"Profiler started: " + detail::join(events, ", ") +
+        (run.plan().may_sample_kernel ? "" : ", user code only (the kernel needs root)")});
+}
+
+/// Warnings about the recording; and on a terminal, what it shows and what to try next.
+void conclude(const detail::recording_options& options, const std::string& path,
+              bool on_terminal) try {
+  profile_input input;
+  input.inputs = {path};
+  const auto loaded = input.load({}, false);
+  if (on_terminal)
+    detail::write_all(STDERR_FILENO,
+                      detail::top_functions(*loaded, detail::palette::for_stream(STDERR_FILENO)));
+  tell_trust(*loaded, false);
+  std::string place;
+  if (options.output.session_dir != detail::local_session_dir)
+    place = " --session-dir " + detail::shell_word(options.output.session_dir);
+  if (!options.output.file.empty()) place = " --input " + detail::shell_word(path);
+  if (on_terminal)
+    note({fmt::format("Next: opreport -l{0}{1}", place,
+                      options.sampling.stacks ? "   or   opreport --tree" + place : "")});
+} catch (const error& failure) {
+  warn({failure.what(), failure.remedy()});
+}
+
+}  // namespace
+
+int operf(const arguments& given) {
+  const detail::recording_options options = parse(given);
+  detail::recording_run run{options};
+  announce(run);
+  detail::status_line status;
+  bool has_failed = false;
+  try {
+    run.record([&] { status.show(fmt::format("operf: {} samples", run.sample_count())); });
+    status.clear();
+    detail::write_all(STDERR_FILENO,
+                      fmt::format("\nProfiling done. {} samples in {}\n", run.sample_count(),
+                                  detail::printable(run.path())));
+    if (detail::file::open_regular(run.path()))
+      conclude(options, run.path(), ::isatty(STDERR_FILENO) != 0);
+  } catch (const detail::launch_error& failure) {
+    report(failure);
+    return failure.status;
+  } catch (const error& failure) {
+    status.clear();
+    report(failure);
+    has_failed = true;
+  }
+  if (run.command_is_running()) note({"The recording has ended. Waiting for the command to exit."});
+  const int command_status = run.wait_for_command();
+  return has_failed && command_status == 0 ? 2 : command_status;
+}
+
+}  // namespace opcore::tools
