@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${OPCORE_BUILD_DIR:-$root/build}
+conda_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/opcore/conda
+
+# The Debian packages of one or more groups in scripts/packages.txt.
+packages_of() {
+  local group
+  for group in "$@"; do
+    sed -n "s/^$group: *//p" "$root/scripts/packages.txt"
+  done | tr ' ' '\n'
+}
+
+install_packages() {
+  local package missing=() sudo=()
+  if ! grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    echo "This is not Debian 12, so nothing is installed for you. These are needed (Debian's names):" >&2
+    packages_of "$@" | xargs | fold -s >&2
+    return
+  fi
+  for package in $(packages_of "$@"); do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing: ${missing[*]}" >&2
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# Programs that Debian 12 lacks come from conda-forge, if micromamba is there to fetch them.
+# Arguments are PROGRAM or PROGRAM=PACKAGE.
+install_from_conda() {
+  local wanted missing=() action=create
+  PATH=$PATH:$conda_prefix/bin
+  for wanted in "$@"; do
+    command -v "${wanted%=*}" >/dev/null || missing+=("${wanted#*=}")
+  done
+  ((${#missing[@]})) || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Not installed, and there is no micromamba to fetch them: ${missing[*]}" >&2
+    return
+  fi
+  [[ ! -d $conda_prefix/conda-meta ]] || action=install
+  micromamba "$action" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2
+}
+
+# Arguments are CMake's.
+configure() {
+  local generator=(-G Ninja)
+  [[ ! -f $build/CMakeCache.txt ]] || generator=()
+  cmake -S "$root" -B "$build" "${generator[@]}" "$@" >/dev/null
+}
+
+# Arguments are targets; none means all.
+compile() {
+  cmake --build "$build" --parallel "$(nproc)" ${1:+--target "$@"} >&2
+}

@@ -1,0 +1,28 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+# Tests are compiled for quick builds, with the standard library's own checks on.
+add_compile_options(-O0 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE opcore::opcore Catch2::Catch2WithMain)
+catch_discover_tests(unit_tests)
+
+# Each header must compile alone. Together, in two files, they must link into one program.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/include/*.hpp)
+foreach(header ${headers})
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n")
+  list(APPEND alone_sources ${source})
+  string(APPEND all_includes "#include <${header}>\n")
+endforeach()
+add_library(each_header_alone OBJECT ${alone_sources})
+target_link_libraries(each_header_alone PRIVATE opcore::opcore)
+
+file(CONFIGURE OUTPUT generated/whole_engine.hpp CONTENT "${all_includes}")
+add_executable(two_units compile/first_unit.cpp compile/second_unit.cpp)
+target_include_directories(two_units PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(two_units PRIVATE opcore::opcore)
+add_test(NAME "The whole engine links into two translation units" COMMAND two_units)

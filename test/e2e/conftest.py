@@ -1,0 +1,82 @@
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import BUILD, WORKLOADS, Shell, need, need_root
+
+
+@contextlib.contextmanager
+def open_folder():
+    """pytest's own folders are closed to `nobody`."""
+    with tempfile.TemporaryDirectory(prefix="opcore-test-") as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def tools():
+    with open_folder() as folder:
+        shutil.copytree(BUILD / "bin", folder / "bin", symlinks=True)
+        yield folder / "bin"
+
+
+@contextlib.contextmanager
+def shell_of(user, tools):
+    with open_folder() as folder:
+        shell = Shell(folder, tools, user)
+        yield shell
+        for process in shell.started:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+
+
+@pytest.fixture
+def sh(tools):
+    with shell_of(None, tools) as shell:
+        yield shell
+
+
+@pytest.fixture
+def nobody(tools):
+    need_root()
+    with shell_of("nobody", tools) as shell:
+        yield shell
+
+
+@pytest.fixture(params=["sh", "nobody"], ids=["caller", "nobody"])
+def anyone(request):
+    """Runs the test as whoever runs the suite, and again as `nobody`."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def build():
+    """build("flat.cpp", "-static") compiles a workload, once, and gives the program's path."""
+    built = {}
+    with open_folder() as top:
+
+        def compile_workload(source, *flags, compiler=None):
+            if (key := (source, flags, compiler)) in built:
+                return built[key]
+            path = WORKLOADS / source
+            program = Path(tempfile.mkdtemp(dir=top)) / path.stem
+            program.parent.chmod(0o755)
+            command = {
+                ".c": [compiler or "gcc", "-O2", "-g", "-pthread", "-o", program, path, *flags],
+                ".cpp": [compiler or "g++", "-O2", "-g", "-pthread", "-o", program, path, *flags],
+                ".rs": ["rustc", "-O", "-g", "-o", program, *flags, path],
+                ".go": ["go", "build", "-o", program, *flags, path],
+            }[path.suffix]
+            need(command[0])
+            env = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
+            subprocess.run(command, check=True, cwd=program.parent, env=env)
+            built[key] = program
+            return program
+
+        yield compile_workload
