@@ -54,14 +54,15 @@ void profile_input::specify(const arguments& words) {
                     : "Make one with 'operf COMMAND', or name one with --input or --session-dir."};
 }
 
-std::unique_ptr<detail::loaded_profile> profile_input::load(detail::distinctions needs,
-                                                            bool inlines_by_default) const {
+std::unique_ptr<detail::loaded_profile> profile_input::load(
+    detail::distinctions needs, bool inlines_by_default,
+    std::shared_ptr<symbolizer> symbols) const {
   for (const std::string& folder :
        search.root.empty() ? search.image_paths : arguments{search.root})
     if (!detail::is_directory(folder))
       throw error{"is not a folder", folder, "Check --root and --image-path."};
   chosen.add_needs(needs);
-  auto symbols = std::make_shared<symbolizer>(search);
+  if (!symbols) symbols = std::make_shared<symbolizer>(search);
   auto loaded = std::make_unique<detail::loaded_profile>(
       open_all(inputs, {needs.stacks, search}), symbols, inlines.value_or(inlines_by_default));
   if (!demangles)

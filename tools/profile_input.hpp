@@ -5,6 +5,10 @@
 
 #include "tools.hpp"
 
+namespace opcore {
+class symbolizer;
+}
+
 namespace opcore::tools {
 
 /// The flags that every tool which reads a profile has, and the reading itself.
@@ -21,9 +25,11 @@ struct profile_input {
   /// Takes the words that are not flags.
   void specify(const arguments& words);
 
-  /// `inlines_by_default` holds unless `--inline` or `--no-inline` was given.
-  [[nodiscard]] std::unique_ptr<detail::loaded_profile> load(detail::distinctions needs,
-                                                             bool inlines_by_default) const;
+  /// `inlines_by_default` holds unless `--inline` or `--no-inline` was given. A tool that reads
+  /// the binaries itself passes a symbolizer made from `search`.
+  [[nodiscard]] std::unique_ptr<detail::loaded_profile> load(
+      detail::distinctions needs, bool inlines_by_default,
+      std::shared_ptr<symbolizer> symbols = nullptr) const;
 };
 
 /// Reads a percentage from 0 to 100.
