@@ -54,7 +54,7 @@ def main() -> int:
     known = compile_flags(Path(sys.argv[1]))
     sources = [Path(name).resolve() for name in sys.argv[2:]]
     # Workloads are built by the tests that run them.
-    unbuilt = {".c": [f"-I{ROOT}/agent"], ".cpp": ["-std=c++20"]}
+    unbuilt = {".c": [f"-I{ROOT}/agent"], ".cpp": ["-std=c++20", f"-I{ROOT}/include"]}
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(lambda s: check(s, known.get(s, unbuilt[s.suffix])), sources))

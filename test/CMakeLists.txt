@@ -26,3 +26,7 @@ add_executable(two_units compile/first_unit.cpp compile/second_unit.cpp)
 target_include_directories(two_units PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(two_units PRIVATE opcore::opcore)
 add_test(NAME "The whole engine links into two translation units" COMMAND two_units)
+
+add_executable(source_lines source_lines.cpp)
+target_link_libraries(source_lines PRIVATE opcore::opcore)
+add_subdirectory(${PROJECT_SOURCE_DIR}/agent agent)

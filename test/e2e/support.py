@@ -36,6 +36,11 @@ def need_root():
         pytest.skip("needs root")
 
 
+def need_x86_64():
+    if os.uname().machine != "x86_64":
+        pytest.skip("the workload has x86-64 machine code")
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -47,7 +52,9 @@ def assert_share(count, total, expected):
     """Fails once in a million runs if `expected` is the true share."""
     assert total >= 100, f"only {total} samples"
     bound = 4.9 * math.sqrt(expected * (1 - expected) / total) + 1 / total
-    assert abs(count / total - expected) <= bound, f"{count}/{total} is not {expected} ± {bound:.3f}"
+    assert abs(count / total - expected) <= bound, (
+        f"{count}/{total} is not {expected} ± {bound:.3f}"
+    )
 
 
 def assert_shares(counts, expected):
@@ -56,6 +63,16 @@ def assert_shares(counts, expected):
     assert total >= 0.8 * sum(counts.values()), counts
     for name, share in expected.items():
         assert_share(counts[name], total, share)
+
+
+def assert_complete(stacks, *starts, share=0.995):
+    """`share` of the stacks are unmarked and pass through one of `starts`. Starting and ending a
+    process may take a few samples of its own, however long it runs."""
+    whole = sum(n for s, n in stacks.items() if s[1] != "[truncated]" and set(starts) & set(s))
+    assert stacks.total() >= 100
+    assert whole >= share * stacks.total() - 4, [
+        (n, s) for s, n in stacks.most_common() if s[1] == "[truncated]" or not set(starts) & set(s)
+    ][:8]
 
 
 class Shell:

@@ -21,6 +21,8 @@ struct function {
   bool is_named = false;  ///< False for the one function that stands for an image's unnamed code.
   bool is_placeholder = false;
   bool is_inlined = false;
+  text_id file{};  ///< With `line`, where an inlined function is declared.
+  std::uint32_t line = 0;
 };
 
 /// A place in source code, and the function that it is in.
@@ -105,10 +107,10 @@ class resolver {
   /// Where a function begins in the source.
   code_location origin_of(function_id id) {
     const function& found = (*this)[id];
-    const auto chain = found.is_named && !found.is_inlined ? lines_at({found.image, found.start})
-                                                           : std::vector<source_location>{};
+    if (found.is_inlined || !found.is_named) return {id, found.file, found.line};
+    const auto chain = lines_at({found.image, found.start});
     if (chain.empty()) return {id};
-    return {id, intern(chain.front().file), chain.front().line};
+    return {id, intern(chain.back().file), chain.back().line};
   }
 
   /// The frame's address as a disassembler shows it; its offset where that is not known.
@@ -181,7 +183,9 @@ class resolver {
       const function inlined{.linkage_name = intern(each.function),
                              .image = place.image,
                              .is_named = true,
-                             .is_inlined = true};
+                             .is_inlined = true,
+                             .file = intern(each.file),
+                             .line = each.function_line};
       chain.push_back(
           {each.function.empty() ? holder_of(id) : add(inlined, 0), intern(each.file), each.line});
     }

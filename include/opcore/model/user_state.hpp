@@ -31,10 +31,10 @@ struct user_state {
   std::uint64_t time = 0;
   bool is_64_bit = true;
   std::uint64_t register_mask = 0;  ///< Bits in the numbering of asm/perf_regs.h.
-  word_span registers;
+  word_span registers{};
   bool copy_requested = false;
-  bytes stack;      ///< The memory from the stack pointer up.
-  word_span chain;  ///< The sampled address, then the return addresses along frame pointers.
+  bytes stack{};      ///< The memory from the stack pointer up.
+  word_span chain{};  ///< The sampled address, then the return addresses along frame pointers.
   bool chain_at_limit = false;
 
   [[nodiscard]] std::optional<std::uint64_t> perf_register(unsigned number) const {

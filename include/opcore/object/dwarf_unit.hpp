@@ -12,6 +12,7 @@ struct dwarf_location {
   std::string_view function;  ///< Possibly mangled; empty for the function that was not inlined.
   std::string file;
   std::uint32_t line = 0;
+  std::uint32_t function_line = 0;
 };
 
 /// Visits the ranges of an entry that lie in code. The others belong to discarded functions.
@@ -48,6 +49,8 @@ class dwarf_unit {
            i = scopes_[i].parent) {
         Dwarf_Die& call = scopes_[i].entry;
         chain.back().function = name_of(call);
+        if (int declared = 0; dwarf_decl_line(&call, &declared) == 0)
+          chain.back().function_line = static_cast<std::uint32_t>(declared);
         const auto file = number(call, DW_AT_call_file);
         chain.push_back({{},
                          file ? path_of(*file) : std::string{},

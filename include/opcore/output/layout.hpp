@@ -20,6 +20,11 @@ struct layout {
   [[nodiscard]] std::string path(const std::string& full) const {
     return printable(full_paths ? full : base_name(full));
   }
+
+  [[nodiscard]] std::string location(const resolver& names, const code_location& at) const {
+    return at.file == text_id::empty ? "(no location information)"
+                                     : fmt::format("{}:{}", path(names[at.file]), at.line);
+  }
 };
 
 /// Seven characters wide.

@@ -94,6 +94,7 @@ inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const l
                         {{"percent_low", kind::number}, {"percent_high", kind::number}});
   if (names_event) data.columns.push_back({"event"});
   if (!as_text) data.columns.insert(data.columns.end(), {{"depth", kind::number}, {"image"}});
+  if (style.source_lines) data.columns.push_back({"location"});
   data.columns.push_back({"symbol"});
   for (const auto& [event, total] : loaded.covered().by_event) {
     for (const call_tree::line& each :
@@ -110,6 +111,7 @@ inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const l
       if (names_event) row.push_back(loaded.catalog()[event].name);
       if (!as_text)
         row.insert(row.end(), {std::to_string(each.depth), names[names.label_of(named.image)]});
+      if (style.source_lines) row.push_back(style.location(names, names.origin_of(each.function)));
       row.push_back(as_text ? std::string(2 * each.depth, ' ') + names[named.name] +
                                   (named.is_inlined ? " (inlined)" : "")
                             : names[named.name]);

@@ -88,11 +88,7 @@ class symbol_rows {
     }
   }
 
-  void write_location(const code_location& at) {
-    cell(at.file == text_id::empty ? "(no location information)"
-                                   : fmt::format("{}:{}", style_.path(names_[at.file]), at.line),
-         28);
-  }
+  void write_location(const code_location& at) { cell(style_.location(names_, at), 28); }
 
   const code_location& origin_of(function_id id) {
     const auto [entry, is_new] = origins_.try_emplace(id);

@@ -69,12 +69,10 @@ class kallsyms {
   };
 
   /// Section bounds such as `__sched_text_start` share their address with a real function.
-  static std::tuple<bool, bool, bool, std::size_t, std::size_t, std::string_view> rank(
-      const entry& of) {
-    const bool is_bound = of.name.ends_with("text") || of.name.ends_with("text_start") ||
-                          of.name.ends_with("text_end");
-    return {!of.is_code(),   is_bound, of.type != 'T', of.name.find_first_not_of('_'),
-            ~of.name.size(), of.name};
+  /// Among true aliases the last one listed is kept, which is the name that perf's users know.
+  static std::pair<bool, bool> rank(const entry& of) {
+    return {!of.is_code(), of.name == "_text" || of.name == "_stext" ||
+                               of.name.ends_with("text_start") || of.name.ends_with("text_end")};
   }
 
   std::string text_;

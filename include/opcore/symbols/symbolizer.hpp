@@ -49,7 +49,8 @@ class symbolizer {
     if (!at) return chain;
     if (detail::dwarf_index* dwarf = dwarf_of(owner, *code))
       for (detail::dwarf_location& each : dwarf->locate(*at, true))
-        chain.push_back({std::string{each.function}, std::move(each.file), each.line});
+        chain.push_back(
+            {std::string{each.function}, std::move(each.file), each.line, each.function_line});
     if (const detail::go_table* go = chain.empty() ? code->go() : nullptr)
       if (const auto function = go->find(*at))
         chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});

@@ -1,0 +1,137 @@
+#include <opcore/analysis/aggregate.hpp>
+#include <opcore/analysis/filter.hpp>
+#include <opcore/analysis/policies.hpp>
+#include <opcore/analysis/samples.hpp>
+#include <opcore/model/memory_source.hpp>
+#include <random>
+#include <range/v3/range/conversion.hpp>
+#include <range/v3/view/filter.hpp>
+#include <range/v3/view/transform.hpp>
+
+#include "support.hpp"
+
+using namespace opcore;
+using strings = std::vector<std::string>;
+
+namespace {
+
+/// Each 100 bytes of any image are one function, and the first 10 of them are inlined code.
+struct hundreds {
+  int lookups = 0;
+
+  std::optional<symbol> find_symbol(const image& /*owner*/, file_offset at) {
+    ++lookups;
+    return symbol{"f" + std::to_string(at.value / 100), {at.value / 100 * 100}, 100};
+  }
+  static std::vector<source_location> find_lines(const image& /*owner*/, file_offset at) {
+    if (at.value % 100 < 10) return {{"helper", "helper.h", 3}, {"", "main.c", 20}};
+    return {{"", "main.c", 21}};
+  }
+};
+
+/// Two programs that share a library and the kernel.
+struct two_programs {
+  memory_source source;
+  hundreds table;
+  catalog& names = source.catalog();
+  event_id cycles = names.add(event{.name = "cycles"});
+  image_id editor = names.add(image{.path = "/editor"});
+  image_id shell = names.add(image{.path = "/shell"});
+  image_id library = names.add(image{.path = "/lib"});
+  image_id kernel = names.add(image{.kind = image_kind::kernel});
+
+  two_programs() {
+    add({1, 1, "ed", editor}, 0, {{editor, {50}}, {library, {205}}}, 40);
+    add({1, 2, "ed", editor}, 1, {{editor, {150}}, {kernel, {350}}}, 30);
+    add({3, 3, "sh", shell}, 1, {{shell, {450}}, {library, {250}}, {library, {260}}}, 20);
+    add({3, 3, "sh", shell}, 0, {{shell, {450}}, {kernel, {350}}}, 10);
+  }
+
+  void add(const task& thread, int cpu, const std::vector<frame>& frames, std::uint64_t weight) {
+    stack_id stack{};
+    for (const frame each : frames) stack = names.add(stack, each);
+    source.add(
+        {.stack = stack, .task = names.add(thread), .event = cycles, .cpu = cpu, .weight = weight});
+  }
+
+  static strings describe(const opcore::table& rows) {
+    return rows | ranges::views::transform([](const row& each) {
+             return fmt::format("{} {}", each.label(), each.percent());
+           }) |
+           ranges::to<strings>;
+  }
+
+  template <class Policy>
+  strings rows(const Policy& policy, inlined_frames inlines = inlined_frames::hidden) {
+    source.rewind();
+    return describe(aggregate(samples(source, table, inlines), policy));
+  }
+};
+
+}  // namespace
+
+static_assert(SampleSource<memory_source> && SymbolTable<hundreds> && LineTable<hundreds>);
+static_assert(AggregationPolicy<decltype(per_thread & by::symbol)> && !AggregationPolicy<int>);
+
+TEST_CASE_METHOD(two_programs, "OProfile's separation modes are policies") {
+  CHECK(rows(per_process) == strings{"1  /editor 70", "3  /shell 30"});
+  CHECK(rows(per_thread) == strings{"1  1 40", "1  2 30", "3  3 30"});
+  CHECK(rows(per_cpu) == strings{"0 50", "1 50"});
+  CHECK(rows(per_library) ==
+        strings{"/editor  /lib 40", "[kernel]  [kernel] 40", "/shell  /lib 20"});
+  CHECK(rows(per_kernel) == strings{"/editor  /lib 40", "/editor  [kernel] 30", "/shell  /lib 20",
+                                    "/shell  [kernel] 10"});
+}
+
+TEST_CASE_METHOD(two_programs, "Keys chosen at run time give the rows of static ones") {
+  CHECK(rows(by::keys("comm,cpu,symbol")) == rows(by::comm & by::cpu & by::symbol));
+  CHECK_THROWS_AS(by::keys("pid,pid"), error);
+}
+
+TEST_CASE_METHOD(two_programs, "Callers and inlined frames") {
+  CHECK(rows(by::caller_of("f2")) == strings{" 40", "f0 40", "f4 20"});
+  CHECK(rows(by::symbol) == strings{"f2 60", "f3 40"});
+  CHECK(rows(by::symbol & by::caller, inlined_frames::shown) ==
+        strings{"helper  f2 40", "f3  f1 30", "f2  f2 20", "f3  f4 10"});
+  CHECK(rows(by::file & by::line) == strings{"main.c  21 60", "helper.h  3 40"});
+}
+
+TEST_CASE_METHOD(two_programs, "Samples are a range that pipelines filter") {
+  auto chosen =
+      samples(source, table) | ranges::views::filter(where("comm=s*")) |
+      ranges::views::filter([](const sample_view& each) { return each.stack_contains("f2"); });
+  CHECK(describe(aggregate(chosen, by::image)) == strings{"/lib 100"});
+}
+
+TEST_CASE_METHOD(two_programs, "A table is asked once for each distinct frame") {
+  for (int i = 0; i < 100; ++i) add({1, 1, "ed", editor}, 0, {{library, {205}}}, 1);
+  rows(by::symbol);
+  CHECK(table.lookups == 3);
+}
+
+TEST_CASE_METHOD(two_programs, "Events are never added up, and top counts for each") {
+  source.add({.stack = names.add(stack_id::empty, {shell, {0}}),
+              .event = names.add(event{.name = "faults"}),
+              .weight = 5});
+  CHECK(describe(aggregate(samples(source, table), by::symbol).top(1)) ==
+        strings{"f2 60", "f0 100"});
+}
+
+TEST_CASE("The 95% interval holds the true share that often, also with unequal periods") {
+  const std::uint64_t longest_period = GENERATE(1, 1000);
+  constexpr int trials = 2000;
+  std::mt19937 dice{7};
+  int hits = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    tally part;
+    tally whole;
+    for (int i = 0; i < 300; ++i) {
+      const tally one = detail::tally_of({.weight = 1 + dice() % longest_period});
+      whole += one;
+      if (dice() % 10 < 3) part += one;
+    }
+    const interval range = part.confidence_in(whole);
+    hits += range.low <= 30 && 30 <= range.high ? 1 : 0;
+  }
+  CHECK(hits == Approx(0.95 * trials).margin(4 * std::sqrt(0.95 * 0.05 * trials)));
+}

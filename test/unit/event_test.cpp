@@ -1,0 +1,103 @@
+#include <fstream>
+#include <opcore/base/architecture.hpp>
+#include <opcore/record/event_parser.hpp>
+#include <opcore/record/perf_event.hpp>
+#include <opcore/record/process_info.hpp>
+
+#include "support.hpp"
+
+using namespace opcore;
+using namespace opcore::detail;
+using Catch::Contains;
+
+namespace {
+
+/// The sysfs files of a CPU with two kinds of core.
+struct hybrid_cpu {
+  std::string root = "/tmp/opcore-test-XXXXXX";
+  event_parser parser{pmu_directory{::mkdtemp(root.data())}};
+
+  hybrid_cpu() {
+    put("cpu_core/type", "4");
+    put("cpu_core/cpus", "0-1,4");
+    put("cpu_core/format/event", "config:0-7,32-35");
+    put("cpu_core/format/umask", "config:8-15");
+    put("cpu_core/format/ldlat", "config1:0-15");
+    put("cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
+    put("cpu_atom/type", "10");
+    put("cpu_atom/cpus", "2-3");
+    put("software/type", "1");
+  }
+  hybrid_cpu(const hybrid_cpu&) = delete;
+  hybrid_cpu& operator=(const hybrid_cpu&) = delete;
+  ~hybrid_cpu() {
+    std::error_code ignored;
+    std::filesystem::remove_all(root, ignored);
+  }
+
+  void put(const std::string& name, const char* text) const {
+    std::filesystem::create_directories(directory_of(root + "/" + name));
+    std::ofstream{root + "/" + name} << text << '\n';
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(hybrid_cpu, "A hardware event is opened on each kind of core") {
+  const auto encodings = parser.parse("instructions").encodings;
+  REQUIRE(encodings.size() == 2);
+  CHECK(encodings[0].attr.config == (std::uint64_t{10} << 32U | PERF_COUNT_HW_INSTRUCTIONS));
+  CHECK(encodings[0].cpus == std::vector{2, 3});
+  CHECK(encodings[1].attr.config == (std::uint64_t{4} << 32U | PERF_COUNT_HW_INSTRUCTIONS));
+  CHECK(encodings[1].cpus == std::vector{0, 1, 4});
+  CHECK(parser.parse("cpu-clock").encodings.size() == 1);
+}
+
+TEST_CASE_METHOD(hybrid_cpu, "A PMU's terms are spread into their bits") {
+  const auto events = parser.parse_list("cpu_core/event=0x1c2,umask=3,period=9/u,mem-loads:500");
+  REQUIRE(events.size() == 2);
+  CHECK(events[0].encodings.at(0).attr.config == 0x1000003c2);
+  CHECK((events[0].period == 9 && events[0].user && !events[0].kernel));
+  CHECK(events[1].encodings.at(0).attr.config == 0x1cd);
+  CHECK(events[1].encodings.at(0).attr.config1 == 3);
+  CHECK_THROWS_WITH(parser.parse("cpu_core/umask=0x100/"), Contains("does not take"));
+  CHECK_THROWS_WITH(parser.parse("cpu_core/event=1"), Contains("PMU/TERMS/MODIFIERS"));
+}
+
+TEST_CASE_METHOD(hybrid_cpu, "OProfile's five fields") {
+  const event_request cycles = parser.parse("CPU_CLK_UNHALTED:100000:0:0:1");
+  CHECK((cycles.period == 100000 && !cycles.kernel && cycles.user && cycles.may_use_clock));
+  CHECK(parser.parse("r24:5000:0x3f").encodings.at(0).attr.config == 0x3f24);
+  CHECK(parser.parse("cycles:kpp").precision == 2);
+  CHECK_THROWS_WITH(parser.parse("cycles:1000:0:2"), Contains("0 or 1"));
+  CHECK_THROWS_WITH(parser.parse("cycles:-5"), Contains("positive"));
+  CHECK_THROWS_WITH(parser.parse_list("cycles,"), Contains("no name"));
+}
+
+TEST_CASE("Vendor events come from libpfm4") {
+  if (host_architecture != architecture::x86_64) {
+    WARN("skipped: needs libpfm4's x86 tables");
+    return;
+  }
+  ::setenv("LIBPFM_FORCE_PMU", "skl", 1);
+  const event_parser parser;
+  CHECK(parser.parse("L2_RQSTS:MISS:u").encodings.at(0).attr.config ==
+        parser.parse("l2_rqsts:5000:MISS").encodings.at(0).attr.config);
+  CHECK((parser.parse("L2_RQSTS:MISS").encodings.at(0).attr.config & 0xffff) == 0x3f24);
+}
+
+TEST_CASE("A refusal names its cause and the command that lifts it") {
+  CHECK_THAT(refusal(EACCES, 2, {3, false}).cause(), Contains("perf_event_paranoid is 3"));
+  CHECK_THAT(refusal(EACCES, 2, {4, true}).remedy(),
+             Contains("sudo sysctl kernel.perf_event_paranoid=2"));
+  CHECK_THAT(refusal(EPERM, 2, {3, true}).remedy(), Contains("--cap-add PERFMON"));
+}
+
+TEST_CASE("Only the executable lines of /proc/PID/maps are taken") {
+  const auto found = parse_maps(
+      "1000-2000 r--p 00000000 fe:00 7   /a\n2000-3000 r-xp 00001000 fe:00 7   /my dir/a\\012b "
+      "(deleted)\nnonsense\n",
+      1);
+  REQUIRE(found.size() == 1);
+  CHECK((found[0].path == "/my dir/a\nb" && found[0].deleted && found[0].offset.value == 0x1000));
+}
