@@ -34,7 +34,7 @@ class machine {
   std::vector<opcore::sample> batch_;
 };
 
-/// A SymbolTable: the program's routines.
+/// A SymbolTable and a LineTable: the program's routines, with one instruction a line.
 struct routines {
   std::vector<opcore::symbol> all{
       {"read_input", {0}, 10}, {"move_pieces", {10}, 60}, {"draw", {70}, 30}};
@@ -44,6 +44,11 @@ struct routines {
     for (const opcore::symbol& each : all)
       if (each.contains(at)) return each;
     return std::nullopt;
+  }
+
+  static std::vector<opcore::source_location> find_lines(const opcore::image& /*program*/,
+                                                         opcore::file_offset at) {
+    return {{.file = "game.script", .line = static_cast<std::uint32_t>(at.value) + 1}};
   }
 };
 

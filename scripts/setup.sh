@@ -49,14 +49,14 @@ install_from_conda() {
   micromamba "$action" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2
 }
 
-# Arguments are CMake's.
+# Arguments, if any, are CMake's.
 configure() {
   local generator=(-G Ninja)
   [[ ! -f $build/CMakeCache.txt ]] || generator=()
   cmake -S "$root" -B "$build" "${generator[@]}" "$@" >/dev/null
 }
 
-# Arguments are targets; none means all.
+# Arguments are targets.
 compile() {
-  cmake --build "$build" --parallel "$(nproc)" ${1:+--target "$@"} >&2
+  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
 }

@@ -43,6 +43,7 @@ def test_rebuilt_or_deleted_after_the_recording(anyone, build, flags):
     install(build("flat.cpp", "-DREBUILT", *flags), program)
     assert_flat(anyone)
     assert set(anyone.counts("file", "--where=image=flat")) == {""}
+    assert "has changed since" in anyone.run("opreport", "-lg").stderr
     program.unlink()
     assert_flat(anyone)
 
@@ -197,7 +198,9 @@ def test_debuginfod_is_asked_only_on_request(sh, recorded_stripped):
         trap "kill $!" EXIT
         export DEBUGINFOD_URLS=http://127.0.0.1:{port} DEBUGINFOD_CACHE_PATH=$PWD/probe
         for try in $(seq 100); do
-          rm -rf probe; debuginfod-find debuginfo {recorded_stripped} >/dev/null 2>&1 && break; sleep 0.1
+          rm -rf probe
+          debuginfod-find debuginfo {recorded_stripped} >/dev/null 2>&1 && break
+          sleep 0.1
         done
         export DEBUGINFOD_CACHE_PATH=$PWD/cache
         opreport -l >unasked; ls -d cache >>unasked

@@ -126,7 +126,8 @@ def test_keys_and_filters(sh, report):
 
 def test_every_key_adds_up_to_the_same_total(sh, build):
     sh.record(build("wide.cpp"), 0.2)
-    keys = "event host app pid tid comm cpu cgroup mode state image symbol caller file line address time:50ms"
+    keys = "event host app pid tid comm cpu cgroup mode state image symbol caller file line"
+    keys += " address time:50ms"
     totals = {key: sh.counts(key).total() for key in keys.split()}
     assert set(totals.values()) == {int(sh.stats()["samples"])}
     assert sh.counts(",".join(keys.split())).total() == totals["event"]

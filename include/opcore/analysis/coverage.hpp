@@ -9,6 +9,7 @@ namespace opcore::detail {
 struct coverage {
   std::uint64_t samples = 0;
   std::map<event_id, tally> by_event;
+  std::map<image_id, std::uint64_t> named;
   std::map<image_id, std::uint64_t> unnamed;
   std::uint64_t with_stacks = 0;  ///< 0 unless stacks were looked at.
   std::map<stack_end, std::uint64_t> truncated;
@@ -19,7 +20,7 @@ struct coverage {
       samples += count;
       by_event[each.raw().event] += each.amount();
       const function& holder = names[names.holder_of(leaf_of(each))];
-      if (!holder.is_named || holder.is_placeholder) unnamed[each.image().id] += count;
+      (holder.is_named && !holder.is_placeholder ? named : unnamed)[each.image().id] += count;
       if (!look_at_stacks || each.event().stacks == stack_method::none) continue;
       with_stacks += count;
       const frame first = outermost(each.catalog(), each.raw().stack);

@@ -60,6 +60,8 @@ class resolver {
   }
   [[nodiscard]] std::size_t function_count() const { return functions_.size(); }
 
+  [[nodiscard]] bool has_sought_lines() const { return has_sought_lines_; }
+
   text_id intern(std::string_view text) {
     if (const auto known = text_ids_.find(text); known != text_ids_.end()) return known->second;
     const auto id = text_id(texts_.size());
@@ -139,6 +141,7 @@ class resolver {
 
   std::vector<source_location> lines_at(frame place) {
     if (!find_lines_ || place.image == image_id::truncated) return {};
+    has_sought_lines_ = true;
     return find_lines_(catalog_[place.image], place.offset);
   }
 
@@ -196,6 +199,7 @@ class resolver {
 
   const catalog& catalog_;
   bool inlines_;
+  bool has_sought_lines_ = false;
   std::function<std::optional<symbol>(const image&, file_offset)> find_symbol_;
   std::function<std::vector<source_location>(const image&, file_offset)> find_lines_;
   std::deque<std::string> texts_;

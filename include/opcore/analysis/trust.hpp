@@ -7,6 +7,9 @@
 // The reasons for which an answer may be weak, each with a remedy.
 namespace opcore::detail {
 
+/// An image with a smaller share of the samples is not worth a warning.
+inline constexpr double noticeable_percent = 1;
+
 /// Gives the reason for an image's missing names, and the remedy.
 using name_explainer = std::function<notice(const image&)>;
 
@@ -103,7 +106,6 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
 
 inline void check_names(const catalog& names, const coverage& shown, const name_explainer& explain,
                         std::vector<notice>& out) {
-  constexpr double noticeable_percent = 1;
   // A process's generated code and each build of a file are images of their own.
   std::map<std::string, std::map<image_id, std::uint64_t>> by_label;
   for (const auto& [id, count] : shown.unnamed) by_label[names[id].label()][id] = count;
@@ -123,6 +125,18 @@ inline void check_names(const catalog& names, const coverage& shown, const name_
                      percent(count, shown.samples), names[id].label(), why.text),
          why.remedy});
   }
+}
+
+/// For a report that wanted source lines. `explain` gives nothing for an image that is at hand.
+inline void check_lines(const catalog& names, const coverage& shown,
+                        const std::function<std::optional<notice>(const image&)>& explain,
+                        std::vector<notice>& out) {
+  for (const auto& [id, count] : shown.named)
+    if (const auto why =
+            percent(count, shown.samples) >= noticeable_percent ? explain(names[id]) : std::nullopt)
+      out.push_back({fmt::format("no source lines or inlined frames for {}: {}", names[id].label(),
+                                 why->text),
+                     why->remedy});
 }
 
 /// Says how many stacks are whole, which is worth knowing even when all are.

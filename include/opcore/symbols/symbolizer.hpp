@@ -61,7 +61,7 @@ class symbolizer {
 
   /// Why some code of an image has no name, and what would give it one.
   notice explain_missing_names(const image& owner) {
-    const std::string build = owner.build_id.empty() ? "" : " (build id " + owner.build_id + ")";
+    const std::string build = build_id_note(owner);
     if (owner.kind == image_kind::unknown)
       return {"no mapping covers their addresses",
               "If mapping records were lost, record again on a quieter machine."};
@@ -79,15 +79,28 @@ class symbolizer {
     if (owner.kind == image_kind::vdso && images_.open(owner) != nullptr)
       return {"the kernel ships it without local symbols",
               "Install the kernel's debug package" + build + "."};
-    if (images_.open(owner) == nullptr)
-      return {images_.problem(owner),
-              "Point --image-path or --root at the file that was recorded" + build + "."};
+    if (images_.open(owner) == nullptr) return explain_missing_file(owner);
     return {"the file is stripped",
             "Install its debug symbols" + build + ", or pass --image-path or --debuginfod."};
   }
 
+  /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
+  std::optional<notice> explain_missing_lines(const image& owner) {
+    if (owner.kind != image_kind::file || images_.open(owner) != nullptr) return std::nullopt;
+    return explain_missing_file(owner);
+  }
+
  private:
   friend detail::image_store& detail::images_of(symbolizer& symbols);
+
+  static std::string build_id_note(const image& owner) {
+    return owner.build_id.empty() ? "" : " (build id " + owner.build_id + ")";
+  }
+
+  notice explain_missing_file(const image& owner) {
+    return {images_.problem(owner), "Point --image-path or --root at the file that was recorded" +
+                                        build_id_note(owner) + "."};
+  }
 
   detail::dwarf_index* dwarf_of(const image& owner, detail::binary& code) {
     return dwarf_[owner.id].get([&] {
