@@ -20,7 +20,7 @@ inline std::string build_id_in(bytes notes, std::uint64_t alignment = 4) {
       pad();
       const bytes content = in.take(header.n_descsz);
       pad();
-      if (header.n_type == NT_GNU_BUILD_ID && owner == bytes{"GNU", 4}) return to_hex(content);
+      if (header.n_type == NT_GNU_BUILD_ID && byte_cursor{owner}.c_string() == "GNU") return to_hex(content);
     }
   } catch (const malformed&) {
     return {};
@@ -29,7 +29,7 @@ inline std::string build_id_in(bytes notes, std::uint64_t alignment = 4) {
 }
 
 /// perf.data cuts or pads every build id to 20 bytes.
-inline bool same_build_id(std::string recorded, std::string actual) {
+inline bool same_build_id(const std::string& recorded, std::string actual) {
   constexpr std::size_t perf_digits = 40;
   if (recorded.empty() || actual.empty()) return false;
   if (recorded.size() == perf_digits) actual.resize(perf_digits, '0');

@@ -18,7 +18,7 @@ class dwarf_index {
       for_each_range(root, is_code_, [&](address_range range) {
         ranges_.push_back({range, units_.size()});
       });
-      units_.push_back({root, nullptr});
+      units_.emplace_back(root, nullptr);
     }
     sort_by_start(ranges_);
     // Units overlap where the linker folded equal functions, or where one spans another's code.

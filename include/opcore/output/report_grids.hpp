@@ -54,7 +54,7 @@ inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_
 /// For reading, the numbers come before the names, which can be of any length.
 inline grid with_keys_last(grid data, std::size_t key_count) {
   const auto rotate = [&](auto& cells) {
-    std::ranges::rotate(cells, cells.begin() + static_cast<long>(key_count));
+    std::rotate(cells.begin(), cells.begin() + static_cast<long>(key_count), cells.end());
   };
   rotate(data.columns);
   for (auto& row : data.rows) rotate(row);

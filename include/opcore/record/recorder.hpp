@@ -121,8 +121,7 @@ class recorder {
       mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or(""), pid);
       executable.set_path(read_link(proc_path(tid, "exe")));
     }
-    std::ranges::stable_partition(
-        mappings, [&](const mapping_record& each) { return each.path == executable.path; });
+    std::stable_partition(mappings.begin(), mappings.end(), [&](const mapping_record& each) { return each.path == executable.path; });
     builder_.tracker().exec(pid, origin_);
     for (const mapping_record& each : mappings) builder_.map_user(each);
   }

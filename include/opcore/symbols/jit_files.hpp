@@ -49,7 +49,7 @@ class jit_files {
   std::vector<notice> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
-  file open_temporary(const std::string& name) const {
+  [[nodiscard]] file open_temporary(const std::string& name) const {
     return file{::openat(writer_.temporary_folder.descriptor(), name.c_str(),
                          O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)};
   }

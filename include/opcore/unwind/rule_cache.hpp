@@ -25,7 +25,7 @@ class rule_cache {
   }
 
   /// Null if the image's file is missing or is for another architecture.
-  binary* code_of(frame place) const {
+  [[nodiscard]] binary* code_of(frame place) const {
     binary* code = open_(catalog_[place.image]);
     return code != nullptr && code->elf().machine() == Arch::machine ? code : nullptr;
   }
@@ -33,7 +33,7 @@ class rule_cache {
  private:
   using kind = frame_rule::kind;
 
-  frame_rule choose(frame place) const {
+  [[nodiscard]] frame_rule choose(frame place) const {
     if (catalog_[place.image].kind == image_kind::anonymous)
       return {.how = kind::generated, .has_frame_record = true};
     binary* code = code_of(place);
