@@ -17,6 +17,7 @@ struct tool {
 constexpr std::array all_tools{
     tool{"operf", "record", operf, "record a profile"},
     tool{"opreport", "report", opreport, "print tables, call graphs and trees"},
+    tool{"opannotate", "annotate", opannotate, "show samples on source lines and instructions"},
     tool{"opexport", "export", opexport, "write a profile for other programs"},
 };
 

@@ -1,0 +1,24 @@
+# The disassemblers. Capstone's and Zydis's headers are seen only here.
+find_path(OPCORE_CAPSTONE_INCLUDE capstone.h PATH_SUFFIXES capstone REQUIRED)
+find_library(OPCORE_CAPSTONE capstone REQUIRED)
+find_path(OPCORE_ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
+find_library(OPCORE_ZYDIS Zydis REQUIRED)
+
+add_library(opcore_disasm STATIC
+  arm_disassembly_text.cpp x86_disassembly_text.cpp
+  capstone_disassembler.cpp zydis_disassembler.cpp combined_disassembler.cpp)
+add_library(opcore::disasm ALIAS opcore_disasm)
+target_include_directories(opcore_disasm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(opcore_disasm SYSTEM PRIVATE
+  ${OPCORE_CAPSTONE_INCLUDE} ${OPCORE_ZYDIS_INCLUDE})
+target_link_libraries(opcore_disasm PUBLIC opcore::opcore PRIVATE ${OPCORE_ZYDIS})
+
+# Capstone is not linked but loaded on first use: from the loader's path, or else from here.
+cmake_path(GET OPCORE_CAPSTONE PARENT_PATH capstone_folder)
+set_source_files_properties(capstone_disassembler.cpp PROPERTIES
+  COMPILE_DEFINITIONS OPCORE_CAPSTONE_FOLDER="${capstone_folder}")
+
+if(OPCORE_BUILD_TESTS)
+  add_executable(disassemble_text ${PROJECT_SOURCE_DIR}/test/programs/disassemble_text.cpp)
+  target_link_libraries(disassemble_text PRIVATE opcore::disasm)
+endif()

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <opcore/model/disassembler.hpp>
+
+// Models of `Disassembler`. Their text follows objdump's, which is what OProfile's users read.
+namespace opcore::detail {
+
+enum class x86_syntax : std::uint8_t { att, intel };
+
+/// Every instruction set. Capstone is loaded when it is first needed; `opcore::error` says if it
+/// cannot be.
+class capstone_disassembler {
+ public:
+  explicit capstone_disassembler(x86_syntax syntax = x86_syntax::att);
+  capstone_disassembler(const capstone_disassembler&) = delete;
+  capstone_disassembler& operator=(const capstone_disassembler&) = delete;
+  ~capstone_disassembler();
+
+  static int major_version();
+  std::optional<instruction> decode(instruction_set set, std::string_view code, elf_address at);
+
+ private:
+  struct engines;
+  x86_syntax syntax_;
+  std::unique_ptr<engines> engines_;
+};
+
+/// x86 and x86-64 only.
+class zydis_disassembler {
+ public:
+  struct outline {
+    std::uint32_t size = 0;
+    bool is_recent = false;  ///< EVEX-encoded, or one of the shadow stack's instructions.
+  };
+
+  explicit zydis_disassembler(x86_syntax syntax = x86_syntax::att) : syntax_{syntax} {}
+
+  /// Cheaper than `decode`, as it reads no operands.
+  static std::optional<outline> measure(instruction_set set, std::string_view code);
+  [[nodiscard]] std::optional<instruction> decode(instruction_set set, std::string_view code,
+                                                  elf_address at) const;
+
+ private:
+  x86_syntax syntax_;
+};
+
+/// Capstone, and Zydis for the x86 instructions that Capstone refuses or gets wrong.
+class combined_disassembler {
+ public:
+  explicit combined_disassembler(x86_syntax syntax = x86_syntax::att)
+      : capstone_{syntax}, zydis_{syntax} {}
+
+  std::optional<instruction> decode(instruction_set set, std::string_view code, elf_address at);
+
+ private:
+  std::optional<instruction> decode_x86(instruction_set set, std::string_view code, elf_address at);
+
+  capstone_disassembler capstone_;
+  zydis_disassembler zydis_;
+};
+
+static_assert(Disassembler<capstone_disassembler> && Disassembler<zydis_disassembler> &&
+              Disassembler<combined_disassembler>);
+
+}  // namespace opcore::detail
