@@ -5,7 +5,7 @@ find_path(OPCORE_ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
 find_library(OPCORE_ZYDIS Zydis REQUIRED)
 
 add_library(opcore_disasm STATIC
-  arm_disassembly_text.cpp x86_disassembly_text.cpp
+  aarch64_atomic_disassembly.cpp arm_disassembly_text.cpp x86_disassembly_text.cpp
   capstone_disassembler.cpp zydis_disassembler.cpp combined_disassembler.cpp)
 add_library(opcore::disasm ALIAS opcore_disasm)
 target_include_directories(opcore_disasm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

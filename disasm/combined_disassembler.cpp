@@ -13,7 +13,10 @@ bool waits_for_x87(std::string_view code) {
 
 std::optional<instruction> combined_disassembler::decode(instruction_set set, std::string_view code,
                                                          elf_address at) {
-  if (!is_x86(set)) return capstone_.decode(set, code, at);
+  if (!is_x86(set)) {
+    auto found = capstone_.decode(set, code, at);
+    return found || set != instruction_set::aarch64 ? found : aarch64_atomic(code);
+  }
   // Assemblers write `fstcw` and its kind as `fwait; fnstcw`, and objdump shows the pair as one.
   if (auto pair = waits_for_x87(code) ? decode_x86(set, code.substr(1), at + 1) : std::nullopt) {
     const bool has_own_name = pair->text.starts_with("fn") && pair->text != "fnop";

@@ -18,4 +18,8 @@ instruction x86_instruction(std::string_view text, std::string_view bare_name, x
 instruction arm_instruction(instruction_set set, std::string_view mnemonic,
                             std::string_view operands, std::uint32_t size);
 
+/// The atomic instructions of Armv8.1, which Capstone 4 lacks. Contended ones are often the hottest
+/// in a profile.
+std::optional<instruction> aarch64_atomic(std::string_view code);
+
 }  // namespace opcore::detail

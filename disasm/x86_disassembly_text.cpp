@@ -19,7 +19,7 @@ bool is_prefix(std::string_view word) {
                           "xacquire", "xrelease", "data16"});
 }
 
-/// No blanks, numbers in hexadecimal, a scale on every index, and Intel's sizes in capitals.
+/// No blanks, numbers in hexadecimal, a scale on every AT&T index, and Intel's sizes in capitals.
 std::string respell(std::string_view operands, x86_syntax syntax) {
   std::string text;
   std::size_t opened = std::string::npos;  // Where AT&T's `(base,index,scale)` began.
@@ -32,6 +32,7 @@ std::string respell(std::string_view operands, x86_syntax syntax) {
     if (const auto number = parse_number(token); number && !is_scale) {
       token = fmt::format("{:#x}", *number);
     } else if (token == "ptr" || operands.starts_with(" ptr")) {
+      if (token == "xword") token = "tbyte";
       for (char& c : token) c = static_cast<char>(std::toupper(c));
       token += ' ';
     } else if (token == "(") {
@@ -59,6 +60,26 @@ bool shows_size(std::string_view name, std::string_view operands) {
   };
   const auto parts = split(operands, ',');
   return !parts.empty() && (is_register(parts.front()) || is_register(parts.back()));
+}
+
+bool has_needless_suffix(std::string_view name, std::string_view bare_name,
+                         std::string_view operands) {
+  if (name.size() != bare_name.size() + 1 || !name.starts_with(bare_name)) return false;
+  // Zydis marks the width of every vector in memory, which few instructions leave open.
+  if (name.find_last_of("xyz") == bare_name.size())
+    return name.starts_with('v') && !name.starts_with("vcvt") && !name.starts_with("vfpclass");
+  return name.find_last_of("bwlq") == bare_name.size() && shows_size(bare_name, operands);
+}
+
+/// Whether an operand is one of `rax` to `r15`.
+bool has_wide_register(std::string_view operands) {
+  return std::ranges::any_of(split(operands, ','),
+                             [](std::string_view each) {
+                               if (each.starts_with('%')) each.remove_prefix(1);
+                               return each.starts_with('r') && !each.ends_with('d') &&
+                                      std::ranges::all_of(each, is_in_word);
+                             }) &&
+         operands.find('(') == std::string_view::npos;
 }
 
 control_flow flow_of(std::string_view name) {
@@ -97,11 +118,9 @@ instruction x86_instruction(std::string_view text, std::string_view bare_name, x
   for (; is_prefix(name) && !trim(text).empty(); name = take_word(text))
     prefixes.append(name).append(" ");
   std::string operands = respell(text, syntax);
-  const bool has_suffix = syntax == x86_syntax::att && name.size() == bare_name.size() + 1 &&
-                          name.starts_with(bare_name) &&
-                          name.find_last_of("bwlq") == bare_name.size();
-  if (has_suffix && shows_size(bare_name, operands)) name = bare_name;
+  if (syntax == x86_syntax::att && has_needless_suffix(name, bare_name, operands)) name = bare_name;
   if (is_shift(bare_name) && operands.starts_with("$0x1,")) operands.erase(0, 5);
+  if (name == "movd" && has_wide_register(operands)) name = "movq";  // Capstone 4's mistake.
 
   instruction made{.size = size, .flow = flow_of(name)};
   if (made.flow != control_flow::next && made.flow != control_flow::stop)

@@ -53,7 +53,8 @@ class annotator {
     if (file == nullptr) return explain_absence(owner, sampled);
     if (request_.source || request_.extras) {
       const tallies placed = lines_.add(sampled, to_nanoseconds(file->elf().status().st_mtim));
-      if (request_.source && !is_sampled(placed) && matters(sampled))
+      if (request_.source && owner.kind == image_kind::file && !is_sampled(placed) &&
+          matters(sampled))
         warn(fmt::format("no debug information for the {} samples in {}", sampled.samples,
                          owner.label()),
              std::string{"Compile it with -g or install its debug symbols"} +

@@ -29,5 +29,6 @@ int main(int count, char** words) {
   nested(2 * scale);
   direct(scale * 1000000ULL);
   for (uint64_t i = 0; i < scale * 100000ULL; ++i) straight(i);
+  sink = churn(scale * 300000ULL);
   return getenv("ANNOTATE_FAILS") != NULL;
 }

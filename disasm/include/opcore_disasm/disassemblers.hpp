@@ -45,7 +45,8 @@ class zydis_disassembler {
   x86_syntax syntax_;
 };
 
-/// Capstone, and Zydis for the x86 instructions that Capstone refuses or gets wrong.
+/// Capstone, and Zydis for the x86 instructions that Capstone refuses or gets wrong. It also
+/// knows AArch64's atomic instructions.
 class combined_disassembler {
  public:
   explicit combined_disassembler(x86_syntax syntax = x86_syntax::att)

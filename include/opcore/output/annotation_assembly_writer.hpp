@@ -37,6 +37,11 @@ class annotation_assembly_writer {
   }
 
  private:
+  struct file_progress {
+    std::uint32_t latest = 0;
+    std::uint32_t furthest = 0;
+  };
+
   void write_listing(const code_listing& code, int address_digits) {
     const palette& colours = layout_.style.colours;
     const std::array begun{std::pair{code.function, code.amount}};
@@ -49,7 +54,7 @@ class annotation_assembly_writer {
             fmt::formatted_size("{:x}", code.instructions.back().address.value) / 4 * 4 + 4));
     const jump_arrows arrows = layout_.style.arrows ? jump_arrows{code} : jump_arrows{};
     shown_ = {};
-    furthest_.clear();
+    progress_.clear();
     for (std::size_t i = 0; i < code.instructions.size(); ++i) {
       const listed_instruction& each = code.instructions[i];
       margin_ = arrows.above(i);
@@ -110,7 +115,8 @@ class annotation_assembly_writer {
     chain_ = std::move(chain);
   }
 
-  /// As `objdump -S`: a line comes with up to five before it that have not been passed yet.
+  /// As `objdump -S`: a line comes with up to five before it that have not been passed yet, and
+  /// is not repeated when code returns to it from another file.
   void write_source(const source_step& step) {
     constexpr std::uint32_t context = 5;
     if (step.file == text_id::empty || step.line == 0 ||
@@ -118,8 +124,9 @@ class annotation_assembly_writer {
       return;
     shown_ = step;
     const source_text& text = sources_->open(layout_.names[step.file]);
-    if (step.line > text.lines.size()) return write_extra("source" + place_text(step));
-    std::uint32_t& furthest = furthest_[step.file];
+    auto& [latest, furthest] = progress_[step.file];
+    if (std::exchange(latest, step.line) == step.line || step.line > text.lines.size())
+      return write_extra("source" + place_text(step));
     const std::uint32_t first = std::max(furthest + 1, step.line - std::min(step.line, context));
     for (std::uint32_t number = std::min(first, step.line); number <= step.line; ++number)
       out_.print("{}{}{}\n", layout_.prefix(), margin_,
@@ -133,7 +140,7 @@ class annotation_assembly_writer {
   std::string margin_;
   std::string chain_;
   source_step shown_;
-  std::map<text_id, std::uint32_t> furthest_;
+  std::map<text_id, file_progress> progress_;
 };
 
 }  // namespace opcore::detail

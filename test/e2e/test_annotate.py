@@ -1,0 +1,374 @@
+"""opannotate, on programs that the tests build and record."""
+
+import contextlib
+import json
+import os
+import platform
+import pty
+import re
+import shutil
+from collections import Counter
+
+import pytest
+from support import WORKLOADS, Shell, assert_share, need, reference
+
+COUNTED = re.compile(r"^ *(\d+) +[\d.e-]+ :(.*)", re.M)
+LABEL = re.compile(r"^[0-9a-f]+ <(.*)>: /\* (.*) total: +(\d+) ", re.M)
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64 instructions")
+
+
+def without_extras(text):
+    """The rule that docs/opannotate.md gives."""
+    return re.sub(r" /\*>> .*", "", re.sub(r"(?m)^ */\*>> .*\n", "", text))
+
+
+def without_command(text):
+    return re.sub(r"Command line: .*", "", text)
+
+
+def counted(text):
+    """Samples by what follows the prefix."""
+    counts = Counter()
+    for count, rest in COUNTED.findall(text):
+        counts[rest] += int(count)
+    return counts
+
+
+def line_number(comment):
+    lines = (WORKLOADS / "annotate_inline.c").read_text().splitlines()
+    return next(i for i, line in enumerate(lines, 1) if line.endswith(f"// {comment}"))
+
+
+def make_project(sh, *flags, edit=lambda source: source, scale=40):
+    """Builds and records a copy of annotate_inline.c, with its sources in src/."""
+    sources = sh.folder / "src"
+    sources.mkdir()
+    shutil.copy(WORKLOADS / "work.h", sources)
+    (sources / "main.c").write_bytes(edit((WORKLOADS / "annotate_inline.c").read_bytes()))
+    sh.run(need("gcc"), "-O2", "-g", "-o", "program", "src/main.c", *flags)
+    sh.record("--no-callgraph", "-F", "4000", "./program", scale)
+    return sh
+
+
+@pytest.fixture(scope="module")
+def project(tools, tmp_path_factory):
+    """One recording for the tests that change nothing."""
+    return make_project(Shell(tmp_path_factory.mktemp("annotate").resolve(), tools), scale=100)
+
+
+def annotate(sh, *flags):
+    return sh.run("opannotate", *flags, env={"PATH": ""}).stdout
+
+
+def as_json(sh, *flags):
+    return json.loads(annotate(sh, "--format=json", *flags))
+
+
+def reported(sh, *flags):
+    """Samples by function, as `opreport -l` prints them."""
+    rows = [line.split() for line in sh.run("opreport", "-lnx", *flags).stdout.splitlines()]
+    return {row[-1]: int(row[0]) for row in rows}
+
+
+def test_source_points_at_the_four_stream_loops(sh, build):
+    # Without the flag, the copy loop becomes a call of memcpy.
+    sh.record(build("annotate_stream.c", "-fno-tree-loop-distribute-patterns"), 120)
+    text = annotate(sh, "--source", "-x")
+    by_loop = Counter()
+    for line, count in counted(text).items():
+        by_loop[(re.findall(r"// (\w+)", line) or ["elsewhere"])[0]] += count
+    kernels = ["copy", "scale", "add", "triad"]
+    assert sum(by_loop[name] for name in kernels) >= 0.95 * by_loop.total()
+    for name in kernels:
+        assert by_loop[name] >= 0.05 * by_loop.total()
+        assert int(re.search(rf"// {name} loop /\*>> loop: +(\d+)", text)[1]) > 0.9 * by_loop[name]
+    hottest = text[text.index("Hottest lines:") :]
+    assert all(f"// {name} " in hottest for name in kernels)
+
+
+@pytest.mark.parametrize("mode", ["-s", "-a", "-sa"])
+def test_counts_add_up_to_the_report(project, mode):
+    functions = reported(project)
+    for name in ["nested", "direct", "straight"]:
+        text = annotate(project, mode, "-i", name)
+        assert counted(text).total() == functions[name]
+        # The others may have no sample in the file where they begin, which is then not listed.
+        if mode != "-s" or name == "straight":
+            assert re.search(rf"/\* {name} total: +{functions[name]} 100.000 \*/", text)
+
+
+def test_layout_of_source(project):
+    lines = annotate(project, "-s", "--no-extras", "-i", "straight").splitlines()
+    assert lines[:7] == [
+        "/* ",
+        " * Command line: opannotate -s --no-extras -i straight ",
+        " * ",
+        " * Interpretation of command line:",
+        " * Output annotated source file with samples",
+        " * Output all files",
+        " * ",
+    ]
+    total = reported(project)["straight"]
+    heading = f' * Total samples for file : "{project.folder}/src/main.c"'
+    assert lines[9:17] == [" */", "/* ", heading, " * ", f" * {total:6} 100.000", " */", "", ""]
+    assert all(line[14:16] == " :" for line in lines[17:])
+    shown = [re.sub(r" /\* straight total.*", "", line[16:]) for line in lines[17:]]
+    assert shown == (project.folder / "src/main.c").read_text().splitlines()
+
+
+@pytest.mark.parametrize("flags", [["-s"], ["-a"], ["-sa"], ["-s", "-i", "nested"]], ids=" ".join)
+def test_one_rule_strips_the_extras(project, flags):
+    full, plain = annotate(project, *flags), annotate(project, *flags, "--no-extras")
+    assert "/*>> " in full and "/*>>" not in plain
+    assert without_command(without_extras(full)) == without_command(plain)
+
+
+def test_inlined_cost_is_shown_on_the_calling_lines(project):
+    text = annotate(project, "-s", "-x")
+    inner, outer, direct = (
+        int(re.search(rf"// {name} call .*inlined here: +(\d+)", text)[1])
+        for name in ["inner", "outer", "direct"]
+    )
+    functions = reported(project)
+    assert 0.95 * functions["nested"] <= inner <= outer <= functions["nested"]
+    assert 0.95 * functions["direct"] <= direct <= functions["direct"]
+
+
+def test_a_file_with_only_inlined_cost_is_still_shown(project):
+    lines = annotate(project, "-s", "-i", "direct", "-t", "50").splitlines()
+    assert not any("Total samples" in line and "main.c" in line for line in lines)
+    assert any(f"main.c:{line_number('direct call')} " in line for line in lines)
+
+
+def test_inline_chains_name_each_call(project):
+    inner, outer = line_number("inner call"), line_number("outer call")
+    chain = f"/*>> inlined: churn at main.c:{inner}, in middle at main.c:{outer} */"
+    assert chain in annotate(project, "-a", "-i", "nested")
+
+
+def test_loops_nest_and_a_backward_jump_is_none(project):
+    functions = {each["symbol"]: each for each in as_json(project, "-a", "-x")["functions"]}
+    outer, inner = functions["nested"]["loops"]
+    assert (outer["depth"], inner["depth"]) == (1, 2)
+    assert outer["source"]["line"] == line_number("outer loop")
+    assert inner["source"]["inlined"] == "churn"
+    body = range(int(inner["first"], 16), int(inner["last"], 16) + 1)
+    inside = [
+        each for each in functions["nested"]["instructions"] if int(each["address"], 16) in body
+    ]
+    samples = sum(each["self"][0]["samples"] for each in inside if "self" in each)
+    assert inner["total"][0]["samples"] == samples > 0
+    assert functions["straight"]["loops"] == []
+    assert re.search(rf"loop 2 in loop 1 at work.h:\d+: +{samples} ", annotate(project, "-a"))
+
+
+def test_json_agrees_with_the_text(project):
+    report = as_json(project, "-s", "-x")
+    own = [
+        line["self"][0]["samples"]
+        for file in report["files"]
+        for line in file["lines"]
+        if "self" in line
+    ]
+    assert sum(own) == counted(annotate(project, "-s", "-x")).total()
+    assert report["hottest_lines"][0]["self"][0]["samples"] == max(own)
+    assert report["total"][0]["samples"] == sum(reported(project).values())
+
+
+def test_filters_and_thresholds(project):
+    def files(*flags):
+        return re.findall(r'Total samples for file : ".*/(.*)"', annotate(project, "-sx", *flags))
+
+    def labels(*flags):
+        return [label for label, _, _ in LABEL.findall(annotate(project, "-ax", *flags))]
+
+    assert sorted(files("--include-file=src")) == ["main.c", "work.h"]
+    assert files("--include-file=*.h") == ["work.h"]
+    assert files("--include-file=src", "--exclude-file=work.*") == ["main.c"]
+    assert files("-t", "60", "-i", "nested,direct") == ["work.h"]
+    assert labels("-i", "nested,direct") == ["nested", "direct"]
+    assert labels("-i", "nested,direct", "-t", "50") == ["nested"]
+    assert labels("-i", "nested,direct", "-e", "nested") == ["direct"]
+    assert "no samples were selected" in project.run("opannotate", "-s", "-i", "absent").stderr
+
+
+@x86_only
+def test_syntaxes_and_named_targets(project):
+    att = annotate(project, "-a", "-x")
+    assert re.search(r"\tj\w+ +[0-9a-f]+ <nested\+0x[0-9a-f]+>\n", att)
+    assert re.search(r"\(%rip\).* # [0-9a-f]+ <sink>\n", att)
+    intel = annotate(project, "-a", "-x", "--objdump-params=-M intel")
+    assert "QWORD PTR [rip+" in intel and "%rax" not in intel
+    assert counted(intel) == counted(annotate(project, "-a", "-x", "--syntax=intel"))
+    assert (
+        "'-r' in --objdump-params" in project.run("opannotate", "-a", "--objdump-params=-r").stderr
+    )
+
+
+@x86_only
+@pytest.mark.parametrize(("flags", "name"), [((), "getenv@plt"), (("-fno-plt",), "getenv@got")])
+def test_calls_of_other_images_are_named(sh, flags, name):
+    text = annotate(make_project(sh, *flags), "-a", "-i", "main")
+    assert re.search(rf"\tcall .* <{name}>\n", text)
+    assert re.search(r"\tcall +[0-9a-f]+ <nested>\n", text)
+
+
+def on_terminal(sh, *flags, **env):
+    reader, writer = pty.openpty()
+    sh.start("opannotate", *flags, stdout=writer, env={"TERM": "xterm", "NO_COLOR": ""} | env)
+    os.close(writer)
+    text = b""
+    with open(reader, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while block := terminal.read(65536):
+            text += block
+    return text.decode()
+
+
+def test_colours_and_arrows_are_for_terminals(sh, project):
+    flags = ["-a", "-i", "nested", f"--session-dir={project.folder}/oprofile_data"]
+    arrow = re.compile(r":\|*,-*> +[0-9a-f]+:")
+    assert "\x1b[1;31m" in on_terminal(sh, *flags)
+    uncoloured = on_terminal(sh, *flags, NO_COLOR="1")
+    assert "\x1b" not in uncoloured and arrow.search(uncoloured)
+    for plain in [annotate(sh, *flags), on_terminal(sh, *flags, "--no-extras")]:
+        assert "\x1b" not in plain and not arrow.search(plain)
+
+
+def test_output_dir_keeps_line_numbers(sh, project):
+    annotate(project, "-sx", "-o", sh.folder / "out")
+    written = (sh.folder / f"out{project.folder}/src/main.c").read_text().splitlines()
+    source = (project.folder / "src/main.c").read_text().splitlines()
+    assert all(line[16:].startswith(text) for line, text in zip(written, source, strict=False))
+    assert written[len(source) + 1].startswith(" * Total samples for file")
+
+
+def test_output_dir_follows_no_link(sh, project):
+    outside, out = sh.folder / "outside", sh.folder / "out"
+    outside.mkdir()
+    (outside / "kept").write_text("kept")
+    target = sh.folder / f"out{project.folder}/src"
+    target.mkdir(parents=True)
+    (target / "main.c").symlink_to(outside / "kept")
+    (target / "work.h").hardlink_to(outside / "kept")
+    annotate(project, "-sx", "-o", out)
+    assert "straight total" in (target / "main.c").read_text()
+    shutil.rmtree(target)
+    target.symlink_to(outside)
+    assert "symbolic link" in project.run("opannotate", "-sx", "-o", out, status=1).stderr
+    assert {each.name: each.read_text() for each in outside.iterdir()} == {"kept": "kept"}
+
+
+def test_output_dir_holds_paths_that_climb(sh):
+    climbing = "../" * 12 + str(sh.folder)[1:]
+    make_project(sh, f"-fdebug-prefix-map={sh.folder}={climbing}")
+    before = (sh.folder / "src/main.c").read_bytes()
+    annotate(sh, "-sx", "-o", "out")
+    assert climbing in (sh.folder / f"out{sh.folder}/src/main.c").read_text()
+    assert (sh.folder / "src/main.c").read_bytes() == before
+
+
+def test_moved_sources_are_found_by_search_and_base_dirs(sh):
+    make_project(sh, f"-fdebug-prefix-map={sh.folder}=/nowhere/build")
+    lost = sh.run("opannotate", "-sx")
+    assert "unable to open for reading: /nowhere/build/src/main.c" in lost.stderr
+    assert "\n /* straight total: " in lost.stdout and not counted(lost.stdout)
+    assert "// outer loop" in annotate(sh, "-sx", "-b", "/other,/nowhere/build", "-d", "absent,.")
+    assert "// outer loop" not in annotate(sh, "-sx", "-b", "/nowhere/bu", "-d", ".")
+    shutil.copytree(sh.folder / "src", sh.folder / "tree/nowhere/build/src")
+    assert "// outer loop" in annotate(sh, "-sx", "-d", "tree")
+
+
+def test_changed_sources_and_binaries(sh):
+    make_project(sh)
+    assert "newer" not in sh.run("opannotate", "-sx").stderr
+    source, program = sh.folder / "src/main.c", sh.folder / "program"
+    whole = source.read_text()
+    source.write_text("int shortened;\n")
+    os.utime(source, (program.stat().st_mtime + 5,) * 2)
+    edited = sh.run("opannotate", "-s", "-i", "straight")
+    assert "main.c is newer than the binary" in edited.stderr
+    assert counted(edited.stdout).total() == reported(sh)["straight"]
+
+    def assert_refused(reason):
+        for mode in ["-sx", "-ax"]:
+            done = sh.run("opannotate", mode)
+            assert f"{program} are not annotated: {reason}" in done.stderr
+            assert not counted(done.stdout) and "total:" not in done.stdout
+
+    source.write_text(whole)
+    sh.run("gcc", "-O1", "-g", "-o", program, source)
+    assert_refused("the file has changed")
+    program.unlink()
+    assert_refused("the file is missing")
+
+
+def test_latin_1_crlf_and_control_characters(sh):
+    def edit(source):
+        return source.replace(b"12345;", b"12345;  // caf\xe9 \x1b[2J\x9b").replace(b"\n", b"\r\n")
+
+    make_project(sh, edit=edit)
+    for flags in [["-sx"], ["-sax"], ["-sx", "--format=json"]]:
+        text = sh.run("sh", "-c", f"opannotate {' '.join(flags)} | tee saved").stdout
+        assert "café " in text and "x1b[2J" in text
+        assert not re.search("[\r\x1b\x9b]", (sh.folder / "saved").read_bytes().decode())
+    assert any("12345" in line for line in counted(annotate(sh, "-sx")))
+
+
+@pytest.mark.parametrize("has_unwind_tables", [True, False])
+def test_stripped_code(sh, has_unwind_tables):
+    bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    make_project(sh, "-s", *([] if has_unwind_tables else bare))
+    text = annotate(sh, "-ax")
+    labels = LABEL.findall(text)
+    assert len(labels) >= 3
+    assert all(label.startswith("program+0x") for label, _, _ in labels[:3])
+    assert all(
+        name == (label if has_unwind_tables else "[program]") for label, name, _ in labels[:3]
+    )
+    total = sum(reported(sh).values())
+    assert counted(text).total() == sum(int(count) for _, _, count in labels) == total
+    assert "/*>> loop 1: " in text and "(bad)" not in text
+    assert "no debug information" in sh.run("opannotate", "-sx").stderr
+
+
+def test_each_event_has_its_columns(sh, build):
+    sh.record("-e", "cpu-clock,page-faults:1", build("annotate_stream.c"), 20)
+    rows = sh.counts("event,symbol")
+    text = annotate(sh, "-a", "-i", "main")
+    events = re.findall(r"Counted (\S+) events", text)
+    pairs = re.findall(r"^ *(\d+) +[\d.e-]+ +(\d+) +[\d.e-]+   :", text, re.M)
+    assert [sum(int(pair[i]) for pair in pairs) for i in (0, 1)] == [
+        rows[e, "main"] for e in events
+    ]
+    assert all(rows[event, "main"] > 0 for event in events)
+    assert f"\n{' ' * 31}:" in text
+
+
+def test_an_aarch64_recording_on_any_host(sh):
+    guest = reference("guest/arm64")
+    flags = ["--input", guest / "fp.data", "--root", guest / "root", "-x"]
+    text = annotate(sh, "-a", *flags)
+    assert "file format elf64-littleaarch64" in text
+    assert re.search(r"\tb\.ne\t[0-9a-f]+ <hot_leaf\+0x10>\n", text)
+    totals = {name: int(count) for _, name, count in LABEL.findall(text)}
+    assert totals["hot_leaf"] == reported(sh, *flags)["hot_leaf"]
+    assert_share(totals["hot_leaf"], counted(text).total(), 0.75)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "you must specify at least --source or --assembly"),
+        (["-a", "-o", "out"], "--output-dir is meaningless with --assembly"),
+        (["-s", "-o", "out", "--format=json"], "meaningless with --format=json"),
+        (["-s", "-b", "/src"], "--base-dirs is useless unless"),
+        (["-a", "--include-file=x"], "meaningless with --assembly"),
+        (["-s", "--objdump-params=-M intel"], "meaningless without --assembly"),
+        (["-a", "--syntax=inte"], "Did you mean 'intel'?"),
+        (["-s", "-t", "101"], "is not a threshold"),
+        (["-s", "-o", "program"], "cannot write"),
+    ],
+)
+def test_misuse_is_refused(project, flags, message):
+    done = project.run("opannotate", *flags, status=1)
+    assert message in done.stderr and done.stdout == ""
