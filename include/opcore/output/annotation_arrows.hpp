@@ -23,8 +23,8 @@ class jump_arrows {
   [[nodiscard]] std::string beside(std::size_t position) const {
     std::string margin;
     bool is_turning = false;
-    for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane) {
-      const char mark = (*lane)[position];
+    for (const std::string& lane : lanes_) {
+      const char mark = lane[position];
       margin += mark == ' ' && is_turning ? '-' : mark;
       is_turning = is_turning || mark == ',' || mark == '`';
     }
@@ -35,10 +35,9 @@ class jump_arrows {
   /// The margin of other lines that come just before an instruction.
   [[nodiscard]] std::string above(std::size_t position) const {
     std::string margin;
-    for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane)
-      margin += position < lane->size() && ((*lane)[position] == '|' || (*lane)[position] == '`')
-                    ? '|'
-                    : ' ';
+    for (const std::string& lane : lanes_)
+      margin +=
+          position < lane.size() && (lane[position] == '|' || lane[position] == '`') ? '|' : ' ';
     return lanes_.empty() ? margin : margin + ' ';
   }
 
@@ -56,15 +55,16 @@ class jump_arrows {
     const auto is_free = [&](const std::string& lane) {
       return lane.find_first_not_of(' ', added.high()) > added.low();
     };
-    auto lane = std::ranges::find_if(lanes_, is_free);
-    if (lane == lanes_.end() && lanes_.size() == most_lanes) return;
-    if (lane == lanes_.end()) lane = lanes_.emplace(lane, rows, ' ');
+    const auto found = std::find_if(lanes_.rbegin(), lanes_.rend(), is_free);
+    if (found == lanes_.rend() && lanes_.size() == most_lanes) return;
+    std::string& lane =
+        found != lanes_.rend() ? *found : *lanes_.emplace(lanes_.begin(), rows, ' ');
     const std::size_t length = added.low() - added.high() + 1;
-    lane->replace(added.high(), length, ',' + std::string(length - 2, '|') + '`');
+    lane.replace(added.high(), length, ',' + std::string(length - 2, '|') + '`');
     heads_.insert(added.to);
   }
 
-  std::vector<std::string> lanes_;  // Innermost first; a character for each instruction.
+  std::vector<std::string> lanes_;  // Outermost first; a character for each instruction.
   std::set<std::size_t> heads_;
 };
 
