@@ -21,6 +21,8 @@ struct function {
   bool is_named = false;  ///< False for the one function that stands for an image's unnamed code.
   bool is_placeholder = false;
   bool is_inlined = false;
+  text_id file{};  ///< With `line`, where an inlined function is declared.
+  std::uint32_t line = 0;
 };
 
 /// A place in source code, and the function that it is in.
@@ -57,6 +59,8 @@ class resolver {
     return (*this)[(*this)[id].name];
   }
   [[nodiscard]] std::size_t function_count() const { return functions_.size(); }
+
+  [[nodiscard]] bool has_sought_lines() const { return has_sought_lines_; }
 
   text_id intern(std::string_view text) {
     if (const auto known = text_ids_.find(text); known != text_ids_.end()) return known->second;
@@ -105,10 +109,10 @@ class resolver {
   /// Where a function begins in the source.
   code_location origin_of(function_id id) {
     const function& found = (*this)[id];
-    const auto chain = found.is_named && !found.is_inlined ? lines_at({found.image, found.start})
-                                                           : std::vector<source_location>{};
+    if (found.is_inlined || !found.is_named) return {id, found.file, found.line};
+    const auto chain = lines_at({found.image, found.start});
     if (chain.empty()) return {id};
-    return {id, intern(chain.front().file), chain.front().line};
+    return {id, intern(chain.back().file), chain.back().line};
   }
 
   /// The frame's address as a disassembler shows it; its offset where that is not known.
@@ -137,6 +141,7 @@ class resolver {
 
   std::vector<source_location> lines_at(frame place) {
     if (!find_lines_ || place.image == image_id::truncated) return {};
+    has_sought_lines_ = true;
     return find_lines_(catalog_[place.image], place.offset);
   }
 
@@ -181,7 +186,9 @@ class resolver {
       const function inlined{.linkage_name = intern(each.function),
                              .image = place.image,
                              .is_named = true,
-                             .is_inlined = true};
+                             .is_inlined = true,
+                             .file = intern(each.file),
+                             .line = each.function_line};
       chain.push_back(
           {each.function.empty() ? holder_of(id) : add(inlined, 0), intern(each.file), each.line});
     }
@@ -192,6 +199,7 @@ class resolver {
 
   const catalog& catalog_;
   bool inlines_;
+  bool has_sought_lines_ = false;
   std::function<std::optional<symbol>(const image&, file_offset)> find_symbol_;
   std::function<std::vector<source_location>(const image&, file_offset)> find_lines_;
   std::deque<std::string> texts_;
