@@ -18,6 +18,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(OPCORE_BUILD_TOOLS)
+  add_subdirectory(agent)
   add_subdirectory(disasm)
   add_subdirectory(tools)
 endif()

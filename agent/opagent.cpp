@@ -20,7 +20,8 @@ class dump_writer {
   explicit dump_writer(file out) : out_{std::move(out)} {}
 
   [[nodiscard]] bool start() const {
-    constexpr std::uint32_t machine = host_architecture == architecture::aarch64 ? EM_AARCH64 : EM_X86_64;
+    constexpr std::uint32_t machine =
+        host_architecture == architecture::aarch64 ? EM_AARCH64 : EM_X86_64;
     const std::array<std::uint32_t, 6> head{0x4a695444, 1, 40, machine, 0, pid()};
     return out_.write(byte_writer{}.write(head).write(now()).write(std::uint64_t{0}).data());
   }
@@ -75,7 +76,8 @@ file shared_folder(int parent, const char* name) {
 /// No exception may reach a caller written in C.
 template <class Action>
 int with_agent(op_agent_t agent, bool arguments_are_valid, Action action) try {
-  if (agent != nullptr && arguments_are_valid) return action(*static_cast<dump_writer*>(agent)) ? 0 : -1;
+  if (agent != nullptr && arguments_are_valid)
+    return action(*static_cast<dump_writer*>(agent)) ? 0 : -1;
   errno = EINVAL;
   return -1;
 } catch (const std::exception&) {
@@ -91,7 +93,8 @@ op_agent_t op_open_agent() try {
   if (!folder) return nullptr;
   const std::string name = std::to_string(::getpid()) + ".dump";
   ::unlinkat(folder.descriptor(), name.c_str(), 0);  // Left by an earlier process with our id.
-  file out{::openat(folder.descriptor(), name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  file out{::openat(folder.descriptor(), name.c_str(),
+                    O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!out) return nullptr;
   auto writer = std::make_unique<dump_writer>(std::move(out));
   return writer->start() ? writer.release() : nullptr;
@@ -101,17 +104,25 @@ op_agent_t op_open_agent() try {
 }
 
 int op_close_agent(op_agent_t agent) {
-  return with_agent(agent, true, [](dump_writer& writer) { return std::unique_ptr<dump_writer>{&writer}->close(); });
-}
-
-int op_write_native_code(op_agent_t agent, const char* symbol_name, uint64_t vma, const void* code, unsigned int size) {
-  return with_agent(agent, symbol_name != nullptr, [&](dump_writer& writer) {
-    return writer.load(symbol_name, vma, code != nullptr ? bytes{static_cast<const char*>(code), size} : bytes{}, size);
+  return with_agent(agent, true, [](dump_writer& writer) {
+    return std::unique_ptr<dump_writer> { &writer } -> close();
   });
 }
 
-int op_write_debug_line_info(op_agent_t agent, const void* /*code*/, size_t nr_entry, const debug_line_info* compile_map) {
-  return with_agent(agent, nr_entry == 0 || compile_map != nullptr, [&](dump_writer& writer) { return writer.lines({compile_map, nr_entry}); });
+int op_write_native_code(op_agent_t agent, const char* symbol_name, uint64_t vma, const void* code,
+                         unsigned int size) {
+  return with_agent(agent, symbol_name != nullptr, [&](dump_writer& writer) {
+    return writer.load(symbol_name, vma,
+                       code != nullptr ? bytes{static_cast<const char*>(code), size} : bytes{},
+                       size);
+  });
+}
+
+int op_write_debug_line_info(op_agent_t agent, const void* /*code*/, size_t nr_entry,
+                             const debug_line_info* compile_map) {
+  return with_agent(agent, nr_entry == 0 || compile_map != nullptr, [&](dump_writer& writer) {
+    return writer.lines({compile_map, nr_entry});
+  });
 }
 
 int op_unload_native_code(op_agent_t agent, uint64_t vma) {

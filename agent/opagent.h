@@ -24,10 +24,12 @@ op_agent_t op_open_agent(void);
 int op_close_agent(op_agent_t agent);
 
 /* From now on the `size` bytes at `vma` are this function. `code` may be null, or a copy. */
-int op_write_native_code(op_agent_t agent, const char* symbol_name, uint64_t vma, const void* code, unsigned int size);
+int op_write_native_code(op_agent_t agent, const char* symbol_name, uint64_t vma, const void* code,
+                         unsigned int size);
 
 /* The line table of the function that was last written with this `code`. */
-int op_write_debug_line_info(op_agent_t agent, const void* code, size_t nr_entry, const struct debug_line_info* compile_map);
+int op_write_debug_line_info(op_agent_t agent, const void* code, size_t nr_entry,
+                             const struct debug_line_info* compile_map);
 
 /* The function at `vma` is gone. */
 int op_unload_native_code(op_agent_t agent, uint64_t vma);

@@ -29,4 +29,3 @@ add_test(NAME "The whole engine links into two translation units" COMMAND two_un
 
 add_executable(source_lines source_lines.cpp)
 target_link_libraries(source_lines PRIVATE opcore::opcore)
-add_subdirectory(${PROJECT_SOURCE_DIR}/agent agent)

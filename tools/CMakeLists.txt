@@ -1,13 +1,15 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(opcore_tools
-  opannotate.cpp operf.cpp profile_input.cpp opreport.cpp command_line.cpp opexport.cpp main.cpp)
+set(tools operf opreport opannotate opexport oparchive opgprof opimport)
+list(TRANSFORM tools APPEND .cpp OUTPUT_VARIABLE sources)
+
+add_executable(opcore_tools ${sources} profile_input.cpp command_line.cpp main.cpp)
 set_target_properties(opcore_tools PROPERTIES OUTPUT_NAME opcore)
 target_link_libraries(opcore_tools PRIVATE opcore::opcore opcore::disasm CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS OPCORE_VERSION="${PROJECT_VERSION}")
 
-foreach(tool operf opreport opannotate opexport)
+foreach(tool ${tools})
   add_custom_command(TARGET opcore_tools POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E create_symlink opcore $<TARGET_FILE_DIR:opcore_tools>/${tool})
 endforeach()

@@ -1,10 +1,10 @@
-#include "command_line.hpp"
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <opcore/base/pattern.hpp>
 #include <opcore/output/text_sink.hpp>
+
+#include "tools.hpp"
 
 namespace opcore::tools {
 namespace {
@@ -97,7 +97,7 @@ command_line::command_line(const std::string& usage, const std::string& purpose,
   parser_->tool = usage.substr(0, usage.find(' '));
   parser_->app.description(purpose)->footer("Examples:\n" + examples)->allow_extras();
   parser_->app.formatter(std::make_shared<usage_formatter>(usage));
-  parser_->app.set_help_flag("-h,-?,--help,--usage", "Show this help");
+  parser_->app.set_help_flag("-h,-?,-u,--help,--usage", "Show this help");
   flag(
       "-v,--version", [this] { print_and_finish(parser_->tool + ": opcore " OPCORE_VERSION "\n"); },
       "Show the version");
@@ -148,6 +148,17 @@ void command_line::list(const std::string& names, const std::string& kind, argum
         std::ranges::move(detail::split_list(given), std::back_inserter(values));
       },
       help);
+}
+
+void command_line::obsolete(const std::string& names, const std::string& kind,
+                            const std::string& reason) {
+  const auto say = [text = names.substr(names.rfind(',') + 1) + " has no effect: " + reason] {
+    note({text});
+  };
+  const std::string help = "Accepted for OProfile's scripts";
+  if (kind.empty()) return flag(names, say, help);
+  option(
+      names, kind, [say](const std::string& /*value*/) { say(); }, help);
 }
 
 arguments command_line::parse(const arguments& given) { return parser_->parse(given, false); }

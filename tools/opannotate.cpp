@@ -61,12 +61,12 @@ int opannotate(const arguments& given) {
   const auto symbols = std::make_shared<symbolizer>(options.input.search);
   const auto loaded = options.input.load({}, false, symbols);
   detail::resolver& names = loaded->names();
-  const detail::classes columns{loaded->catalog(), loaded->samples()};
+  const detail::classes columns = loaded->columns();
   detail::source_store sources{options.sources};
   detail::combined_disassembler decoder{options.syntax};
   const annotation made = detail::annotator{names, *symbols, decoder, sources, request}.run(
       {loaded->samples(), columns, names});
-  std::vector<notice> warnings = loaded->warnings();
+  std::vector<notice> warnings = loaded->warnings(false);
   warnings.insert(warnings.end(), made.warnings.begin(), made.warnings.end());
 
   detail::text_sink out;

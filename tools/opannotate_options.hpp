@@ -18,18 +18,22 @@ struct annotate_options {
   bool as_json = false;
 
   explicit annotate_options(const arguments& given) {
-    command_line flags{"opannotate [FLAGS] [session:NAME]",
+    command_line flags{"opannotate [FLAGS] [SPECIFICATION]",
                        "Shows source lines or instructions with the samples that fell on them.",
                        "  opannotate --source\n  opannotate --assembly --source -i main\n"
                        "  opannotate -s -b /build/project -d ~/project --output-dir annotated"};
     declare_views(flags);
     declare_filters(flags);
     input.declare(flags);
+    input.declare_presentation(flags);
     const arguments words = flags.parse(given);
     check();
     read_objdump_words();
     input.specify(words);
     sources.root = input.search.root;
+    std::erase_if(input.merged, [](const std::string& axis) {
+      return axis.starts_with("lib");
+    });  // They always are.
   }
 
  private:

@@ -17,7 +17,8 @@ T positive(const std::string& text, std::string_view what) {
 
 detail::recording_options parse(const arguments& given) {
   detail::recording_options options;
-  command_line flags{"operf [FLAGS] (COMMAND [ARGUMENTS] | --pid PID)",
+  std::optional<bool> stacks;
+  command_line flags{"operf [FLAGS] (COMMAND [ARGUMENTS] | --pid PID | --system-wide)",
                      "Records where a program and its children spend their time, with call stacks.",
                      "  operf ./program input.txt\n  operf --pid 1234 --duration 30s\n  operf -e "
                      "page-faults:10 -o faults.opcore make"};
@@ -35,11 +36,10 @@ detail::recording_options parse(const arguments& given) {
       },
       fmt::format("Samples per second of CPU time (default {})", detail::default_frequency));
   flags.flag(
-      "-g,--callgraph", [&] { options.sampling.stacks = true; },
-      "Record call stacks (the default)");
+      "-g,--callgraph", [&] { stacks = true; },
+      "Record call stacks (the default, except with --system-wide)");
   flags.flag(
-      "--no-callgraph", [&] { options.sampling.stacks = false; },
-      "Record only the running function");
+      "--no-callgraph", [&] { stacks = false; }, "Record only the running function");
   flags.option(
       "--duration", "TIME",
       [&](const std::string& text) { options.duration = detail::parse_duration(text); },
@@ -47,11 +47,25 @@ detail::recording_options parse(const arguments& given) {
   flags.option("-d,--session-dir", "DIR", options.output.session_dir,
                "Record into DIR/samples (default ./oprofile_data)");
   flags.option("-o,--output", "FILE", options.output.file, "Record into FILE instead");
+  flags.flag("-a,--append", options.output.appends, "Add to the recording that is there");
+  flags.flag("-s,--system-wide", options.system_wide,
+             "Record all processes, until Ctrl-C or the command's end");
+  flags.flag("-t,--separate-thread", options.separate_threads,
+             "Reports get columns for each thread");
+  flags.flag("-c,--separate-cpu", options.separate_cpus, "Reports get columns for each CPU");
+  flags.obsolete("-k,--vmlinux", "FILE", "kernel names are taken from the running kernel");
+  flags.obsolete("-l,--lazy-conversion", "", "samples are always written as they come");
+  flags.obsolete("-V,--verbose", "LIST", "opreport --stats gives the details of a recording");
   options.command = flags.parse_until_command(given);
-  if (options.command.empty() == (options.pid == 0))
-    throw error{
-        options.pid == 0 ? "nothing to profile" : "a command and --pid cannot both be profiled", "",
-        "Run 'operf COMMAND' or 'operf --pid PID'."};
+  options.sampling.stacks = stacks.value_or(!options.system_wide);
+  const bool has_other_target = !options.command.empty() || options.system_wide;
+  if (has_other_target == (options.pid != 0))
+    throw error{options.pid == 0 ? "nothing to profile"
+                                 : "--pid and another target cannot both be profiled",
+                "", "Run 'operf COMMAND', 'operf --pid PID' or 'operf --system-wide'."};
+  if (options.output.file == "-")
+    throw error{"a recording does not go to standard output, which is the command's", "",
+                "Give -o a file or a named pipe."};
   if (options.output.session_dir.empty())
     throw error{"the session directory has no name", "", "Give -d a folder."};
   return options;
@@ -117,6 +131,7 @@ int operf(const arguments& given) {
   }
   if (run.command_is_running()) note({"The recording has ended. Waiting for the command to exit."});
   const int command_status = run.wait_for_command();
+  run.share_interrupt();
   return has_failed && command_status == 0 ? 2 : command_status;
 }
 

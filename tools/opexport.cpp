@@ -8,13 +8,14 @@ int opexport(const arguments& given) {
   profile_input input;
   std::string format = "folded";
   std::string output;
-  command_line flags{"opexport [FLAGS] [session:NAME]",
+  command_line flags{"opexport [FLAGS] [SPECIFICATION]",
                      "Writes a profile in a format that other programs read.",
                      "  opexport --format=folded -o stacks.txt\n  opexport --format=folded --input "
                      "perf.data --where comm=worker"};
   flags.option("--format", "FORMAT", format, "folded (the default)");
   flags.option("-o,--output-file", "FILE", output, "Write to FILE");
   input.declare(flags);
+  input.declare_presentation(flags);
   const arguments words = flags.parse(given);
   detail::choose(format, std::array<std::string_view, 1>{"folded"}, "a format");
   input.specify(words);

@@ -8,7 +8,7 @@
 
 namespace opcore::tools {
 
-enum class output_format : std::uint8_t { text, csv, json };
+enum class output_format : std::uint8_t { text, csv, json, xml };
 
 /// What `opreport` was asked for, checked.
 struct report_options {
@@ -16,6 +16,8 @@ struct report_options {
   enum class view : std::uint8_t { images, symbols, call_graph, groups, tree, statistics };
 
   profile_input input;
+  std::optional<profile_input> baseline;  ///< The old side of a differential.
+  std::string title;
   view shown = view::images;
   output_format format = output_format::text;
   std::string output;
@@ -30,7 +32,7 @@ struct report_options {
 
   explicit report_options(const arguments& given) {
     command_line flags{
-        "opreport [FLAGS] [session:NAME]",
+        "opreport [FLAGS] [SPECIFICATION]",
         "Shows where the samples of a profile fell. With no flags: by program and library.",
         "  opreport -l\n  opreport --tree -t 2\n  opreport --group-by comm,symbol --where "
         "mode=user --format csv\n"
@@ -39,13 +41,35 @@ struct report_options {
     declare_views(flags);
     declare_style(flags);
     input.declare(flags);
-    input.specify(flags.parse(given));
+    input.declare_presentation(flags);
+    const auto sides = detail::specification::parse(flags.parse(given));
     choose_view();
+    check_combination(sides.size() == 2);
     order = {sort_keys_, style.reversed, style.full_paths};
+    if (sides.size() == 2) baseline.emplace(input).specify(sides.front());
+    input.specify(sides.back());
+    title = "opreport " + detail::join(given, " ") + " ";
     for (const std::string& name : keys) needs.add(detail::key::parse(name));
     input.chosen.add_needs(needs);
     uses_stacks = needs.stacks || shown == view::call_graph || shown == view::tree;
     needs.stacks = uses_stacks || shown == view::statistics;
+  }
+
+  /// What an XML report says of how it was made.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> for_xml() const {
+    const detail::symbol_filter& symbols = blocks.empty() ? input.chosen.symbols : blocks;
+    const auto if_set = [](bool is_set) { return is_set ? "true" : ""; };
+    std::vector<std::pair<std::string, std::string>> all{
+        {"session", input.chosen.asked.text()},
+        {"debuginfo", if_set(style.source_lines)},
+        {"details", if_set(details)},
+        {"excludedependent", if_set(input.chosen.only_applications)},
+        {"merge", detail::join(input.merged, ",")},
+        {"includesymbols", detail::join(symbols.included, ",")},
+        {"excludesymbols", detail::join(symbols.excluded, ",")},
+        {"imagepath", detail::join(input.search.image_paths, ",")}};
+    std::erase_if(all, [](const auto& each) { return each.second.empty(); });
+    return all;
   }
 
  private:
@@ -72,9 +96,11 @@ struct report_options {
         "--format", "FORMAT",
         [this](const std::string& name) {
           format = output_format(detail::choose(
-              name, std::array<std::string_view, 3>{"text", "csv", "json"}, "a format"));
+              name, std::array<std::string_view, 4>{"text", "csv", "json", "xml"}, "a format"));
         },
-        "text (the default), csv or json");
+        "text (the default), csv, json or xml");
+    flags.flag(
+        "-X,--xml", [this] { format = output_format::xml; }, "OProfile's XML");
     flags.option("-o,--output-file", "FILE", output, "Write to FILE");
     flags.flag("--confidence", style.confidence, "Add a 95% interval for each share");
     flags.flag("-g,--debug-info", style.source_lines, "Add each function's file and line");
@@ -94,7 +120,7 @@ struct report_options {
     if (std::ranges::count(asked, true) > 1)
       throw error{"-c, -d, --tree, --group-by and --stats are different reports", "",
                   "Ask for one at a time."};
-    if (symbols_ || details) shown = view::symbols;
+    if (symbols_ || details || format == output_format::xml) shown = view::symbols;
     if (call_graph_) shown = view::call_graph;
     if (!keys.empty()) shown = view::groups;
     if (statistics_) shown = view::statistics;
@@ -104,16 +130,30 @@ struct report_options {
       direction = detail::call_tree::direction(
           tree_ == "true" ? 0 : detail::choose(tree_, directions, "a direction"));
     }
-    if (shown == view::images && (style.source_lines || style.addresses || style.accumulated))
-      throw error{"-g, -w and -a describe functions", "", "Add -l."};
     style.addresses = style.addresses || details;
-    if (shown == view::call_graph && format == output_format::text)
-      blocks = std::exchange(input.chosen.symbols, {});
+    if (shown == view::call_graph) blocks = std::exchange(input.chosen.symbols, {});
     if (shown == view::images) keys = {"app", "image"};
     if (shown == view::symbols)
       keys = details ? arguments{"image", "symbol", "address"} : arguments{"image", "symbol"};
     style.threshold =
         threshold_.empty() ? (shown == view::tree ? 0.5 : 0) : parse_threshold(threshold_);
+  }
+
+  void check_combination(bool is_differential) const {
+    const bool is_xml = format == output_format::xml;
+    if (shown == view::images && (style.source_lines || style.addresses || style.accumulated ||
+                                  std::ranges::count(sort_keys_, "vma") != 0))
+      throw error{"-g, -w, -a and -s vma are meaningless without --symbols", "", "Add -l."};
+    if (is_xml && (style.accumulated || style.global_percent || shown > view::call_graph))
+      throw error{"--xml has only the counts of -l, -d and -c", "",
+                  "Leave out -a, -%, --tree, --group-by and --stats."};
+    if (shown == view::symbols && !details && style.global_percent)
+      throw error{"--global-percent is meaningless with -l, which has no nested rows", "",
+                  "Add -d or -c, or leave it out."};
+    if (is_differential && (shown != view::symbols || details || format != output_format::text))
+      throw error{"a differential profile is a text table of functions", "",
+                  "Use -l, without -c, -d or another format."};
+    if (is_xml && !sort_keys_.empty()) warn({"--sort is ignored with --xml"});
   }
 
   bool symbols_ = false;

@@ -1,13 +1,29 @@
 #include "profile_input.hpp"
 
 #include <opcore/open.hpp>
+#include <opcore/symbols/smart_name.hpp>
 #include <opcore/symbols/symbolizer.hpp>
 
 namespace opcore::tools {
+namespace {
 
-void profile_input::declare(command_line& flags) {
+/// A session's name that starts with a dot or a slash is a path.
+std::string find_input(const std::string& session_dir, const std::string& name) {
+  std::string found = name.starts_with('.') || name.starts_with('/')
+                          ? name
+                          : detail::find_session(session_dir, name);
+  if (!found.empty()) return found;
+  throw error{"there is no recording of the session '" + name + "'", session_dir,
+              detail::exists("perf.data")
+                  ? "To read the perf.data here, add --input perf.data."
+                  : "Make one with 'operf COMMAND', or name one with --input or --session-dir."};
+}
+
+}  // namespace
+
+void profile_input::declare(command_line& flags, bool verbose_takes_list) {
   flags.repeated("--input", "PATH", inputs,
-                 "Read this recording, perf.data or folded file; - is standard input (repeatable)");
+                 "Read this file or session; - is standard input (repeatable)");
   flags.option("--session-dir", "DIR", session_dir,
                "Read the session in DIR (default ./oprofile_data)");
   flags.option(
@@ -21,6 +37,12 @@ void profile_input::declare(command_line& flags) {
                "Name kernel code from this copy of /proc/kallsyms");
   flags.flag("--debuginfod", search.debuginfod,
              "Fetch debug files from the servers in DEBUGINFOD_URLS");
+  const std::string instead = "warnings are always shown, and opreport --stats gives the details";
+  flags.obsolete("-V,--verbose", verbose_takes_list ? "LIST" : "", instead);
+}
+
+void profile_input::declare_presentation(command_line& flags) {
+  flags.list("-m,--merge", "AXES", merged, "Add up over cpu, tid, tgid, lib, unitmask or all");
   flags.flag(
       "--inline", [this] { inlines = true; }, "Show inlined functions as frames of their own");
   flags.flag(
@@ -29,45 +51,77 @@ void profile_input::declare(command_line& flags) {
   flags.option(
       "-D,--demangle", "STYLE",
       [this](const std::string& style) {
-        demangles = detail::choose(style, std::array<std::string_view, 2>{"none", "normal"},
-                                   "a style of demangling") != 0;
+        names = demangling(
+            detail::choose(style, std::array<std::string_view, 3>{"none", "normal", "smart"},
+                           "a style of demangling"));
       },
-      "none, or normal (the default)");
+      "none, normal (the default), or smart: without the standard library's defaults");
 }
 
 void profile_input::specify(const arguments& words) {
-  for (const std::string& word : words) {
-    if (!word.starts_with("session:"))
-      throw error{"'" + word + "' is not a flag or session:NAME", "",
-                  "Name a file with --input PATH, or an image with --where image=GLOB."};
-    for (const std::string& name : detail::split_list(word.substr(word.find(':') + 1)))
-      inputs.push_back(detail::session_file(
-          session_dir.empty() ? detail::default_session_dir() : session_dir, name));
+  const auto sides = detail::specification::parse(words);
+  if (sides.size() != 1)
+    throw error{"this tool does not compare profiles", "", "Use opreport -l { OLD } { NEW }."};
+  specify(sides[0]);
+}
+
+void profile_input::specify(const detail::specification& asked) {
+  chosen.asked = asked;
+  for (const std::string& folder :
+       search.root.empty() ? search.image_paths : arguments{search.root})
+    if (!detail::is_directory(folder) && asked.values("archive").empty())
+      throw error{"is not a folder", folder, "Check --root and --image-path."};
+  for (const std::string& archive : asked.values("archive")) {
+    if (!detail::is_archive(archive))
+      throw error{"is not an archive", archive, "Name a folder that oparchive has made."};
+    session_dir = archive + detail::system_session_dir;
   }
-  if (!inputs.empty()) return;
-  inputs.push_back(
-      detail::session_file(session_dir.empty() ? detail::default_session_dir() : session_dir));
-  if (::access(inputs[0].c_str(), F_OK) != 0 && errno != EACCES)
-    throw error{"there is no recording", inputs[0],
-                detail::exists("perf.data")
-                    ? "To read the perf.data here, add --input perf.data."
-                    : "Make one with 'operf COMMAND', or name one with --input or --session-dir."};
+  if (inputs.empty() || !asked.values("session").empty() || !asked.values("archive").empty()) {
+    if (session_dir.empty()) session_dir = detail::default_session_dir();
+    for (const std::string& name : asked.sessions())
+      inputs.push_back(find_input(session_dir, name));
+    if (inputs.empty()) throw error{"session-exclude: leaves no session", "", "Exclude fewer."};
+  }
+  std::ranges::transform(inputs, inputs.begin(), detail::resolve_input);
+  if (const std::string archive = detail::archive_of(inputs[0]); !archive.empty())
+    search.root = archive;
+}
+
+detail::separation profile_input::unmerged() const {
+  constexpr std::array<std::string_view, 7> axes{"cpu",     "tid",      "tgid", "lib",
+                                                 "library", "unitmask", "all"};
+  for (const std::string& each : merged) detail::choose(each, axes, "something to merge");
+  const auto keeps = [&](const char* axis) {
+    return std::ranges::count(merged, axis) + std::ranges::count(merged, "all") == 0;
+  };
+  const detail::separation kept{keeps("cpu"), keeps("tgid"), keeps("tgid") && keeps("tid"),
+                                keeps("lib") && keeps("library"), keeps("unitmask")};
+  if (!kept.libraries && chosen.only_applications)
+    throw error{"--exclude-dependent leaves no libraries to merge", "",
+                "Leave out -x or --merge=lib."};
+  return kept;
+}
+
+profile profile_input::open(bool with_stacks) const {
+  return open_all(inputs, {with_stacks, search});
 }
 
 std::unique_ptr<detail::loaded_profile> profile_input::load(
     detail::distinctions needs, bool inlines_by_default,
     std::shared_ptr<symbolizer> symbols) const {
-  for (const std::string& folder :
-       search.root.empty() ? search.image_paths : arguments{search.root})
-    if (!detail::is_directory(folder))
-      throw error{"is not a folder", folder, "Check --root and --image-path."};
+  const detail::separation kept = unmerged();
   chosen.add_needs(needs);
   if (!symbols) symbols = std::make_shared<symbolizer>(search);
-  auto loaded = std::make_unique<detail::loaded_profile>(
-      open_all(inputs, {needs.stacks, search}), symbols, inlines.value_or(inlines_by_default));
-  if (!demangles)
+  auto loaded = std::make_unique<detail::loaded_profile>(open(needs.stacks), symbols,
+                                                         inlines.value_or(inlines_by_default));
+  if (names == demangling::none)
     loaded->names().demangle = [](std::string_view name) { return std::string{name}; };
-  loaded->read(chosen, needs);
+  if (names == demangling::smart)
+    loaded->names().demangle = [](std::string_view name) {
+      return detail::smart_name::of(demangle(name));
+    };
+  // A selection remembers its verdicts by id, so each reading gets a fresh copy.
+  loaded->read(detail::selection{chosen}, needs, kept);
   return loaded;
 }
 

@@ -13,17 +13,28 @@ namespace opcore::tools {
 
 /// The flags that every tool which reads a profile has, and the reading itself.
 struct profile_input {
+  enum class demangling : std::uint8_t { none, normal, smart };
+
   arguments inputs;
   std::string session_dir;
   search_paths search;
   detail::selection chosen;
+  arguments merged;
   std::optional<bool> inlines;
-  bool demangles = true;
+  demangling names = demangling::normal;
 
-  void declare(command_line& flags);
+  /// The flags that find a profile, its samples and its binaries. OProfile's `-V` takes a list in
+  /// all tools but one.
+  void declare(command_line& flags, bool verbose_takes_list = true);
+  /// The flags for how a report names and groups what it shows.
+  void declare_presentation(command_line& flags);
 
-  /// Takes the words that are not flags.
+  /// Takes the words that are not flags as a profile specification, and finds its sessions.
   void specify(const arguments& words);
+  void specify(const detail::specification& asked);
+
+  [[nodiscard]] detail::separation unmerged() const;
+  [[nodiscard]] profile open(bool with_stacks) const;
 
   /// `inlines_by_default` holds unless `--inline` or `--no-inline` was given. A tool that reads
   /// the binaries itself passes a symbolizer made from `search`.
@@ -31,6 +42,9 @@ struct profile_input {
       detail::distinctions needs, bool inlines_by_default,
       std::shared_ptr<symbolizer> symbols = nullptr) const;
 };
+
+/// Writes the chosen samples as an opcore recording, and returns their number.
+std::uint64_t write_recording(const profile_input& input, const std::string& path);
 
 /// Reads a percentage from 0 to 100.
 double parse_threshold(const std::string& text);

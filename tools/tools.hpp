@@ -13,6 +13,9 @@ int operf(const arguments& given);
 int opreport(const arguments& given);
 int opannotate(const arguments& given);
 int opexport(const arguments& given);
+int oparchive(const arguments& given);
+int opgprof(const arguments& given);
+int opimport(const arguments& given);
 
 // Messages go to standard error, behind the running tool's name.
 void note(const notice& message);

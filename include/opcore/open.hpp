@@ -1,9 +1,11 @@
 #pragma once
 
 #include <opcore/model/profile.hpp>
+#include <opcore/oprofile_images.hpp>
 #include <opcore/perf_data_code.hpp>
 #include <opcore/sources/folded/reader.hpp>
 #include <opcore/sources/opcore/reader.hpp>
+#include <opcore/sources/oprofile/reader.hpp>
 #include <opcore/sources/perf_data/reader.hpp>
 #include <opcore/sources/session.hpp>
 
@@ -11,7 +13,7 @@ namespace opcore {
 
 struct open_options {
   bool stacks = true;     ///< False allows samples with only their own frame, which is faster.
-  search_paths search{};  ///< For the binaries that unwinding a perf.data file needs.
+  search_paths search{};  ///< For the binaries of perf.data files and OProfile's sessions.
 };
 
 namespace detail {
@@ -23,13 +25,28 @@ batch_reader make_reader(Arguments&&... arguments) {
   };
 }
 
-inline batch_reader open_reader(const std::string& path, catalog& names,
-                                const open_options& options) {
+/// The current session of a session directory or an archive; any other path as it is.
+inline std::string resolve_input(const std::string& path) {
+  if (!is_directory(path) || oprofile::session_files::is_session(path)) return path;
+  std::string session = find_session(is_archive(path) ? path + system_session_dir : path);
+  if (session.empty())
+    throw error{"is a folder without samples", path,
+                "Name a recording, a session directory or an archive."};
+  return session;
+}
+
+inline batch_reader open_reader(const std::string& given, catalog& names, open_options options) {
   constexpr std::size_t telling_size = 1U << 20U;  // One folded stack can be very long.
-  const char* formats = "opcore reads its own recordings, perf.data and folded stacks.";
-  if (is_directory(path) && !exists(session_file(path)))
-    throw error{"is a folder without a recording in samples/current.opcore", path, formats};
-  input_file input{is_directory(path) ? session_file(path) : path};
+  const char* formats =
+      "opcore reads its own recordings, perf.data, OProfile's folders and folded stacks.";
+  const std::string path = resolve_input(given);
+  if (is_directory(path)) {
+    const std::string archive = archive_of(path);
+    if (!archive.empty()) options.search.root = archive;
+    return make_reader<oprofile::reader<oprofile_images>>(path, archive, names,
+                                                          oprofile_images{names, options.search});
+  }
+  input_file input{path};
   if (input.cut_short())
     names.warn({input.name() + " is compressed, and is cut short or damaged", "Copy it again."});
   const std::string start = input.data().read_at(0, 8);
@@ -40,6 +57,9 @@ inline batch_reader open_reader(const std::string& path, catalog& names,
                                                           options.search);
   if (folded::reader::recognises(input.data().read_at(0, telling_size)))
     return make_reader<folded::reader>(std::move(input), names);
+  if (start.starts_with(oprofile::sample_file::magic))
+    throw error{"is one of OProfile's sample files", input.name(),
+                "Name its session directory instead."};
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
     throw error{"is UTF-16 text", input.name(), "Save it as UTF-8."};
   throw error{start.empty() ? "is empty" : "is not a profile", input.name(), formats};
@@ -56,8 +76,8 @@ inline profile open_all(const std::vector<std::string>& paths, const open_option
   return profile{std::move(inputs)};
 }
 
-/// Opens an opcore recording or its session directory, a perf.data file, or folded stacks. The
-/// content tells which. `-` is standard input.
+/// Opens an opcore recording, a perf.data file, folded stacks, or a session directory or archive of
+/// opcore's or OProfile's. The content tells which. `-` is standard input.
 inline profile open(const std::string& path, const open_options& options = {}) {
   return open_all({path}, options);
 }

@@ -2,6 +2,7 @@
 
 #include <opcore/base/host.hpp>
 #include <opcore/perf/address_space.hpp>
+#include <opcore/perf_data_clock.hpp>
 #include <opcore/sources/perf_data/header.hpp>
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/jit_tracker.hpp>
@@ -18,34 +19,25 @@ class perf_data_code {
 
   /// perf lists build ids only for some images, and in pipe mode for none.
   void identify(image& found, const mapping_record& mapped) {
-    if (found.build_id.empty()) found.build_id = header_.build_id_of(found);
+    clock_.note(mapped.time);
     if (!found.build_id.empty() || found.kind == image_kind::anonymous) return;
-    if (found.kind == image_kind::file) {
-      const auto [entry, is_new] = identified_.try_emplace({mapped.path, mapped.inode});
-      if (is_new) entry->second = identify_file(found, mapped);
-      found = entry->second;
-    } else if (is_this_machine() && found.kind == image_kind::kernel) {
-      found.build_id = is_this_boot() ? running_kernel_build_id() : "";
-    } else if (is_this_machine() && found.kind == image_kind::vdso &&
-               mapped.start.value >> 32U != 0) {
-      if (const auto vdso = own_vdso()) found.build_id = vdso->build_id();
-    }
+    found.build_id = header_.build_id_of(found);
+    if (found.kind == image_kind::file)
+      return found.build_id.empty() ? identify_file(found, mapped) : check_listed_id(found, mapped);
+    if (!found.build_id.empty() || !is_this_machine()) return;
+    if (found.kind == image_kind::kernel && clock_.is_this_boot())
+      found.build_id = running_kernel_build_id();
+    if (found.kind == image_kind::vdso && mapped.start.value >> 32U != 0)
+      found.build_id = own_vdso_build_id();
   }
 
-  void on_mapped(image_id id, const mapping_record& mapped) {
-    if (!is_this_machine()) return;
-    if (catalog_[id].kind == image_kind::anonymous) {
-      jit_.watch(id, [&] {
-        return jit_files::process{file{::open("/tmp", O_PATH | O_CLOEXEC)}, mapped.pid,
-                                  input_.origin().st_uid, boot_time()};
-      });
-    } else if (jit_files::is_dump(mapped.path)) {
-      const perf_event_attr& attr = header_.events.entries().front().attr;
-      if (attr.use_clockid != 0 && attr.clockid == CLOCK_MONOTONIC)
-        return jit_.add_dump(mapped.pid, file::open_regular(mapped.path), mapped.path);
-      catalog_.warn({mapped.path + " was ignored: the samples are on another clock",
-                     "Record with 'perf record -k mono', or with operf."});
-    }
+  void on_mapped(image_id /*id*/, const mapping_record& mapped) {
+    if (!jit_files::is_dump(mapped.path) || !is_this_machine()) return;
+    const perf_event_attr& attr = header_.events.entries().front().attr;
+    if (attr.use_clockid != 0 && attr.clockid == CLOCK_MONOTONIC)
+      return jit_.add_dump(mapped.pid, file::open_regular(mapped.path), mapped.path);
+    catalog_.warn({mapped.path + " was ignored: the samples are on another clock",
+                   "Record with 'perf record -k mono', or with operf."});
   }
 
   stack_end unwind(const user_state& user, const address_space& space, std::vector<frame>& frames) {
@@ -57,57 +49,80 @@ class perf_data_code {
   }
 
   void name_generated_code(std::span<sample> batch, std::uint64_t origin) {
+    if (!is_this_machine() || !clock_.is_this_boot()) return;
     for (code_load& each : jit_.poll().loads) history_.add(std::move(each));
     history_.settle(catalog_, batch, origin);
   }
 
  private:
+  static constexpr const char* may_be_replaced =
+      "the file may have been replaced after it was mapped, which only 'perf record "
+      "--buildid-mmap' rules out";
+
   [[nodiscard]] bool is_this_machine() const {
     return header_.info.host == host_.nodename && header_.info.kernel_release == host_.release;
   }
 
-  static std::int64_t boot_time() {
-    return static_cast<std::int64_t>((now(CLOCK_REALTIME) - now(CLOCK_BOOTTIME)) / 1'000'000'000);
+  /// perf does not record the process's user, so the recording's owner stands in.
+  [[nodiscard]] jit_files::process describe_process(const image& generated) const {
+    constexpr std::uint64_t drift = 2'000'000'000;
+    return {file{::open("/tmp", O_PATH | O_CLOEXEC)}, generated.pid, input_.origin().st_uid,
+            clock_.on_calendar(generated.created) - drift};
   }
-  [[nodiscard]] bool is_this_boot() const { return input_.origin().st_mtim.tv_sec >= boot_time(); }
+
+  /// perf reads the listed build ids when it ends, from whatever is at each path by then.
+  void check_listed_id(image& found, const mapping_record& mapped) {
+    file_status status{};
+    if (!is_this_machine() || ::stat(found.path.c_str(), &status) != 0 ||
+        clock_.is_after_recording(status) || !clock_.may_be_newer(status, mapped.time))
+      return;
+    found.build_id.clear();
+    found.problem = may_be_replaced;
+  }
 
   /// Without a build id, a file is taken if it has the recorded inode and has not been written
-  /// since, or if the user has said where the recorded files are.
-  image identify_file(image found, const mapping_record& mapped) {
+  /// since it was mapped, or if the user has said where the recorded files are.
+  void identify_file(image& found, const mapping_record& mapped) {
     const search_paths& paths = images_.search()->paths();
-    const auto file = images_.search()->find_binary(found.path, "", [&](const elf_file& candidate) {
-      if (candidate.path() != found.path || !paths.root.empty()) return true;
-      const file_status& status = candidate.status();
-      const bool is_same = mapped.inode != 0 ? status.st_ino == mapped.inode : is_this_machine();
-      return is_same && !mapped.deleted &&
-             to_nanoseconds(status.st_ctim) <= to_nanoseconds(input_.origin().st_mtim);
-    });
-    if (!file) {
-      found.problem =
-          exists(paths.root + found.path)
-              ? "the recording has no build id for it, and the file there now may be another"
-              : "the file is missing";
-      return found;
+    file_status status{};
+    const bool is_there = ::stat(found.path.c_str(), &status) == 0;
+    const bool is_same = is_there &&
+                         (mapped.inode != 0 ? status.st_ino == mapped.inode : is_this_machine()) &&
+                         !mapped.deleted && !clock_.may_be_newer(status, mapped.time);
+    const auto [entry, is_new] = identified_.try_emplace({found.path, is_same}, found);
+    if (is_new) {
+      const auto file = images_.search()->find_binary(
+          found.path, "",
+          [&](const elf_file& candidate) { return is_same || candidate.path() != found.path; });
+      if (file) take_identity(entry->second, *file);
+      if (!file)
+        entry->second.problem =
+            is_there && paths.root.empty() ? may_be_replaced : "the file is missing";
     }
-    if (file->path() != found.path)
+    found = entry->second;
+  }
+
+  void take_identity(image& found, const elf_file& source) {
+    if (source.path() != found.path)
       catalog_.warn(
           {"the recording lacks build ids for some images, so the files given for them could not "
            "be checked",
            ""});
-    found.build_id = file->build_id();
-    if (found.build_id.empty()) found.content_hash = content_hash(file->source());
-    return found;
+    found.build_id = source.build_id();
+    if (found.build_id.empty()) found.content_hash = content_hash(source.source());
   }
 
   catalog& catalog_;
   perf_data::header& header_;
   const input_file& input_;
+  perf_data_clock clock_{input_};
   utsname host_ = host_names();
   image_store images_;
   std::optional<architecture> machine_;
   unwinder unwinder_{catalog_, [this](const image& wanted) { return images_.open(wanted); }};
-  std::map<std::pair<std::string, std::uint64_t>, image> identified_;
-  jit_tracker jit_{catalog_};
+  std::map<std::pair<std::string, bool>, image> identified_;
+  jit_tracker jit_{catalog_,
+                   [this](const image& generated) { return describe_process(generated); }};
   load_history history_;
 };
 

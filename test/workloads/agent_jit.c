@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 // push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret
-static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+                                     0xcf, 0x75, 0xfb, 0x5d, 0xc3};
 
 int main(void) {
   op_agent_t agent = op_open_agent();
-  unsigned char* memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  unsigned char* memory =
+      mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (agent == NULL || op_major_version() != 1 || op_close_agent(NULL) != -1) return 1;
   for (size_t i = 0; i < sizeof code; i++) memory[i] = code[i];
   void (*run)(long) = (void (*)(long))memory;

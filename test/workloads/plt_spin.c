@@ -12,7 +12,9 @@ struct __attribute__((packed)) jump {
 };
 
 void call_strlen(void);
-__asm__(".text; .type call_strlen, @function; call_strlen: .cfi_startproc; call strlen@PLT; ret; .cfi_endproc; .size call_strlen, . - call_strlen");
+__asm__(
+    ".text; .type call_strlen, @function; call_strlen: .cfi_startproc; call strlen@PLT; ret; "
+    ".cfi_endproc; .size call_strlen, . - call_strlen");
 
 int main(void) {
   const char* call = (const char*)call_strlen;

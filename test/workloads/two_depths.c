@@ -19,8 +19,16 @@ NOINLINE void descend(int depth) {
   sink = pad[0];
 }
 
-NOINLINE void left(void) { side = 0; descend(200); sink++; }
-NOINLINE void right(void) { side = 1; descend(200); sink--; }
+NOINLINE void left(void) {
+  side = 0;
+  descend(200);
+  sink++;
+}
+NOINLINE void right(void) {
+  side = 1;
+  descend(200);
+  sink--;
+}
 
 int main(int count, char** words) {
   if (count != 2) return 2;

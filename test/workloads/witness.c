@@ -54,7 +54,10 @@ NOINLINE int compare(const void* a, const void* b) {
   return *(const char*)a - *(const char*)b;
 }
 
-NOINLINE void on_signal(int number) { recursive(number % 2 + 1); sink++; }
+NOINLINE void on_signal(int number) {
+  recursive(number % 2 + 1);
+  sink++;
+}
 
 NOINLINE void* in_thread(void* unused) {
   realigned(50);

@@ -18,9 +18,6 @@ struct source_step {
   friend bool operator==(const source_step&, const source_step&) = default;
 };
 
-// clang-tidy takes the move of the small_vector in `tallies` for one that may throw.
-// NOLINTBEGIN(bugprone-exception-escape)
-
 struct listed_instruction {
   elf_address address{};
   instruction decoded{};
@@ -130,7 +127,5 @@ struct annotation {
   std::vector<listed_image> images;   ///< By path.
   std::vector<notice> warnings;
 };
-
-// NOLINTEND(bugprone-exception-escape)
 
 }  // namespace opcore::detail

@@ -15,29 +15,104 @@ struct call_graph {
   symbol_summary symbols;  ///< Includes the functions that have no samples of their own.
   std::vector<arc> arcs;
 
-  call_graph(std::span<const sample_view> samples, const classes& columns, resolver& names)
+  /// `stored_arcs` are the two-frame stacks of a source that has no whole ones. With
+  /// `only_applications`, an arc is kept only if both its ends are in the application itself.
+  call_graph(std::span<const sample_view> samples, std::span<const sample_view> stored_arcs,
+             const classes& columns, resolver& names, bool only_applications)
       : symbols{samples, columns, names, false} {
-    boost::unordered_flat_map<std::uint64_t, std::size_t> positions;
-    std::vector<const sample_view*> last_counted;
-    for (const sample_view& each : samples) {
-      const text_id app = names.label_of(each.task().app);
-      std::optional<std::uint32_t> callee;
-      names.for_each_function(each.raw().stack, [&](function_id function) {
-        const std::uint32_t caller = symbols.position_of(app, function);
-        if (callee) {
-          const auto [entry, is_new] = positions.try_emplace(pack(caller, *callee), arcs.size());
-          if (is_new) {
-            arcs.push_back({caller, *callee});
-            last_counted.push_back(nullptr);
-          }
-          if (std::exchange(last_counted[entry->second], &each) != &each)
-            columns.add(arcs[entry->second].amount, each);
-        }
-        callee = caller;
-        return true;
-      });
-    }
+    for (const auto& stacks : {samples, stored_arcs})
+      for (const sample_view& each : stacks) add(each, columns, names, only_applications);
   }
+
+ private:
+  void add(const sample_view& taken, const classes& columns, resolver& names,
+           bool only_applications) {
+    constexpr std::uint32_t none = ~std::uint32_t{0};
+    std::uint32_t callee = none;
+    names.for_each_function(taken.raw().stack, [&](function_id function) {
+      const image_id held = names[function].image;
+      const text_id app = columns.app_of(taken, held);
+      const std::uint32_t caller = only_applications && names.path_of(held) != app
+                                       ? none
+                                       : symbols.position_of(app, function);
+      if (caller != none && callee != none) {
+        const auto [entry, is_new] = positions_.try_emplace(pack(caller, callee), arcs.size());
+        if (is_new) {
+          arcs.push_back({caller, callee});
+          last_counted_.push_back(nullptr);
+        }
+        if (std::exchange(last_counted_[entry->second], &taken) != &taken)
+          columns.add(arcs[entry->second].amount, taken);
+      }
+      callee = caller;
+      return true;
+    });
+  }
+
+  boost::unordered_flat_map<std::uint64_t, std::size_t> positions_;
+  std::vector<const sample_view*> last_counted_;
+};
+
+/// One function's callers and callees, as OProfile lists them.
+class neighbours {
+ public:
+  struct row {
+    const symbol_entry* entry;
+    const tallies* amount;
+    bool is_self = false;  ///< Stands for the function's own samples among its callees.
+  };
+  struct side {
+    std::vector<row> rows;
+    tallies sum;  ///< Of all rows, also those under the threshold.
+  };
+
+  neighbours(const call_graph& graph, const resolver& names, double threshold)
+      : first_{graph.symbols.entries.data()},
+        names_{names},
+        threshold_{threshold},
+        callers_(graph.symbols.entries.size()),
+        callees_(callers_.size()) {
+    for (const call_graph::arc& each : graph.arcs) {
+      callers_[each.callee].push_back({first_ + each.caller, &each.amount});
+      callees_[each.caller].push_back({first_ + each.callee, &each.amount});
+    }
+    for (const symbol_entry& each : graph.symbols.entries)
+      callees_[position_of(each)].push_back({&each, &each.amount, true});
+  }
+
+  /// Lightest first. If none reaches the threshold, all stay.
+  [[nodiscard]] side callers_of(const symbol_entry& entry) const {
+    return arrange(callers_[position_of(entry)], true);
+  }
+  /// Heaviest first.
+  [[nodiscard]] side callees_of(const symbol_entry& entry) const {
+    return arrange(callees_[position_of(entry)], false);
+  }
+
+ private:
+  [[nodiscard]] std::size_t position_of(const symbol_entry& entry) const {
+    return static_cast<std::size_t>(&entry - first_);
+  }
+
+  [[nodiscard]] side arrange(std::vector<row> rows, bool are_callers) const {
+    tallies sum;
+    for (const row& each : rows) sum += *each.amount;
+    std::ranges::sort(rows, [&](const row& a, const row& b) {
+      if (const auto order = rank(*a.amount, *b.amount); std::is_neq(order))
+        return std::is_lt(order) != are_callers;
+      return std::tie(names_.name_of(a.entry->function), a.entry, a.is_self) <
+             std::tie(names_.name_of(b.entry->function), b.entry, b.is_self);
+    });
+    const auto is_small = [&](const row& each) { return !each.amount->reaches(threshold_, sum); };
+    if (!are_callers || !std::ranges::all_of(rows, is_small)) std::erase_if(rows, is_small);
+    return {std::move(rows), sum};
+  }
+
+  const symbol_entry* first_;
+  const resolver& names_;
+  double threshold_;
+  std::vector<std::vector<row>> callers_;
+  std::vector<std::vector<row>> callees_;
 };
 
 }  // namespace opcore::detail

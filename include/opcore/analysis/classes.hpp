@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <boost/container/small_vector.hpp>
 #include <opcore/analysis/sample_view.hpp>
 
@@ -8,13 +10,16 @@ namespace opcore::detail {
 /// One tally for each class of a report.
 class tallies {
  public:
-  void add(std::size_t column, const tally& more) {
+  /// `leads` is true for the classes of the report's first event, by whose sum rows are sorted.
+  void add(std::size_t column, const tally& more, bool leads) {
     if (column >= columns_.size()) columns_.resize(column + 1);
     columns_[column] += more;
+    lead_ += leads ? more.weight : 0;
   }
 
   tallies& operator+=(const tallies& more) {
-    for (std::size_t i = 0; i < more.columns_.size(); ++i) add(i, more[i]);
+    for (std::size_t i = 0; i < more.columns_.size(); ++i) add(i, more[i], false);
+    lead_ += more.lead_;
     return *this;
   }
 
@@ -29,8 +34,9 @@ class tallies {
     return percent <= 0;
   }
 
-  /// Heavier comes first. A later class decides only where the earlier ones are equal.
+  /// Heavier comes first. Single classes decide only where the sums are equal.
   friend std::strong_ordering rank(const tallies& a, const tallies& b) {
+    if (a.lead_ != b.lead_) return b.lead_ <=> a.lead_;
     for (std::size_t i = 0; i < std::max(a.columns_.size(), b.columns_.size()); ++i)
       if (a[i].weight != b[i].weight) return b[i].weight <=> a[i].weight;
     return std::strong_ordering::equal;
@@ -38,33 +44,128 @@ class tallies {
 
  private:
   boost::container::small_vector<tally, 1> columns_;
+  std::uint64_t lead_ = 0;
 };
 
-/// The groups of columns in one of OProfile's tables: one for each event that has samples.
+/// What a report keeps apart. The recording asks for the first three, and `--merge` turns any off.
+struct separation {
+  bool cpus = false;
+  bool processes = false;
+  bool threads = false;
+  bool libraries = true;  ///< Otherwise each image is an application of its own.
+  bool unit_masks = true;
+};
+
+/// The groups of columns in one of OProfile's tables: one for each event that has samples, and for
+/// each CPU, process or thread if those are separated.
 class classes {
  public:
-  classes(const catalog& names, std::span<const sample_view> samples)
-      : columns_(names.event_count()) {
-    std::vector<bool> is_sampled(names.event_count());
-    for (const sample_view& each : samples) is_sampled[index(each.raw().event)] = true;
-    for (std::size_t i = 0; i < is_sampled.size(); ++i) {
-      columns_[i] = events_.size();
-      if (is_sampled[i] || (samples.empty() && i == 0)) events_.push_back(&names[event_id(i)]);
+  struct column {
+    std::int32_t cpu = -1;  ///< -1 where the report does not separate.
+    std::int32_t pid = -1;
+    std::int32_t tid = -1;
+    event_id event{};
+
+    friend auto operator<=>(const column&, const column&) = default;
+  };
+
+  classes(const catalog& names, std::span<const sample_view> samples, const separation& apart = {})
+      : catalog_{names}, apart_{apart} {
+    for (std::size_t i = 0; i < names.event_count(); ++i) {
+      std::size_t first = 0;
+      while (first != i &&
+             (apart.unit_masks || !differ_only_in_mask(names[event_id(first)], names[event_id(i)])))
+        ++first;
+      merged_events_.push_back(event_id(first));
     }
+    for (const sample_view& each : samples) positions_.emplace(column_for(each), 0);
+    if (samples.empty() && names.event_count() != 0) positions_.emplace(column{}, 0);
+    for (auto& [each, position] : positions_) {
+      position = columns_.size();
+      columns_.push_back(each);
+      if (std::ranges::count(event_ids_, each.event) == 0) event_ids_.push_back(each.event);
+    }
+    std::ranges::sort(event_ids_);
   }
 
-  [[nodiscard]] std::size_t size() const { return events_.size(); }
-  [[nodiscard]] const std::vector<const event*>& events() const { return events_; }
-  [[nodiscard]] std::size_t column_of(const sample_view& taken) const {
-    return columns_[index(taken.raw().event)];
+  [[nodiscard]] std::size_t size() const { return columns_.size(); }
+  const column& operator[](std::size_t i) const { return columns_[i]; }
+  [[nodiscard]] const event& event_of(std::size_t i) const { return catalog_[columns_[i].event]; }
+
+  /// The events of all classes, each once.
+  [[nodiscard]] std::vector<const event*> events() const {
+    std::vector<const event*> found;
+    found.reserve(event_ids_.size());
+    for (const event_id each : event_ids_) found.push_back(&catalog_[each]);
+    return found;
   }
+
+  /// Whether the classes differ in a member of `column`.
+  template <class Member>
+  [[nodiscard]] bool differ_in(Member member) const {
+    return std::ranges::any_of(
+        columns_, [&](const column& each) { return each.*member != columns_.front().*member; });
+  }
+
+  /// An arc of a class that has no samples is left out.
   void add(tallies& to, const sample_view& taken) const {
-    to.add(column_of(taken), taken.amount());
+    if (const auto found = positions_.find(column_for(taken)); found != positions_.end())
+      to.add(found->second, taken.amount(), found->first.event == event_ids_.front());
+  }
+
+  /// The application that is charged for the sample's code in `held`.
+  [[nodiscard]] text_id app_of(const sample_view& taken, image_id held) const {
+    return resolver_of(taken).path_of(apart_.libraries ? taken.task().app : held);
+  }
+
+  /// Such as "cpu:1", or "cycles:100000" if only events are told apart.
+  [[nodiscard]] std::string title(std::size_t i) const {
+    std::vector<std::string> parts;
+    for (const auto& [tag, text, value] : axes(i))
+      parts.push_back(fmt::format("{}:{}", tag, value));
+    if (parts.empty() || event_ids_.size() > 1)
+      parts.push_back(fmt::format("{}:{}", event_of(i).name, event_of(i).period));
+    return join(parts, " ");
+  }
+
+  /// A line for the header; empty if only events are told apart.
+  [[nodiscard]] std::string description(std::size_t i) const {
+    std::vector<std::string> parts;
+    for (const auto& [tag, text, value] : axes(i))
+      parts.push_back(fmt::format("{} {}", text, value));
+    if (!parts.empty() && event_ids_.size() > 1) parts.push_back(event_of(i).name);
+    return join(parts, ", ");
   }
 
  private:
-  std::vector<std::size_t> columns_;
-  std::vector<const event*> events_;
+  static bool differ_only_in_mask(const event& a, const event& b) {
+    return a.name == b.name && a.period == b.period;
+  }
+
+  [[nodiscard]] column column_for(const sample_view& taken) const {
+    return {apart_.cpus ? taken.raw().cpu : -1, apart_.processes ? taken.task().pid : -1,
+            apart_.threads ? taken.task().tid : -1, merged_events_[index(taken.raw().event)]};
+  }
+
+  /// A thread's id tells its process too.
+  [[nodiscard]] std::vector<std::tuple<const char*, const char*, std::int32_t>> axes(
+      std::size_t i) const {
+    std::vector<std::tuple<const char*, const char*, std::int32_t>> found;
+    if (differ_in(&column::cpu)) found.emplace_back("cpu", "Samples on CPU", columns_[i].cpu);
+    if (differ_in(&column::tid)) {
+      found.emplace_back("tid", "Processes with a thread ID of", columns_[i].tid);
+    } else if (differ_in(&column::pid)) {
+      found.emplace_back("tgid", "Processes with a thread group ID of", columns_[i].pid);
+    }
+    return found;
+  }
+
+  const catalog& catalog_;
+  separation apart_;
+  std::map<column, std::size_t> positions_;
+  std::vector<column> columns_;
+  std::vector<event_id> event_ids_;
+  std::vector<event_id> merged_events_;
 };
 
 }  // namespace opcore::detail

@@ -13,15 +13,19 @@ struct coverage {
   std::map<image_id, std::uint64_t> unnamed;
   std::uint64_t with_stacks = 0;  ///< 0 unless stacks were looked at.
   std::map<stack_end, std::uint64_t> truncated;
+  bool has_generated_code = false;
 
   coverage(std::span<const sample_view> all, resolver& names, bool look_at_stacks) {
     for (const sample_view& each : all) {
       const std::uint64_t count = each.amount().samples;
       samples += count;
+      has_generated_code = has_generated_code || each.image().pid != 0;
       by_event[each.raw().event] += each.amount();
       const function& holder = names[names.holder_of(leaf_of(each))];
       (holder.is_named && !holder.is_placeholder ? named : unnamed)[each.image().id] += count;
-      if (!look_at_stacks || each.event().stacks == stack_method::none) continue;
+      if (!look_at_stacks || each.event().stacks == stack_method::none ||
+          each.event().stacks == stack_method::arcs)
+        continue;
       with_stacks += count;
       const frame first = outermost(each.catalog(), each.raw().stack);
       if (first.image == image_id::truncated)

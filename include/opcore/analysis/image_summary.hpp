@@ -19,7 +19,8 @@ struct image_summary {
   image_summary(std::span<const sample_view> samples, const classes& columns, resolver& names) {
     std::map<text_id, std::map<text_id, tallies>> sums;
     for (const sample_view& each : samples)
-      columns.add(sums[names.label_of(each.task().app)][names.label_of(each.image().id)], each);
+      columns.add(sums[columns.app_of(each, each.image().id)][names.path_of(each.image().id)],
+                  each);
     for (const auto& [app, images] : sums) {
       entry& added = applications.emplace_back(entry{app});
       for (const auto& [path, amount] : images) {

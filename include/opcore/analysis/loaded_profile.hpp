@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/analysis/classes.hpp>
 #include <opcore/analysis/selection.hpp>
 #include <opcore/analysis/trust.hpp>
 #include <opcore/model/profile.hpp>
@@ -20,30 +21,65 @@ class loaded_profile {
   loaded_profile& operator=(const loaded_profile&) = delete;
   ~loaded_profile() = default;
 
-  /// Call once. `needs` must include those of `chosen`.
-  void read(const selection& chosen, const distinctions& needs) {
+  /// Call once. `needs` must include those of `chosen`. `kept` is what `--merge` has left apart.
+  void read(const selection& chosen, distinctions needs, const separation& kept) {
+    const recording_info& info = catalog().info;
+    apart_ = {kept.cpus && info.separate_cpus, kept.processes && info.separate_threads,
+              kept.threads && info.separate_threads, kept.libraries, kept.unit_masks};
+    needs.cpus = needs.cpus || apart_.cpus;
+    needs.threads = needs.threads || apart_.processes;
     samples_ = fold(source_, names_, needs);
     for (const sample_view& each : samples_) recorded_[each.raw().event] += each.amount();
+    check_specification(chosen.asked);
     std::erase_if(samples_, [&](const sample_view& each) { return !chosen.keeps(each); });
+    if (needs.stacks)
+      for (const sample& each : catalog().arcs)
+        if (chosen.keeps_arc({each, names_})) arcs_.emplace_back(each, names_);
     coverage_.emplace(samples_, names_, needs.stacks);
+    unknown_symbols_ = chosen.symbols.check_included(names_);
   }
 
+  /// The column groups of OProfile's tables.
+  [[nodiscard]] classes columns() const { return {catalog(), samples_, apart_}; }
+  /// The arcs of a source that has no whole stacks.
+  [[nodiscard]] const std::vector<sample_view>& arcs() const { return arcs_; }
   [[nodiscard]] const opcore::catalog& catalog() const { return source_.catalog(); }
   resolver& names() { return names_; }
   [[nodiscard]] const std::vector<sample_view>& samples() const { return samples_; }
   [[nodiscard]] const coverage& covered() const { return coverage_.value(); }
-  [[nodiscard]] std::vector<notice> warnings() const {
+  /// `about_lines` is false for a tool that explains missing files itself.
+  [[nodiscard]] std::vector<notice> warnings(bool about_lines = true) const {
     auto found = weaknesses(catalog(), recorded_, covered(), explain_);
-    if (names_.has_sought_lines()) check_lines(catalog(), covered(), explain_lines_, found);
+    if (about_lines && names_.has_sought_lines())
+      check_lines(catalog(), covered(), explain_lines_, found);
+    found.insert(found.end(), unknown_symbols_.begin(), unknown_symbols_.end());
     return found;
   }
 
  private:
+  void check_specification(const specification& asked) const {
+    if (!asked.selects() || std::ranges::any_of(samples_, [&](const sample_view& each) {
+          return asked.keeps(each, each.image());
+        }))
+      return;
+    std::set<std::string_view> images;
+    for (const sample_view& each : samples_) images.insert(base_name(each.image().path));
+    const std::string hint =
+        asked.bare_words().empty() ? "" : suggestion(base_name(asked.bare_words().back()), images);
+    throw error{"no samples match the profile specification '" + asked.text() + "'", "",
+                hint +
+                    "opreport --group-by app,image,event,pid,tid,cpu shows what there is; -1 was "
+                    "not recorded."};
+  }
+
   profile source_;
   name_explainer explain_;  // It keeps the symbol table alive.
   std::function<std::optional<notice>(const image&)> explain_lines_;
   resolver names_;
+  separation apart_;
   std::vector<sample_view> samples_;
+  std::vector<sample_view> arcs_;
+  std::vector<notice> unknown_symbols_;
   std::map<event_id, tally> recorded_;
   std::optional<coverage> coverage_;
 };

@@ -75,6 +75,27 @@ class resolver {
     return labels_[index(id)];
   }
 
+  /// The same for OProfile's tables, which show a source's own names for anonymous and kernel code.
+  text_id path_of(image_id id) {
+    while (paths_.size() <= index(id)) {
+      const image& next = catalog_[image_id(paths_.size())];
+      paths_.push_back(intern(next.path));
+      if (!next.found_at.empty()) found_at_.emplace(paths_.back(), next.found_at);
+    }
+    return paths_[index(id)];
+  }
+
+  /// Where the image of that path is on this machine, if its source knows; else the path.
+  [[nodiscard]] const std::string& found_at(text_id path) const {
+    const auto found = found_at_.find(path);
+    return found != found_at_.end() ? found->second : (*this)[path];
+  }
+
+  /// A function's name in OProfile's tables, where unnamed code goes by the path of its image.
+  [[nodiscard]] const std::string& title_of(function_id id) const {
+    return (*this)[id].is_named ? name_of(id) : catalog_[(*this)[id].image].path;
+  }
+
   /// The function that holds a frame's instruction.
   function_id holder_of(frame_id id) {
     auto& known = state_of(id).holder;
@@ -110,9 +131,12 @@ class resolver {
   code_location origin_of(function_id id) {
     const function& found = (*this)[id];
     if (found.is_inlined || !found.is_named) return {id, found.file, found.line};
-    const auto chain = lines_at({found.image, found.start});
-    if (chain.empty()) return {id};
-    return {id, intern(chain.back().file), chain.back().line};
+    const auto [entry, is_new] = origins_.try_emplace(id, code_location{id});
+    if (const auto chain =
+            is_new ? lines_at({found.image, found.start}) : std::vector<source_location>{};
+        !chain.empty())
+      entry->second = {id, intern(chain.back().file), chain.back().line};
+    return entry->second;
   }
 
   /// The frame's address as a disassembler shows it; its offset where that is not known.
@@ -148,7 +172,7 @@ class resolver {
   /// Two static functions of one name differ in `position`. Generated code moves, so has none.
   function_id add(function added, std::uint64_t position) {
     const auto [entry, is_new] = function_ids_.try_emplace(
-        {label_of(added.image), added.linkage_name, position, added.is_inlined},
+        {path_of(added.image), added.linkage_name, position, added.is_inlined},
         function_id(functions_.size()));
     if (!is_new) return entry->second;
     added.name =
@@ -205,6 +229,9 @@ class resolver {
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, text_id> text_ids_;
   std::vector<text_id> labels_;
+  std::vector<text_id> paths_;
+  std::map<text_id, std::string> found_at_;
+  std::map<function_id, code_location> origins_;
   std::deque<function> functions_;
   std::map<std::tuple<text_id, text_id, std::uint64_t, bool>, function_id> function_ids_;
   std::vector<frame_state> frames_;

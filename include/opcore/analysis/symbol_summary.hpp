@@ -18,8 +18,8 @@ class symbol_summary {
   symbol_summary(std::span<const sample_view> samples, const classes& columns, resolver& names,
                  bool with_details) {
     for (const sample_view& each : samples) {
-      symbol_entry& entry =
-          entries[position_of(names.label_of(each.task().app), names.innermost(leaf_of(each)))];
+      symbol_entry& entry = entries[position_of(columns.app_of(each, each.image().id),
+                                                names.innermost(leaf_of(each)))];
       columns.add(entry.amount, each);
       columns.add(total, each);
       if (!with_details) continue;
@@ -59,33 +59,29 @@ class symbol_order {
     keys_.insert(keys_.end(), {key::sample, key::image, key::app, key::symbol, key::vma});
   }
 
-  bool before(const symbol_entry& a, const symbol_entry& b, resolver& text) const {
-    for (const key each : keys_)
-      if (const auto order = compare(each, a, b, text); std::is_neq(order))
-        return std::is_lt(order) != reversed_;
+  /// Each entry comes with the names of its profile.
+  bool before(const symbol_entry& a, resolver& a_names, const symbol_entry& b,
+              resolver& b_names) const {
+    for (const key each : keys_) {
+      const auto order = each == key::sample ? rank(a.amount, b.amount)
+                                             : value(each, a, a_names) <=> value(each, b, b_names);
+      if (std::is_neq(order)) return std::is_lt(order) != reversed_;
+    }
     return false;
   }
 
  private:
-  std::strong_ordering compare(key by, const symbol_entry& a, const symbol_entry& b,
-                               resolver& text) const {
+  std::pair<std::string_view, std::uint64_t> value(key by, const symbol_entry& of,
+                                                   resolver& text) const {
     const auto path = [&](text_id id) {
       return by_full_path_ ? std::string_view{text[id]} : base_name(text[id]);
     };
     switch (by) {
-      case key::sample: return rank(a.amount, b.amount);
-      case key::image:
-        return path(text.label_of(text[a.function].image)) <=>
-               path(text.label_of(text[b.function].image));
-      case key::app: return path(a.app) <=> path(b.app);
-      case key::symbol: return text.name_of(a.function) <=> text.name_of(b.function);
-      case key::vma: return text[a.function].address <=> text[b.function].address;
-      default: {
-        const code_location first = text.origin_of(a.function);
-        const code_location second = text.origin_of(b.function);
-        return std::pair{path(first.file), first.line} <=>
-               std::pair{path(second.file), second.line};
-      }
+      case key::image: return {path(text.path_of(text[of.function].image)), 0};
+      case key::app: return {path(of.app), 0};
+      case key::symbol: return {text.title_of(of.function), 0};
+      case key::vma: return {"", text[of.function].address.value};
+      default: return {path(text.origin_of(of.function).file), text.origin_of(of.function).line};
     }
   }
 

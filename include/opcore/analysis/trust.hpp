@@ -34,6 +34,10 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
         {fmt::format("{} samples ({:.2f}%) were lost, because the recorder could not keep up", lost,
                      percent(lost, lost + samples)),
          slower});
+  if (const auto lost = names.counted(counter::discarded_samples))
+    out.push_back({fmt::format("OProfile lost {} samples ({:.2f}%) while recording", lost,
+                               percent(lost, lost + samples)),
+                   "The session's samples/operf.log says why."});
   if (const auto shed = names.counted(counter::shed_stacks))
     out.push_back(
         {fmt::format("{} stacks were dropped, because the recorder could not keep up", shed),
@@ -63,7 +67,10 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
   constexpr double noticeable_share = 0.15;
   constexpr double noticeable_time =
       30e6;  // The split of user and kernel time is in ticks of 10 ms.
-  const auto used = static_cast<double>(names.counted(counter::cpu_time));
+  // The events' own count misses programs that the kernel would not let them follow.
+  const auto used = static_cast<double>(
+      std::max(names.counted(counter::cpu_time),
+               names.counted(counter::user_time) + names.counted(counter::kernel_time)));
   const auto noticeable = [&](double time) {
     return time > noticeable_share * used && time > noticeable_time;
   };
@@ -97,9 +104,9 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
                                              "runs for less than {:.2g} ms gets no sample",
                                              threads, period / 1e6)
                                : ""),
-         are_short
-             ? "Sample faster, as with operf -F 10000."
-             : "A busy hypervisor, or a period longer than the run, can do this. Record again."});
+         are_short ? "Sample faster, as with operf -F 10000."
+                   : "A set-user-ID program, such as sudo, is sampled only if operf runs as root. "
+                     "A busy hypervisor also takes time unseen."});
     return;
   }
 }
@@ -141,6 +148,11 @@ inline void check_lines(const catalog& names, const coverage& shown,
 
 /// Says how many stacks are whole, which is worth knowing even when all are.
 inline notice describe_stacks(const catalog& names, const coverage& shown) {
+  if (!names.arcs.empty())
+    return {
+        "OProfile stores arcs, not whole stacks. -c shows them as stored, so recursion counts once "
+        "a frame; other reports see only the running function",
+        "Record with opcore's operf for whole stacks."};
   if (shown.with_stacks == 0)
     return {"this profile has no call stacks", "Record it with operf, without --no-callgraph."};
   // Rounded down, so that 100.0% means all.
@@ -153,6 +165,11 @@ inline notice describe_stacks(const catalog& names, const coverage& shown) {
     reasons.push_back(fmt::format("{} ({})", describe(reason), count));
   if (!reasons.empty())
     summary.text += "; the others are marked [truncated]: " + join(reasons, ", ");
+  if (shown.has_generated_code && shown.truncated.contains(stack_end::no_rule) &&
+      percent(shown.truncated.at(stack_end::no_rule), shown.with_stacks) >= 5)
+    summary.remedy =
+        "Generated code needs frame pointers, or even its unmarked stacks may skip callers. For "
+        "Java add -XX:+PreserveFramePointer.";
   if (shown.truncated.contains(stack_end::no_image))
     summary.remedy = "Point --root or --image-path at the recorded binaries.";
   for (const auto& each : shown.by_event)

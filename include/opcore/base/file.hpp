@@ -142,6 +142,28 @@ inline std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
+/// The relative paths of all files in and below a directory, sorted. Links are not followed.
+inline std::vector<std::string> files_below(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> paths;
+  std::error_code problem;
+  std::error_code ignored;
+  for (fs::recursive_directory_iterator
+           entry{path, fs::directory_options::skip_permission_denied, problem},
+       end;
+       !problem && entry != end; entry.increment(problem))
+    if (!entry->is_directory(ignored))
+      paths.push_back(entry->path().lexically_relative(path).string());
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+/// Without links or dots; empty if there is no such file.
+inline std::string absolute_path(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::canonical(path, ignored).string();
+}
+
 inline bool is_directory(const std::string& path) {
   file_status status{};
   return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);

@@ -19,6 +19,12 @@ class input_file {
     if (!data_) refuse(errno);
     origin_ = data_.status();
     if (S_ISDIR(origin_.st_mode)) refuse(EISDIR);
+    if (struct statx more{};
+        S_ISREG(origin_.st_mode) &&
+        ::statx(data_.descriptor(), "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 &&
+        (more.stx_mask & STATX_BTIME) != 0)
+      created_ = static_cast<std::uint64_t>(more.stx_btime.tv_sec) * 1'000'000'000 +
+                 more.stx_btime.tv_nsec;
     // Files in /proc call themselves regular and empty.
     if (!S_ISREG(origin_.st_mode) || origin_.st_size == 0) spool(&input_file::copy);
     const std::string magic = data_.read_at(0, 4);
@@ -30,6 +36,8 @@ class input_file {
   [[nodiscard]] const file& data() const { return data_; }
   /// The owner and times of the file as the user named it.
   [[nodiscard]] const file_status& origin() const { return origin_; }
+  /// Nanoseconds since 1970; 0 for a pipe, or where the file system does not say.
+  [[nodiscard]] std::uint64_t created() const { return created_; }
   /// Whether a compressed wrapper ended early or was damaged.
   [[nodiscard]] bool cut_short() const { return cut_short_; }
   [[nodiscard]] std::string read_all() const { return data_.read_at(0, data_.size()); }
@@ -96,6 +104,7 @@ class input_file {
   std::string name_;
   file data_;
   file_status origin_{};
+  std::uint64_t created_ = 0;
   bool cut_short_ = false;
 };
 

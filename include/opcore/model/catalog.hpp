@@ -113,6 +113,9 @@ class catalog {
 
   recording_info info;
   opcore::counters counters;
+  /// From a source without whole stacks: how often each caller was seen above each callee. Each is
+  /// a stack of two frames, and is no part of any total.
+  std::vector<sample> arcs;
   std::vector<notice> warnings;  ///< Damage that the source met and went on from.
 
  private:
@@ -136,7 +139,6 @@ namespace detail {
 /// For opcore's own readers, which fill a catalog in bulk.
 struct catalog_access {
   static stack_trie& stacks(catalog& of) { return of.stacks_; }
-  static image& edit(catalog& of, image_id id) { return of.images_[index(id)]; }
 };
 
 /// Adds the events of one profile, keeping apart those that share a name.

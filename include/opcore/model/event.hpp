@@ -11,6 +11,7 @@ enum class stack_method : std::uint8_t {
   unwound = 1,         ///< A stack is whole unless it is marked as truncated.
   frame_pointers = 2,  ///< Callers of functions without a frame pointer may be missing.
   imported = 3,        ///< Another tool made them, and did not say how.
+  arcs = 4,            ///< Samples have only their own address, and the catalog has `arcs`.
 };
 
 /// What was sampled. Samples of different events are never added together.

@@ -23,7 +23,7 @@ enum class image_kind : std::uint8_t {
 /// An executable, a library, the kernel, or anything else that holds sampled code.
 struct image {
   image_kind kind = image_kind::file;
-  std::string path{};          ///< As the process saw it, or a name in brackets.
+  std::string path{};          ///< As the process saw it, or the source's name for it.
   std::string build_id{};      ///< In hexadecimal; may be empty.
   std::string content_hash{};  ///< Identifies a file that has no build id.
   std::uint64_t base = 0;      ///< Kernel and modules: the run-time address of offset 0.
@@ -32,6 +32,8 @@ struct image {
   std::uint64_t created = 0;   ///< Generated code: tells apart processes that share a pid.
   std::string problem{};       ///< Why the source could not identify or name it.
 
+  std::string found_at{};  ///< Where the source found its file on this machine. It is not stored.
+
   image_id id{};                            ///< Set by the catalog.
   std::map<file_offset, symbol> symbols{};  ///< Names that the recording itself holds.
 
@@ -39,6 +41,7 @@ struct image {
   [[nodiscard]] std::string label() const {
     if (kind == image_kind::anonymous || kind == image_kind::jit) return "[anon]";
     if (kind == image_kind::kernel) return "[kernel]";
+    if (kind == image_kind::module && path.starts_with('/')) return "[" + path.substr(1) + "]";
     return kind == image_kind::vdso ? "[vdso]" : path;
   }
 

@@ -17,8 +17,11 @@ struct recording_info {
   std::string machine{};  ///< As `uname -m` prints it.
   std::string cpu{};
   double cpu_mhz = 0;
-  std::uint64_t started = 0;   ///< Nanoseconds since 1970.
-  std::uint64_t finished = 0;  ///< Nanoseconds since 1970.
+  std::uint64_t started = 0;      ///< Nanoseconds since 1970.
+  std::uint64_t finished = 0;     ///< Nanoseconds since 1970.
+  std::string cpu_type{};         ///< OProfile's name for the CPU.
+  bool separate_threads = false;  ///< Tables have columns for each thread, unless told otherwise.
+  bool separate_cpus = false;
 };
 
 /// Something that the user should know before trusting an answer.
@@ -34,6 +37,7 @@ using counters = std::map<std::string, std::uint64_t, std::less<>>;
 
 namespace detail::counter {
 inline constexpr const char* lost_samples = "lost_samples";
+inline constexpr const char* discarded_samples = "discarded_samples";
 inline constexpr const char* lost_mappings = "lost_mapping_records";
 inline constexpr const char* shed_stacks = "shed_stacks";
 inline constexpr const char* throttled = "throttle_events";

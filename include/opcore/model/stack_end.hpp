@@ -27,8 +27,8 @@ inline frame truncation_mark(stack_end reason) {
 
 inline std::string_view describe(stack_end reason) {
   switch (reason) {
-    case stack_end::beyond_copy: return "deeper than the stack copy";
-    case stack_end::no_rule: return "code with no unwind rules and no frame pointer";
+    case stack_end::beyond_copy: return "deeper than the stack copy, or on another stack";
+    case stack_end::no_rule: return "code with no unwind rules that work, and no frame pointer";
     case stack_end::no_image: return "a binary that is missing or has changed";
     case stack_end::bad_frame: return "a return address that leads to no code";
     case stack_end::too_deep: return "more frames than the limit";

@@ -20,7 +20,8 @@ inline std::string build_id_in(bytes notes, std::uint64_t alignment = 4) {
       pad();
       const bytes content = in.take(header.n_descsz);
       pad();
-      if (header.n_type == NT_GNU_BUILD_ID && byte_cursor{owner}.c_string() == "GNU") return to_hex(content);
+      if (header.n_type == NT_GNU_BUILD_ID && byte_cursor{owner}.c_string() == "GNU")
+        return to_hex(content);
     }
   } catch (const malformed&) {
     return {};

@@ -45,11 +45,8 @@ class dwarf_index {
 
   /// Left to itself, libdw takes whatever file is at dwz's path without checking it.
   void attach_shared_file(file_search& search) {
-    const std::string link = source_.read(source_.find_section(".gnu_debugaltlink"));
-    if (link.empty()) return;
-    byte_cursor in{link};
-    const std::string path{in.c_string()};
-    shared_source_ = search.find_shared_debug_file(source_, path, to_hex(in.rest()));
+    if (source_.find_section(".gnu_debugaltlink") == nullptr) return;
+    shared_source_ = search.find_shared_debug_file(source_);
     if (shared_source_) shared_ = std::make_unique<dwarf_file>(*shared_source_);
     names_are_safe_ = shared_ && shared_->get() != nullptr;
     if (names_are_safe_) dwarf_setalt(dwarf_.get(), shared_->get());

@@ -69,14 +69,16 @@ class file_search {
     return found;
   }
 
-  /// The file into which dwz moved what `owner` shares with other debug files.
-  std::unique_ptr<elf_file> find_shared_debug_file(const elf_file& owner, const std::string& path,
-                                                   const std::string& build_id) {
+  /// The file into which dwz moved what `owner` shares with other debug files; null if there is
+  /// none.
+  std::unique_ptr<elf_file> find_shared_debug_file(const elf_file& owner) {
+    const std::string link = owner.read(owner.find_section(".gnu_debugaltlink"));
+    if (link.empty()) return nullptr;
+    byte_cursor in{link};
+    const std::string path{in.c_string()};
+    const std::string build_id = to_hex(in.rest());
     std::vector<std::string> places{paths_.root + path, path};
-    std::error_code ignored;
-    if (!path.starts_with('/'))
-      places = {directory_of(std::filesystem::canonical(owner.path(), ignored).string()) + "/" +
-                path};
+    if (!path.starts_with('/')) places = {directory_of(absolute_path(owner.path())) + "/" + path};
     add_by_build_id(places, {paths_.root, ""}, build_id);
     add_by_name(places, base_name(path));
     const auto accept = [&](const elf_file& candidate) { return candidate.build_id() == build_id; };
@@ -85,13 +87,13 @@ class file_search {
     return found;
   }
 
- private:
   static constexpr const char* debug_folder = "/usr/lib/debug";
 
   static std::string by_build_id(const std::string& id) {
     return "/.build-id/" + id.substr(0, 2) + "/" + id.substr(std::min<std::size_t>(2, id.size()));
   }
 
+ private:
   template <class Accept>
   static std::unique_ptr<elf_file> first_of(const std::vector<std::string>& places, Accept accept) {
     for (const std::string& place : places)
@@ -137,14 +139,8 @@ class file_search {
   }
 
   void list(const std::string& folder) {
-    namespace fs = std::filesystem;
-    std::error_code problem;
-    for (fs::recursive_directory_iterator
-             entry{folder, fs::directory_options::skip_permission_denied, problem},
-         end;
-         !problem && entry != end; entry.increment(problem))
-      by_name_[entry->path().filename().string()].push_back(
-          entry->path().lexically_normal().string());
+    for (const std::string& each : files_below(folder))
+      by_name_[std::string{base_name(each)}].push_back(folder + "/" + each);
   }
 
   search_paths paths_;

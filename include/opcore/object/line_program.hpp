@@ -43,7 +43,8 @@ class line_program {
     byte_cursor header{in.take(is_long ? in.u64() : in.u32())};
     step_ = header.u8();
     header.skip(version >= 4 ? 2 : 1);
-    const auto line_base = static_cast<std::uint32_t>((header.u8() ^ 0x80) - 0x80);  // A signed byte.
+    const auto line_base =
+        static_cast<std::uint32_t>((header.u8() ^ 0x80) - 0x80);  // A signed byte.
     line_range_ = header.u8();
     first_special_ = header.u8();
     if (line_range_ == 0 || first_special_ == 0) throw malformed{"a bad line table header"};
@@ -52,8 +53,7 @@ class line_program {
       const unsigned code = in.u8();
       if (code >= first_special_) {
         advance((code - first_special_) / line_range_);
-        state_.line +=
-            line_base + (code - first_special_) % line_range_;
+        state_.line += line_base + (code - first_special_) % line_range_;
         emit();
       } else if (code == 0) {
         run_extended(byte_cursor{in.counted()});

@@ -17,4 +17,12 @@ inline std::unique_ptr<elf_file> own_vdso() {
       {start, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize});
 }
 
+inline const std::string& own_vdso_build_id() {
+  static const std::string id = [] {
+    const auto vdso = own_vdso();
+    return vdso ? vdso->build_id() : "";
+  }();
+  return id;
+}
+
 }  // namespace opcore::detail

@@ -15,7 +15,9 @@ class annotation_json_writer {
   /// Each file and each function has a line of its own.
   void write(json head) {
     head["counted"] = json::array();
-    for (const event* each : columns_.events()) head["counted"].push_back(json_text(each->name));
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      head["counted"].push_back(json_text(
+          columns_.description(i).empty() ? columns_.event_of(i).name : columns_.title(i)));
     head["total"] = amount_of(made_.total);
     json& hottest = head["hottest_lines"] = json::array();
     for (const hot_line& each : hottest_lines(made_.files, &annotated_line::own, 10))

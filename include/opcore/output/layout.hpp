@@ -21,6 +21,11 @@ struct layout {
     return printable(full_paths ? full : base_name(full));
   }
 
+  /// A full path is where the file is now, as inside an archive.
+  [[nodiscard]] std::string image(const resolver& names, text_id recorded) const {
+    return path(full_paths ? names.found_at(recorded) : names[recorded]);
+  }
+
   [[nodiscard]] std::string location(const resolver& names, const code_location& at) const {
     return at.file == text_id::empty ? "(no location information)"
                                      : fmt::format("{}:{}", path(names[at.file]), at.line);
@@ -48,13 +53,20 @@ inline std::string header_text(const recording_info& info, const classes& column
   if (info.cpu_mhz > 0) text += fmt::format(", speed {:.6g} MHz (estimated)", info.cpu_mhz);
   text += '\n';
   for (const event* each : columns.events()) {
+    if (info.cpu_type == "timer") {
+      text += "Profiling through timer interrupt\n";
+      continue;
+    }
     std::string about = each->description.empty() ? each->name : each->description;
     if (each->period == 0 && each->frequency != 0)
       about += fmt::format(", sampled at {} Hz", each->frequency);
     text += fmt::format("Counted {} events ({}) with a unit mask of {:#04x} ({}) count {}\n",
                         printable(each->name), printable(about), each->unit_mask,
-                        each->unit_mask == 0 ? "No unit mask" : "as given", each->period);
+                        each->unit_mask == 0 ? "No unit mask" : "as recorded", each->period);
   }
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    if (const std::string line = columns.description(i); !line.empty())
+      text += printable(line) + '\n';
   return text;
 }
 

@@ -61,22 +61,30 @@ inline grid with_keys_last(grid data, std::size_t key_count) {
   return data;
 }
 
-/// `-c` as data: one row for each arc and event.
+/// `-c` as data: one row for each event and each arc with an end that is `chosen`.
 inline grid arc_grid(const call_graph& graph, const classes& columns, resolver& names,
-                     const layout& style) {
+                     const layout& style, const symbol_filter& chosen) {
   std::vector<row> rows;
   for (const call_graph::arc& each : graph.arcs) {
     const symbol_entry& caller = graph.symbols.entries[each.caller];
     const function_id callee = graph.symbols.entries[each.callee].function;
+    if (!chosen.keeps(names, caller.function) && !chosen.keeps(names, callee)) continue;
     for (std::size_t i = 0; i < columns.size(); ++i)
       if (each.amount[i].samples != 0)
-        rows.push_back({event_id(i),
-                        columns.events()[i]->name,
+        rows.push_back({columns[i].event,
+                        columns.event_of(i).name,
                         {names[caller.app], names.name_of(caller.function), names.name_of(callee)},
                         each.amount[i],
                         graph.symbols.total[i]});
   }
   return grouped_grid(table{std::move(rows)}, {"app", "caller", "symbol"}, style);
+}
+
+/// Mutual recursion can be thousands deep, so past some depth a number stands for the blanks.
+inline std::string tree_indent(std::size_t depth) {
+  constexpr std::size_t deepest = 60;
+  return depth <= deepest ? std::string(2 * depth, ' ')
+                          : fmt::format("{:>{}} ", depth, 2 * deepest + 1);
 }
 
 /// `--tree`, one event after another. As text the depth is an indent; as data it is a column.
@@ -112,7 +120,7 @@ inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const l
       if (!as_text)
         row.insert(row.end(), {std::to_string(each.depth), names[names.label_of(named.image)]});
       if (style.source_lines) row.push_back(style.location(names, names.origin_of(each.function)));
-      row.push_back(as_text ? std::string(2 * each.depth, ' ') + names[named.name] +
+      row.push_back(as_text ? tree_indent(each.depth) + names[named.name] +
                                   (named.is_inlined ? " (inlined)" : "")
                             : names[named.name]);
     }

@@ -31,8 +31,8 @@ class summary_writer {
     const std::size_t width = style_.confidence ? 34 : 17;
     std::string names;
     std::string units;
-    for (const event* each : columns_.events()) {
-      std::string name = fmt::format("{}:{}", printable(each->name), each->period);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      std::string name = printable(columns_.title(i));
       if (name.size() > width) name = printable(name.substr(0, width - 3)) + "...";
       names += fmt::format("{:>{}}|", name, width);
       units += style_.confidence ? "  samples|      %|    95% interval|" : "  samples|      %|";
@@ -50,7 +50,7 @@ class summary_writer {
       if (style_.confidence)
         out_.print("{:>16} ", interval_text(entry.amount[i].confidence_in(whole[i])));
     }
-    out_.print("{}\n", style_.path(names_[entry.path]));
+    out_.print("{}\n", style_.image(names_, entry.path));
   }
 
   text_sink& out_;

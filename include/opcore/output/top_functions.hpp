@@ -12,7 +12,7 @@ inline std::string top_functions(loaded_profile& loaded, const palette& colours)
   resolver& names = loaded.names();
   const symbol_summary symbols{loaded.samples(), classes{loaded.catalog(), loaded.samples()}, names,
                                false};
-  auto listed = listed_symbols(symbols, {}, names, 0.5);
+  auto listed = symbol_listing{symbols, {}, names, 0.5}.entries;
   listed.resize(std::min(listed.size(), most_rows));
   std::string text;
   for (const symbol_entry* each : listed) {

@@ -32,6 +32,7 @@ class record {
 /// A range of memory that a process or the kernel has mapped.
 struct mapping_record {
   std::int32_t pid = 0;
+  std::int32_t tid = 0;
   std::uint64_t time = 0;
   runtime_address start{};
   std::uint64_t length = 0;
@@ -53,8 +54,8 @@ struct mapping_record {
 /// Decodes `PERF_RECORD_MMAP` and `PERF_RECORD_MMAP2`.
 inline mapping_record decode_mapping(record raw, std::uint64_t time) {
   byte_cursor in{raw.body()};
-  mapping_record mapped{.pid = in.read<std::int32_t>(), .time = time};
-  in.skip(4);
+  mapping_record mapped{
+      .pid = in.read<std::int32_t>(), .tid = in.read<std::int32_t>(), .time = time};
   mapped.start = {in.u64()};
   mapped.length = in.u64();
   mapped.offset = {in.u64()};

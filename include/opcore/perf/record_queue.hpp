@@ -32,7 +32,8 @@ class record_queue {
   /// Room for a record of up to `size` bytes, to be filled and then passed to `commit`.
   char* reserve(std::size_t size) {
     if (blocks_.empty() || blocks_.back().used + size > block_size) {
-      blocks_.push_back({.data = spare_.empty() ? std::make_unique_for_overwrite<page>() : std::move(spare_.back())});
+      blocks_.push_back({.data = spare_.empty() ? std::make_unique_for_overwrite<page>()
+                                                : std::move(spare_.back())});
       if (!spare_.empty()) spare_.pop_back();
     }
     return blocks_.back().data->data() + blocks_.back().used;

@@ -17,6 +17,7 @@ struct sample_record {
   std::uint64_t id = 0;
   std::int32_t cpu = -1;
   std::uint64_t period = 1;
+  bool has_callchain = false;
   word_span callchain;  ///< Kernel and user addresses, each part behind a context marker.
   boost::container::small_vector<reading, 2> readings;
   user_state user;
@@ -85,7 +86,8 @@ inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool
   }
   if (has(PERF_SAMPLE_READ)) decode_readings(in, attr.read_format, sampled);
   if (!with_stacks) return sampled;
-  if (has(PERF_SAMPLE_CALLCHAIN)) sampled.callchain = word_span{in.take(in.u64(), 8)};
+  sampled.has_callchain = has(PERF_SAMPLE_CALLCHAIN);
+  if (sampled.has_callchain) sampled.callchain = word_span{in.take(in.u64(), 8)};
   if (!has(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) return sampled;
   if (has(PERF_SAMPLE_RAW)) in.skip(in.u32());
   if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branch_stack(in, attr.branch_sample_type);

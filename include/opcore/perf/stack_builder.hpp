@@ -34,7 +34,9 @@ class stack_builder {
     } else {
       if (mode == PERF_RECORD_MISC_KERNEL) add_kernel_frames(sampled);
       find_user_chain(sampled, attr);
-      add_user_frames(sampled, thread.owner->space);
+      const bool lacks_user_side = sampled.has_callchain && attr.exclude_callchain_user != 0 &&
+                                   !sampled.user.copy_requested && thread.owner->app;
+      add_user_frames(sampled, thread.owner->space, lacks_user_side);
     }
     return intern(thread.recent_stack);
   }
@@ -62,11 +64,12 @@ class stack_builder {
     sampled.user.chain_at_limit = chain.size() - markers == limit;
   }
 
-  void add_user_frames(const sample_record& sampled, const address_space& space) {
+  void add_user_frames(const sample_record& sampled, const address_space& space, bool are_missing) {
     const std::size_t kernel_frames = frames_.size();
     stack_end end = sampled.user.chain_at_limit ? stack_end::too_deep : stack_end::complete;
     if (!sampled.user.chain.empty() || !sampled.user.registers.empty())
       end = code_.unwind(sampled.user, space, frames_);
+    if (are_missing) end = stack_end::no_copy;
     if (kernel_frames == 0) {
       // With precise sampling the registers are a little later than the sampled instruction.
       frames_.resize(std::max<std::size_t>(frames_.size(), 1));

@@ -7,6 +7,9 @@
 
 namespace opcore::detail {
 
+/// In place of a process or thread: everything that runs.
+inline constexpr pid_t whole_system = -1;
+
 /// The open events of a recording. Threads and children inherit them, which needs one for each CPU.
 class event_set {
  public:
@@ -83,6 +86,7 @@ class event_set {
   bool open(event_table::entry& entry, pid_t tid, const ring_set::pair& cpu) {
     perf_event_attr attr = entry.attr;
     attr.enable_on_exec = from_exec_ ? 1 : 0;
+    attr.inherit = tid != whole_system ? 1 : 0;
     file opened = open_event(attr, tid, cpu.cpu);
     if (!opened && errno == ESRCH) return false;
     const int target = (entry.event ? cpu.samples : cpu.mappings)->descriptor();
@@ -97,6 +101,10 @@ class event_set {
   }
 
   static error failure(int cause, pid_t tid) {
+    if ((cause == EACCES || cause == EPERM) && tid == whole_system)
+      return error{
+          "no permission to profile the whole system", "",
+          "Run operf with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=0"};
     if (cause == EACCES || cause == EPERM)
       return error{
           fmt::format(

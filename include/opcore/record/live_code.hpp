@@ -23,23 +23,25 @@ class live_code {
       found.problem = "kernel addresses were hidden from the recorder (kernel.kptr_restrict)";
     // A 32-bit process has another vDSO than ours.
     if (found.kind == image_kind::vdso && mapped.start.value >> 32U != 0)
-      found.build_id = vdso_build_id_;
+      found.build_id = own_vdso_build_id();
     if (found.kind != image_kind::file || jit_files::is_dump(mapped.path)) return;
-    if (const mapped_files::opened* source = files_.open(mapped)) {
+    const mapped_files::opened* source = files_.open(mapped);
+    if (source != nullptr && source->code) {
       identified_ = source->code;
       found.build_id = identified_->elf().build_id();
       found.content_hash = source->content_hash;
-    } else if (found.build_id.empty() && mapped.path.starts_with("/memfd:")) {
-      found = {.kind = image_kind::anonymous};  // JIT compilers map their code twice through these.
+    } else if (source != nullptr ||
+               (found.build_id.empty() && mapped.path.starts_with("/memfd:"))) {
+      found = {.kind =
+                   image_kind::anonymous};  // JIT compilers map their code twice through a file.
     } else if (found.build_id.empty()) {
-      found.problem = "the recorder could not read it as an ELF file";
+      found.problem = "the recorder could not open it";
     }
   }
 
   void on_mapped(image_id id, const mapping_record& mapped) {
     if (identified_) images_.adopt(id, identified_);
-    if (catalog_[id].kind == image_kind::anonymous)
-      jit_.watch(id, [&] { return describe_process(mapped.pid); });
+    if (catalog_[id].kind == image_kind::anonymous) jit_.watch(id);
     if (!jit_files::is_dump(mapped.path)) return;
     file dump = file::open_regular(proc_path(mapped.pid, "root") + mapped.path);
     if (!dump) dump = file::open_regular(mapped.path);
@@ -56,6 +58,7 @@ class live_code {
 
   /// Names the frames that are new since the last call.
   void name_frames() {
+    jit_.note_frames();
     for (; named_ < catalog_.frame_count(); ++named_) {
       const frame place = catalog_[frame_id(named_)];
       const image& owner = catalog_[place.image];
@@ -85,31 +88,27 @@ class live_code {
   }
 
  private:
-  static jit_files::process describe_process(pid_t pid) {
+  static jit_files::process describe_process(const image& generated) {
+    constexpr std::uint64_t clock_ticks = 30'000'000;  // Start times and file times are coarse.
+    const pid_t pid = generated.pid;
     file folder{::open(proc_path(pid, "root/tmp").c_str(), O_PATH | O_CLOEXEC)};
     if (!folder) folder = file{::open("/tmp", O_PATH | O_CLOEXEC)};
     const auto times = process_times::of(pid);
-    const std::uint64_t age = times ? now(CLOCK_BOOTTIME) - times->started : 0;
-    constexpr std::int64_t slack = 2;  // File times are coarse.
+    const std::uint64_t age =
+        times ? now(CLOCK_BOOTTIME) - times->started : now() - generated.created;
+    const auto user = [pid] { return std::optional<uid_t>{status_number(pid, "Uid", -1)}; };
     return {std::move(folder), static_cast<pid_t>(status_number(pid, "NSpid", -1).value_or(pid)),
-            static_cast<uid_t>(status_number(pid, "Uid", -1).value_or(::geteuid())),
-            static_cast<std::int64_t>((now(CLOCK_REALTIME) - age) / 1'000'000'000) - slack};
-  }
-
-  static std::string own_vdso_build_id() {
-    const auto vdso = own_vdso();
-    return vdso ? vdso->build_id() : "";
+            user().value_or(::geteuid()), now(CLOCK_REALTIME) - age - clock_ticks, user};
   }
 
   catalog& catalog_;
   image_store images_{{}};
   mapped_files files_{images_.search()};
   std::shared_ptr<binary> identified_;  // Between `identify` and `on_mapped`.
-  std::string vdso_build_id_ = own_vdso_build_id();
   kernel_symbols kernel_{""};
   unwinder unwinder_{catalog_, [this](const image& wanted) { return images_.open(wanted); }};
   deep_stacks deep_;
-  jit_tracker jit_{catalog_};
+  jit_tracker jit_{catalog_, describe_process};
   std::vector<pid_t> gone_;
   std::size_t named_ = 0;
   std::vector<std::pair<image_id, symbol>> names_;

@@ -2,6 +2,7 @@
 
 #include <opcore/object/binary.hpp>
 #include <opcore/record/process_info.hpp>
+#include <set>
 
 namespace opcore::detail {
 
@@ -10,7 +11,7 @@ namespace opcore::detail {
 class mapped_files {
  public:
   struct opened {
-    std::shared_ptr<binary> code;
+    std::shared_ptr<binary> code;  ///< Null if the file is not ELF.
     std::string content_hash;
   };
 
@@ -18,28 +19,38 @@ class mapped_files {
 
   /// Null if the file cannot be reached any more.
   const opened* open(const mapping_record& mapped) {
-    const auto known = by_build_id_.find(mapped.build_id);
-    if (known != by_build_id_.end() && known->second->code->elf().path() == mapped.path &&
-        !known->second->code->elf().changed())
-      return known->second;
-    const std::string by_range = proc_path(
-        mapped.pid,
-        fmt::format("map_files/{:x}-{:x}", mapped.start.value, mapped.start.value + mapped.length));
-    // Only root may open the first. The first two reach a file that has been deleted.
-    for (const std::string& link : {by_range, proc_path(mapped.pid, "exe")}) {
-      mapping_record target;
-      target.set_path(read_link(link));
-      if (const opened* found =
-              try_file(link, mapped, true, target.path == mapped.path && mapped.time == 0))
-        return found;
+    if (const auto known = latest_.find({mapped.path, mapped.build_id}); known != latest_.end()) {
+      const elf_file& held = known->second->code->elf();
+      if (!held.changed() && held.source().status().st_nlink != 0) return known->second;
     }
-    for (const std::string& path : {proc_path(mapped.pid, "root") + mapped.path, mapped.path})
-      if (const opened* found = try_file(path, mapped, false, false)) return found;
-    return nullptr;
+    // A main thread that has exited leaves its process's entry in /proc empty.
+    for (const pid_t id : {mapped.pid, mapped.tid})
+      if (const opened* found = open_through(id, mapped)) return found;
+    return try_file(mapped.path, mapped, false, false);
   }
 
  private:
   using file_identity = std::tuple<dev_t, ino_t, off_t, std::uint64_t>;
+
+  const opened* open_through(pid_t id, const mapping_record& mapped) {
+    // Only root may open the first. All of these reach a file that has been deleted.
+    std::vector<std::string> links{
+        fmt::format("map_files/{:x}-{:x}", mapped.start.value, mapped.start.value + mapped.length),
+        "exe"};
+    for (const std::string& each :
+         mapped.deleted ? list_directory(proc_path(id, "fd")) : std::vector<std::string>{})
+      links.push_back("fd/" + each);
+    for (const std::string& link : links) {
+      mapping_record target;
+      target.set_path(read_link(proc_path(id, link)));
+      if (target.path != mapped.path && link.starts_with("fd/")) continue;
+      const bool is_certain =
+          target.path == mapped.path && mapped.time == 0 && !link.starts_with("fd/");
+      if (const opened* found = try_file(proc_path(id, link), mapped, true, is_certain))
+        return found;
+    }
+    return try_file(proc_path(id, "root") + mapped.path, mapped, false, false);
+  }
 
   /// An inode's number is soon reused, so a file that was changed after it was mapped may be
   /// another.
@@ -64,22 +75,28 @@ class mapped_files {
     auto known = files_.find(identity);
     auto fresh = known == files_.end() ? elf_file::open(std::move(source), mapped.path) : nullptr;
     const elf_file* elf = known == files_.end() ? fresh.get() : &known->second.code->elf();
-    if (elf == nullptr ||
-        (!mapped.build_id.empty() && !same_build_id(mapped.build_id, elf->build_id())))
+    if (elf == nullptr) return mapped.build_id.empty() ? &not_elf_ : nullptr;
+    if (!mapped.build_id.empty() && !same_build_id(mapped.build_id, elf->build_id()))
       return nullptr;
     if (fresh) {
-      std::string hash = fresh->build_id().empty() ? content_hash(fresh->source()) : "";
+      // GNU ld's build id leaves out the symbol table, so a second file with one may have other
+      // names.
+      const bool is_unique =
+          !fresh->build_id().empty() && build_ids_.insert(fresh->build_id()).second;
+      std::string hash = is_unique ? "" : content_hash(fresh->source());
       auto code = std::make_shared<binary>(std::move(fresh), mapped.path, search_,
                                            proc_path(mapped.pid, "root"));
       known = files_.emplace(identity, opened{std::move(code), std::move(hash)}).first;
     }
-    if (!mapped.build_id.empty()) by_build_id_[mapped.build_id] = &known->second;
+    if (!mapped.build_id.empty()) latest_[{mapped.path, mapped.build_id}] = &known->second;
     return &known->second;
   }
 
   std::shared_ptr<file_search> search_;
+  opened not_elf_;
   std::map<file_identity, opened> files_;
-  std::map<std::string, const opened*> by_build_id_;
+  std::set<std::string> build_ids_;
+  std::map<std::pair<std::string, std::string>, const opened*> latest_;  // By path and build id.
 };
 
 }  // namespace opcore::detail

@@ -44,12 +44,15 @@ struct process_times {
   }
 };
 
-inline std::vector<pid_t> threads_of(pid_t pid) {
-  std::vector<pid_t> threads;
-  for (const std::string& name : list_directory(proc_path(pid, "task")))
-    if (const auto tid = parse_number<pid_t>(name)) threads.push_back(*tid);
-  return threads;
+/// The processes or threads that a folder of /proc lists.
+inline std::vector<pid_t> ids_in(const std::string& folder) {
+  std::vector<pid_t> ids;
+  for (const std::string& name : list_directory(folder))
+    if (const auto id = parse_number<pid_t>(name)) ids.push_back(*id);
+  return ids;
 }
+
+inline std::vector<pid_t> threads_of(pid_t pid) { return ids_in(proc_path(pid, "task")); }
 
 /// The executable mappings in the text of /proc/PID/maps.
 inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) {

@@ -11,12 +11,14 @@ namespace opcore::detail {
 
 /// The process to record. One that is about to call exec is recorded from then on.
 struct recording_target {
-  pid_t pid = 0;
+  pid_t pid = whole_system;
   bool from_exec = false;
   std::string command{};
+  bool separate_threads = false;  ///< Only noted in the recording, for reports.
+  bool separate_cpus = false;
 };
 
-/// Samples one process and all that it starts, and encodes the recording.
+/// Samples one process and all that it starts, or the whole system, and encodes the recording.
 class recorder {
  public:
   recorder(sampling_plan& plan, const recording_target& target)
@@ -28,14 +30,15 @@ class recorder {
     builder_.tracker().host = catalog_.info.host;
     if (plan.may_sample_kernel)
       for (const mapping_record& each : kernel_mappings()) builder_.map_kernel(each);
+    target.from_exec || target.pid == whole_system ? events_.open_for(target.pid)
+                                                   : events_.attach(target.pid);
+    reader_.emplace(rings_, events_.table);
     if (target.from_exec) {
-      events_.open_for(target.pid);
       builder_.tracker().exec(target.pid, origin_);
     } else {
-      events_.attach(target.pid);
+      for (const pid_t pid : target.pid == whole_system ? ids_in("/proc") : std::vector{target.pid})
+        describe_running_process(pid);
     }
-    reader_.emplace(rings_, events_.table);
-    if (!target.from_exec) describe_running_process();
   }
 
   [[nodiscard]] const catalog& names() const { return catalog_; }
@@ -93,24 +96,25 @@ class recorder {
     return plan;
   }
 
-  static catalog described(const std::string& command) {
+  static catalog described(const recording_target& target) {
     const utsname host = host_names();
     // Only the first CPU's entry is read: on a large machine the whole file is slow.
     const std::string cpu = file::open_regular("/proc/cpuinfo").read_at(0, 1024);
     catalog names;
-    names.info = {.command = command,
+    names.info = {.command = target.command,
                   .host = host.nodename,
                   .kernel_release = host.release,
                   .machine = host.machine,
                   .cpu = std::string{field_of(cpu, "model name")},
                   .cpu_mhz = parse_decimal(field_of(cpu, "cpu MHz")).value_or(0),
-                  .started = now(CLOCK_REALTIME)};
+                  .started = now(CLOCK_REALTIME),
+                  .separate_threads = target.separate_threads,
+                  .separate_cpus = target.separate_cpus};
     return names;
   }
 
   /// The kernel reports only what is mapped and named from now on.
-  void describe_running_process() {
-    const pid_t pid = target_.pid;
+  void describe_running_process(pid_t pid) {
     std::vector<mapping_record> mappings;
     mapping_record executable;
     for (const pid_t tid : threads_of(pid)) {
@@ -119,10 +123,13 @@ class recorder {
       // A main thread that has exited shows no mappings.
       if (!mappings.empty()) continue;
       mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or(""), pid);
+      for (mapping_record& each : mappings) each.tid = tid;
       executable.set_path(read_link(proc_path(tid, "exe")));
     }
-    std::stable_partition(mappings.begin(), mappings.end(), [&](const mapping_record& each) { return each.path == executable.path; });
-    builder_.tracker().exec(pid, origin_);
+    if (mappings.empty()) return;  // One of the kernel's threads.
+    std::stable_partition(mappings.begin(), mappings.end(),
+                          [&](const mapping_record& each) { return each.path == executable.path; });
+    builder_.tracker().exec(pid, 0);
     for (const mapping_record& each : mappings) builder_.map_user(each);
   }
 
@@ -153,7 +160,8 @@ class recorder {
 
   void count_time() {
     raise_counter(counter::wall_time, now() - origin_);
-    // Overlapping events count some threads twice, and a wrong total would raise a false alarm.
+    if (target_.pid == whole_system) return;
+    // Overlapping events count some threads twice. Reports then go by the process's own times.
     if (!events_.may_overlap()) raise_counter(counter::cpu_time, events_.cpu_time());
     const auto times = process_times::of(target_.pid);
     if (!times || times->started != times_before_.started) return;
@@ -163,7 +171,7 @@ class recorder {
   }
 
   recording_target target_;
-  catalog catalog_ = described(target_.command);
+  catalog catalog_ = described(target_);
   std::uint64_t origin_ = now();
   ring_set rings_;
   event_set events_;

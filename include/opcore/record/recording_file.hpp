@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <opcore/base/staged_file.hpp>
+#include <opcore/sources/opcore/chunk.hpp>
 #include <opcore/sources/session.hpp>
 
 namespace opcore::detail {
@@ -11,6 +12,7 @@ namespace opcore::detail {
 struct destination {
   std::string file{};
   std::string session_dir = local_session_dir;
+  bool appends = false;
 };
 
 /// The file of a recording. Nothing that was there is touched until `begin` is called.
@@ -21,6 +23,8 @@ class recording_file {
         lock_{place.file.empty() ? lock_session(place.session_dir) : file{}},
         out_{place.file.empty() ? session_file(place.session_dir) : place.file, 0600} {
     if (out_.is_staged()) give_to_caller(out_.data());
+    write(native::file_header());
+    if (place.appends && out_.is_staged()) copy_earlier_chunks();
   }
 
   [[nodiscard]] const std::string& path() const { return out_.path(); }
@@ -28,7 +32,7 @@ class recording_file {
 
   /// Gives the file its name. The session that was current becomes the previous one.
   void begin() {
-    if (lock_ &&
+    if (lock_ && !place_.appends &&
         ::rename(path().c_str(), session_file(place_.session_dir, "previous").c_str()) != 0 &&
         errno != ENOENT)
       throw error{"cannot keep the previous recording: " + errno_text(errno), path(),
@@ -37,6 +41,22 @@ class recording_file {
   }
 
  private:
+  /// A killed recorder may have left half a chunk, behind which nothing could be read.
+  void copy_earlier_chunks() const try {
+    const file earlier = file::open_regular(path(), O_NOFOLLOW);
+    if (!earlier && errno == ENOENT) return;
+    if (!earlier) throw malformed{errno_text(errno)};
+    if (earlier.read_at(0, native::file_header_size) != native::file_header())
+      throw malformed{"it is not a recording of this version"};
+    std::uint64_t at = native::file_header_size;
+    while (const auto chunk = native::chunk_place::at(earlier, at, earlier.size())) {
+      write(byte_writer{}.write(chunk->header).append(chunk->read_stored(earlier)).data());
+      at = chunk->end();
+    }
+  } catch (const malformed& damage) {
+    throw error{"cannot append to it: " + damage.cause(), path(), "Record without --append."};
+  }
+
   /// `sudo operf` is usually followed by a plain `opreport`.
   static void give_to_caller(const file& created) {
     const auto user = parse_number<uid_t>(environment("SUDO_UID"));

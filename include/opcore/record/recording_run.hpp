@@ -14,6 +14,9 @@ struct recording_options {
   destination output{};
   std::vector<std::string> command{};  ///< To launch; or else `pid` is attached to.
   pid_t pid = 0;
+  bool system_wide = false;  ///< A command then only says how long.
+  bool separate_threads = false;
+  bool separate_cpus = false;
   std::optional<std::chrono::nanoseconds> duration{};
 };
 
@@ -26,14 +29,13 @@ class recording_run {
       : plan_{options.sampling},
         child_{options.command.empty() ? nullptr
                                        : std::make_unique<child_process>(options.command)},
-        target_{child_ ? recording_target{child_->pid(), true, join(options.command, " ")}
-                       : running_target(options.pid)},
+        target_{target_of(options, child_.get())},
         started_{process_times::of(target_.pid).value_or(process_times{}).started},
         file_{options.output},
         duration_{options.duration} {
     raise_file_limit();
     recorder_ = std::make_unique<recorder>(plan_, target_);
-    file_.write(native::file_header() + recorder_->flush());
+    file_.write(recorder_->flush());
   }
 
   [[nodiscard]] const sampling_plan& plan() const { return plan_; }
@@ -66,20 +68,41 @@ class recording_run {
     file_.write(recorder_->flush());
     if (request) let_command_exit(*request);
     file_.write(recorder_->finish());
+    is_whole_ = true;
     sample_count_ = recorder_->sample_count();
   }
 
   /// The command's exit status, however long that takes; 0 for a process that we attached to.
   int wait_for_command() {
-    recorder_.reset();
+    const bool outlives_recording = command_is_running();
     while (command_is_running()) {
       wait_until(now() + 1'000'000'000);
       if (const auto request = signals_.take()) forward(*request);
     }
-    return is_launched_ ? child_->wait() : 0;
+    // A JIT compiler may write its names only as it exits.
+    if (outlives_recording && is_whole_) file_.write(recorder_->finish());
+    return status_ = is_launched_ ? child_->wait() : 0;
+  }
+
+  /// If Ctrl-C killed the command, it kills us too. That is how a shell knows to leave its loop.
+  void share_interrupt() const {
+    if (status_ == 128 + SIGINT) signals_.die_of_terminal_interrupt();
   }
 
  private:
+  static recording_target target_of(const recording_options& options, const child_process* child) {
+    recording_target target = options.pid != 0
+                                  ? running_target(options.pid)
+                                  : recording_target{.command = join(options.command, " ")};
+    if (child != nullptr && !options.system_wide) {
+      target.pid = child->pid();
+      target.from_exec = true;
+    }
+    target.separate_threads = options.separate_threads;
+    target.separate_cpus = options.separate_cpus;
+    return target;
+  }
+
   static recording_target running_target(pid_t given) {
     const auto pid = static_cast<pid_t>(status_number(given, "Tgid").value_or(0));
     if (pid == 0)
@@ -99,6 +122,7 @@ class recording_run {
 
   [[nodiscard]] bool target_has_ended() const {
     if (child_) return child_->has_exited();
+    if (target_.pid == whole_system) return false;
     const auto times = process_times::of(target_.pid);
     return !times || times->has_exited || times->started != started_;
   }
@@ -138,6 +162,8 @@ class recording_run {
   std::optional<std::chrono::nanoseconds> duration_;
   std::unique_ptr<recorder> recorder_;
   bool is_launched_ = false;
+  bool is_whole_ = false;
+  int status_ = 0;
   std::uint64_t sample_count_ = 0;
 };
 

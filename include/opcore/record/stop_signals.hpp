@@ -39,10 +39,22 @@ class stop_signals {
     while (source_.read_some(reinterpret_cast<char*>(&received), sizeof received) != 0) {
       const auto number = static_cast<int>(received.ssi_signo);
       if (number == SIGCHLD) continue;
+      saw_terminal_interrupt_ =
+          saw_terminal_interrupt_ || (received.ssi_code == SI_KERNEL && number == SIGINT);
       if (received.ssi_code == SI_KERNEL && number != SIGHUP) return request{};
       return request{number == SIGINT && ignores_interrupt_ ? SIGTERM : number};
     }
     return std::nullopt;
+  }
+
+  /// Returns if the terminal sent no SIGINT.
+  void die_of_terminal_interrupt() const {
+    if (!saw_terminal_interrupt_) return;
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    std::raise(SIGINT);
+    pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
   }
 
  private:
@@ -53,6 +65,7 @@ class stop_signals {
   }
 
   bool ignores_interrupt_;  // Then so does the command, which inherited that.
+  bool saw_terminal_interrupt_ = false;
   file source_;
 };
 

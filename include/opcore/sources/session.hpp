@@ -2,15 +2,38 @@
 
 #include <opcore/base/file.hpp>
 
+// Where sessions are kept: DIR/samples/NAME.opcore, or as OProfile keeps them, in
+// DIR/samples/NAME/.
 namespace opcore::detail {
 
 inline constexpr const char* local_session_dir = "oprofile_data";
+/// Also the session directory inside an archive.
 inline constexpr const char* system_session_dir = "/var/lib/oprofile";
 
-/// The recording of a session, such as "current" or "previous", in a session directory.
+/// opcore's recording of a session, such as "current" or "previous".
 inline std::string session_file(const std::string& session_dir,
                                 const std::string& session = "current") {
   return session_dir + "/samples/" + session + ".opcore";
+}
+
+/// opcore's recording of a session, or else OProfile's folder; empty if there is neither.
+inline std::string find_session(const std::string& session_dir,
+                                const std::string& session = "current") {
+  std::string recording = session_file(session_dir, session);
+  if (exists(recording) || errno == EACCES) return recording;
+  return is_directory(session_dir + "/samples/" + session) ? session_dir + "/samples/" + session
+                                                           : "";
+}
+
+inline bool is_archive(const std::string& path) {
+  return is_directory(path + system_session_dir + "/samples");
+}
+
+/// The top of the archive that a session is in; empty if it is in none.
+inline std::string archive_of(const std::string& session) {
+  const std::string path = absolute_path(session);
+  const std::size_t top = path.rfind(std::string{system_session_dir} + "/samples/");
+  return top == std::string::npos ? "" : path.substr(0, top);
 }
 
 /// Where reports look when they are not told.

@@ -51,10 +51,12 @@ class image_store {
       if (!found || !same_build_id(wanted.build_id, found->build_id()))
         return {nullptr, "it belongs to another kernel"};
     } else {
-      found = search_->find_binary(wanted.path, wanted.build_id, [&](const elf_file& candidate) {
-        saw_another = true;
-        return is_recorded_file(candidate, wanted);
-      });
+      found = elf_file::open(wanted.found_at);
+      if (!found || !is_recorded_file(*found, wanted))
+        found = search_->find_binary(wanted.path, wanted.build_id, [&](const elf_file& candidate) {
+          saw_another = true;
+          return is_recorded_file(candidate, wanted);
+        });
     }
     if (found) return {std::make_shared<binary>(std::move(found), wanted.path, search_), ""};
     if (saw_another) return {nullptr, "the file has changed since it was recorded"};

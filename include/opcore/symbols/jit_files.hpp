@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opcore/base/duration.hpp>
 #include <opcore/base/file.hpp>
 #include <opcore/symbols/jit_dump.hpp>
 #include <opcore/symbols/perf_map.hpp>
@@ -15,7 +16,8 @@ class jit_files {
     file temporary_folder;  ///< Its /tmp, held open because a container's vanishes with it.
     std::int32_t pid = 0;   ///< As it sees itself.
     uid_t user = 0;
-    std::int64_t started = 0;  ///< Seconds since 1970. Older files are from an earlier process.
+    std::uint64_t started = 0;  ///< Nanoseconds since 1970. Older files are an earlier process's.
+    std::function<std::optional<uid_t>()> current_user{};  ///< It may drop its privileges.
   };
 
   jit_files(image_id owner, process writer) : writer_{std::move(writer)}, parser_{owner} {}
@@ -58,12 +60,14 @@ class jit_files {
   bool is_trusted(const file& candidate, const std::string& path) {
     if (!candidate) return false;
     const file_status status = candidate.status();
-    if (!S_ISREG(status.st_mode) || status.st_mtim.tv_sec < writer_.started) return false;
+    if (!S_ISREG(status.st_mode) || to_nanoseconds(status.st_mtim) < writer_.started) return false;
+    if (status.st_uid != writer_.user && writer_.current_user)
+      writer_.user = writer_.current_user().value_or(writer_.user);
     if (status.st_uid == 0 || status.st_uid == writer_.user) return true;
-    warnings_.push_back(
-        {fmt::format("{} was ignored: user {} owns it, but the process ran as user {}", path,
-                     status.st_uid, writer_.user),
-         "Remove that file and record again."});
+    warnings_.push_back({fmt::format("{} was ignored: user {} owns it, and the process is not "
+                                     "known to have run as that user",
+                                     path, status.st_uid),
+                         "If you trust the file, give it to root with chown."});
     return false;
   }
 

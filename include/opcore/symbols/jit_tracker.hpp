@@ -7,24 +7,25 @@ namespace opcore::detail {
 /// Keeps the generated code of all processes in a catalog named.
 class jit_tracker {
  public:
+  /// Describes the process behind an anonymous image.
+  using process_finder = std::function<jit_files::process(const image&)>;
+
   /// What a poll found, for the recorder to store.
   struct news {
     std::vector<std::pair<image_id, symbol>> names;
     std::vector<code_load> loads;
   };
 
-  explicit jit_tracker(catalog& names) : catalog_{names}, frames_seen_{names.frame_count()} {}
+  jit_tracker(catalog& names, process_finder find)
+      : catalog_{names}, find_{std::move(find)}, frames_seen_{names.frame_count()} {}
 
-  /// Starts to follow a process's files, unless that has been done. `describe()` gives the process.
-  template <class Describe>
-  void watch(image_id generated_code, Describe describe) {
+  /// Starts to follow a process's files, unless that has been done. Its first sample does so too.
+  jit_files& watch(image_id generated_code) {
     auto found = watched_.find(generated_code);
-    if (found == watched_.end())
-      found = watched_.try_emplace(generated_code, generated_code, describe()).first;
-    const std::int32_t pid = catalog_[generated_code].pid;
-    latest_[pid] = generated_code;
-    if (auto early = unclaimed_dumps_.extract(pid))
-      found->second.follow_dump(std::move(early.mapped().first), early.mapped().second);
+    if (found != watched_.end()) return found->second;
+    latest_[catalog_[generated_code].pid] = generated_code;
+    return watched_.try_emplace(generated_code, generated_code, find_(catalog_[generated_code]))
+        .first->second;
   }
 
   /// The dump may be mapped before or after the first generated code.
@@ -32,15 +33,20 @@ class jit_tracker {
     unclaimed_dumps_[pid] = {std::move(dump), path};
   }
 
-  news poll() {
-    for (const auto& [pid, id] : latest_)
-      if (auto late = unclaimed_dumps_.extract(pid))
-        watched_.at(id).follow_dump(std::move(late.mapped().first), late.mapped().second);
-    for (; frames_seen_ < catalog_.frame_count() && !watched_.empty(); ++frames_seen_) {
+  /// Looks through the frames that are new since the last call.
+  void note_frames() {
+    for (; frames_seen_ < catalog_.frame_count(); ++frames_seen_) {
       const frame next = catalog_[frame_id(frames_seen_)];
-      if (const auto found = watched_.find(next.image); found != watched_.end())
-        found->second.add_sampled(next.offset);
+      if (catalog_[next.image].kind == image_kind::anonymous)
+        watch(next.image).add_sampled(next.offset);
     }
+  }
+
+  news poll() {
+    note_frames();
+    for (const auto& [pid, id] : latest_)
+      if (auto dump = unclaimed_dumps_.extract(pid))
+        watched_.at(id).follow_dump(std::move(dump.mapped().first), dump.mapped().second);
     news found;
     for (auto& [id, files] : watched_) {
       files.poll(catalog_[id], found.loads, [&, owner = id](const symbol& named) {
@@ -68,6 +74,7 @@ class jit_tracker {
 
  private:
   catalog& catalog_;
+  process_finder find_;
   std::size_t frames_seen_;
   std::map<image_id, jit_files> watched_;
   std::map<std::int32_t, image_id> latest_;

@@ -45,6 +45,13 @@ class kernel_symbols {
 
   verdict check(const image& owner) {
     const bool is_module = owner.kind == image_kind::module;
+    if (!owner.problem.empty()) return {std::nullopt, owner.problem};
+    // OProfile stores offsets into the kernel's code, and nothing by which to check a list.
+    if (owner.path == "/proc/kallsyms")
+      return is_saved_ ? verdict{list().address_of(owner.base_symbol), ""}
+                       : verdict{std::nullopt, "OProfile does not store kernel names"};
+    if (is_module && owner.base == 0)
+      return {std::nullopt, "the recording does not say where it was loaded"};
     if (!is_saved_ && !is_trusted_ && !is_running(owner))
       return {std::nullopt, "it is not the one that is running now"};
     if (list().empty()) return {std::nullopt, "kernel addresses are hidden from this user"};

@@ -63,15 +63,16 @@ class symbolizer {
   notice explain_missing_names(const image& owner) {
     const std::string build = build_id_note(owner);
     if (owner.kind == image_kind::unknown)
-      return {"no mapping covers their addresses",
-              "If mapping records were lost, record again on a quieter machine."};
+      return {
+          "no mapping covers their addresses",
+          "The kernel does not report code that mremap moves. If records were lost, record again."};
     if (owner.kind == image_kind::anonymous || owner.kind == image_kind::jit)
       return {owner.problem.empty() ? "it is generated code that no perf map or jitdump names"
                                     : owner.problem,
               "Run node with --perf-basic-prof, or java with -XX:+UnlockDiagnosticVMOptions "
               "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer."};
     if (owner.in_kernel()) {
-      const std::string problem = owner.problem.empty() ? kernel_.problem(owner) : owner.problem;
+      const std::string problem = kernel_.problem(owner);
       return {
           problem.empty() ? "the kernel's symbol list does not cover them" : problem,
           "Record as root, or pass --kallsyms a copy of /proc/kallsyms from the recorded boot."};

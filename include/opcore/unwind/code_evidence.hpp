@@ -75,9 +75,14 @@ class code_evidence {
     if (after != code.eh_frame().entries().begin()) start = std::max(start, after[-1].end);
     if (const auto* section = code.elf().code_section_at(at))
       start = std::max(start, section->start());
-    if (const auto function = code.symbols().find_sized(at)) start = function->start;
+    const auto function = code.symbols().find_sized(at);
+    if (function) start = function->start;
+    // V8's bytecode handlers and stubs run in the frame of the function that is being interpreted.
+    const bool borrows_frame =
+        function && std::string_view{function->name}.starts_with("Builtins_");
     return {Arch::return_slot_at(code.elf().read(at, 8)),
-            start < at && Arch::sets_frame_pointer(code.elf().read(start, at - start))};
+            borrows_frame ||
+                (start < at && Arch::sets_frame_pointer(code.elf().read(start, at - start)))};
   }
 
   rule_cache<Arch>& rules_;

@@ -107,7 +107,10 @@ class frame_stepper {
 
   outcome by_table(const frame_rule& rule, bool interrupted) {
     const auto cfa = cfa_of(rule);
-    if (!cfa) return rule.cfa_expression.empty() ? stack_end::no_rule : stack_end::beyond_copy;
+    // A leaf's rule fails where it reads below the stack pointer, which is never copied.
+    if (!cfa)
+      return rule.cfa_expression.empty() || interrupted ? stack_end::no_rule
+                                                        : stack_end::beyond_copy;
     if (rule.return_is_in_register && !(interrupted && Arch::has_link_register))
       return stack_end::no_rule;
     // Only a signal can lead to another stack. Otherwise callers are higher, which ends any loop.
@@ -209,11 +212,9 @@ class frame_stepper {
                                         : evidence_.calls_frameless(*caller, place)))
         return leave_frameless(pushed);
     }
-    // Code that made no frame record would be charged to its caller's caller. V8's interpreter
-    // runs in frames that other code without rules made, so only a compiled caller is doubted.
+    // Code that made no frame record would be charged to its caller's caller.
     const auto caller = caller_at(memory.read(fp().value_or(0) + 8).value_or(0));
-    if (caller && rules_.rule_for(*caller).how == frame_rule::kind::table &&
-        (!around.follows_frame_setup || evidence_.calls_described(*caller)))
+    if (!around.follows_frame_setup || (caller && evidence_.calls_described(*caller)))
       return stack_end::no_rule;
     return by_frame_record();
   }

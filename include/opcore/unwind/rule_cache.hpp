@@ -43,10 +43,12 @@ class rule_cache {
     auto rule = from_table(code->eh_frame(), *at);
     // musl's and AArch64's signal trampolines have no rules, or rules that skip a frame.
     if ((!rule || rule->is_signal_frame) && is_signal_return(*code, place.offset))
-      return {.how = kind::signal_return, .is_signal_frame = true};
+      return {.how = kind::signal_return, .is_signal_frame = true, .is_trampoline = true};
     if (!rule) rule = from_table(code->debug_frame(), *at);
     if (rule) return *rule;
     if (is_plt(code->elf().code_section_at(*at))) return {.how = kind::stub};
+    if (precedes_coroutine_start(*code, *at))
+      return {.how = kind::outermost, .is_trampoline = true};
     return {.how = is_entry_code(*code, *at) ? kind::outermost : kind::undescribed};
   }
 
@@ -55,6 +57,14 @@ class rule_cache {
     const std::string text = code.elf().read(at, 16);
     return !text.empty() &&
            (Arch::is_signal_return(text) || Arch::is_signal_return(bytes{text}.substr(1)));
+  }
+
+  /// makecontext has its function return to the first byte of another, which no call precedes.
+  static bool precedes_coroutine_start(binary& code, elf_address at) {
+    const std::string before = code.elf().read(at + 1 - Arch::longest_call, Arch::longest_call);
+    return code.eh_frame().find(at + 1) != nullptr && !code.symbols().find_sized(at) &&
+           before.size() == Arch::longest_call && !Arch::call_before(before).is_call &&
+           !Arch::return_slot_at(bytes{before}.substr(Arch::longest_call - 1));
   }
 
   /// The dynamic loader's `_start` is a few instructions of assembly without rules.
@@ -89,6 +99,7 @@ class rule_cache {
     if (returns == register_rule::kind::undefined) return frame_rule{.how = kind::outermost};
     frame_rule rule{.how = kind::table,
                     .is_signal_frame = function->common->signal_frame,
+                    .is_trampoline = function->common->signal_frame,
                     .has_frame_record = Arch::has_frame_record(row),
                     .return_is_in_register = returns == register_rule::kind::unchanged,
                     .return_column = function->common->return_column,

@@ -39,7 +39,7 @@ class stack_walker {
       const frame_rule& rule = rules_.rule_for(*place);
       // A trampoline is entered at its first byte, so the byte before is another function's.
       frames.push_back(
-          {place->image, place->offset + (rule.is_signal_frame && !interrupted ? 1 : 0)});
+          {place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0)});
       const auto record = stepper.fp();
       if (const auto end = stepper.step(*place, rule, interrupted)) {
         if (*end != stack_end::beyond_copy) return *end;

@@ -25,6 +25,7 @@ inline constexpr bytes tasks = "TASK";
 inline constexpr bytes frames = "FRAM";
 inline constexpr bytes stacks = "STAK";
 inline constexpr bytes samples = "SMPL";
+inline constexpr bytes arcs = "arcs";
 inline constexpr bytes counters = "cntr";
 inline constexpr bytes warnings = "warn";
 inline constexpr bytes end = "done";
@@ -90,10 +91,16 @@ struct chunk_place {
   }
 
   /// Throws `malformed`.
-  [[nodiscard]] std::string read(const file& source) const {
+  [[nodiscard]] std::string read_stored(const file& source) const {
     std::string stored = source.read_at(payload_at, header.stored_size);
     if (header.checksum_with(stored) != header.checksum)
       throw malformed{"a chunk's checksum is wrong"};
+    return stored;
+  }
+
+  /// The plain payload. Throws `malformed`.
+  [[nodiscard]] std::string read(const file& source) const {
+    std::string stored = read_stored(source);
     if (header.stored_size == header.plain_size) return stored;
     std::string plain;
     zstd_decompress(stored, header.plain_size, plain);

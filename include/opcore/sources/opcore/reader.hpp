@@ -87,6 +87,11 @@ class reader {
     byte_cursor in{payload};
     if (kind == type::segment) {
       start(get_entry<recording_info>(in));
+    } else if (kind == type::arcs) {
+      std::vector<sample> arcs;
+      decode_samples(payload, arcs);
+      segment_->translate(arcs);
+      catalog_.arcs.insert(catalog_.arcs.end(), arcs.begin(), arcs.end());
     } else if (kind == type::end) {
       catalog_.info.finished = std::max(catalog_.info.finished, in.varint());
     } else if (!segment_->define(kind, payload)) {

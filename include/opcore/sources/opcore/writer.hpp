@@ -37,16 +37,21 @@ class writer {
       payload_.varint(i - index(catalog_.caller(stack_id(i))))
           .varint(index(catalog_.leaf(stack_id(i))));
     });
-    for (std::size_t first = 0; first < samples.size(); first += most_samples_a_chunk)
-      packer_.append(out_, type::samples,
-                     encode_samples(samples.subspan(
-                         first, std::min(most_samples_a_chunk, samples.size() - first))));
+    add_samples(type::samples, samples);
     add_new(type::warnings, warnings_, catalog_.warnings.size(),
             [&](std::size_t i) { put_entry(payload_, catalog_.warnings[i]); });
     add_all(type::counters, catalog_.counters, [&](const auto& each) {
       if (std::exchange(counters_[each.first], each.second) != each.second)
         put_entry(payload_, counter_value{each.first, each.second});
     });
+  }
+
+  /// For samples or arcs whose ids `add` has already defined.
+  void add_samples(bytes type, std::span<const sample> samples) {
+    for (std::size_t first = 0; first < samples.size(); first += most_samples_a_chunk)
+      packer_.append(out_, type,
+                     encode_samples(samples.subspan(
+                         first, std::min(most_samples_a_chunk, samples.size() - first))));
   }
 
   /// Says that the recording ended as it should, at `time` in nanoseconds since 1970.

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <opcore/analysis/specification.hpp>
+
+namespace opcore::detail {
+
+/// One image's samples and arcs by address: what gprof can take.
+struct gprof_data {
+  /// Gives the ELF address of a place in the image, if it has one.
+  using address_finder = std::function<std::optional<std::uint64_t>(frame)>;
+
+  std::map<std::uint64_t, std::uint64_t> samples;  ///< A function under the threshold keeps 0.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t>
+      arcs;  ///< From caller to callee.
+
+  /// The image that the specification names, or else the only application.
+  static const image& choose_image(std::span<const sample_view> all, const specification& asked) {
+    std::map<image_id, const image*> held;
+    std::map<image_id, const image*> apps;
+    std::set<event_id> events;
+    for (const sample_view& each : all) {
+      held[each.image().id] = &each.image();
+      apps[each.app().id] = &each.app();
+      events.insert(each.raw().event);
+    }
+    std::erase_if(held, [&](const auto& each) { return !asked.names(*each.second); });
+    const auto& candidates = held.empty() ? apps : held;
+    std::vector<std::string> paths;
+    for (const auto& each : candidates) paths.push_back(each.second->path);
+    if (candidates.size() != 1)
+      throw error{candidates.empty()
+                      ? "the profile has no samples"
+                      : "gprof takes one binary, and these have samples: " + join(paths, ", "),
+                  "", "Name exactly one, as in: opgprof ./program"};
+    if (events.size() != 1)
+      throw error{"gprof takes one event, and the profile has several", "",
+                  "Choose one with event:NAME."};
+    return *candidates.begin()->second;
+  }
+
+  gprof_data(std::span<const sample_view> all, std::span<const sample_view> stored_arcs,
+             image_id owner, const address_finder& address_of, double threshold) {
+    std::map<function_id, tally> by_function;
+    tally total;
+    for (const sample_view& each : all) {
+      if (each.image().id != owner) continue;
+      by_function[resolver_of(each).holder_of(leaf_of(each))] += each.amount();
+      total += each.amount();
+    }
+    for (const sample_view& each : all) {
+      const auto at =
+          each.image().id == owner ? address_of(each.catalog()[leaf_of(each)]) : std::nullopt;
+      if (at)
+        samples[*at] +=
+            by_function[resolver_of(each).holder_of(leaf_of(each))].percent_of(total) >= threshold
+                ? each.amount().samples
+                : 0;
+    }
+    for (const auto& stacks : {all, stored_arcs})
+      for (const sample_view& each : stacks) add_arcs(each, owner, address_of);
+  }
+
+ private:
+  /// gprof adds up the arcs between two functions, so each such pair counts a sample once.
+  void add_arcs(const sample_view& taken, image_id owner, const address_finder& address_of) {
+    const catalog& known = taken.catalog();
+    resolver& names = resolver_of(taken);
+    std::set<std::pair<function_id, function_id>> counted;
+    for (stack_id stack = taken.raw().stack; known.caller(stack) != stack_id::empty;
+         stack = known.caller(stack)) {
+      const frame_id callee = known.leaf(stack);
+      const frame_id caller = known.leaf(known.caller(stack));
+      if (known[callee].image != owner || known[caller].image != owner) continue;
+      const auto from = address_of(known[caller]);
+      const auto to = address_of(known[callee]);
+      if (from && to && counted.emplace(names.holder_of(caller), names.holder_of(callee)).second)
+        arcs[{*from, *to}] += taken.amount().samples;
+    }
+  }
+};
+
+}  // namespace opcore::detail

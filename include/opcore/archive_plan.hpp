@@ -1,0 +1,171 @@
+#pragma once
+
+#include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/base/staged_file.hpp>
+#include <opcore/sources/oprofile/file_name.hpp>
+#include <opcore/sources/session.hpp>
+#include <opcore/symbols/image_store.hpp>
+
+namespace opcore::detail {
+
+/// The files that an archive needs, and where in it each goes. Images keep their recorded paths.
+class archive_plan {
+ public:
+  struct item {
+    std::string source;
+    std::string place;  ///< An absolute path, within the archive.
+  };
+
+  std::vector<item> items;
+  std::vector<notice> warnings;
+
+  /// The binaries of all frames, with their debug files.
+  void add_images(const loaded_profile& loaded, image_store& store) {
+    const catalog& known = loaded.catalog();
+    std::set<std::pair<std::string, image_id>> used;
+    std::vector<bool> is_seen(known.stack_count());
+    for (const auto* stacks : {&loaded.samples(), &loaded.arcs()}) {
+      for (const sample_view& each : *stacks) {
+        used.emplace(each.app().path, each.app().id);
+        for (stack_id stack = each.raw().stack; stack != stack_id::empty && !is_seen[index(stack)];
+             stack = known.caller(stack)) {
+          is_seen[index(stack)] = true;
+          used.emplace(known[known[known.leaf(stack)].image].path, known[known.leaf(stack)].image);
+        }
+      }
+    }
+    for (const auto& [path, id] : used) {
+      const image& owner = known[id];
+      if (owner.kind == image_kind::module && !owner.found_at.empty())
+        add(owner.found_at, owner.path + ".ko");
+      if (owner.kind != image_kind::file) continue;
+      if (binary* code = store.open(owner)) {
+        add_binary(owner, *code);
+      } else {
+        warnings.push_back({path + " is not in the archive: " + store.problem(owner),
+                            "Point --image-path or --root at the file that was recorded."});
+      }
+    }
+  }
+
+  /// The files of one of OProfile's sessions that hold chosen samples, so that OProfile can read
+  /// the archive too. JIT objects and loss counts go where reports look for them.
+  void add_oprofile_session(const std::string& given, const loaded_profile& loaded) {
+    const std::string folder = absolute_path(given);
+    const std::string inside =
+        std::string{system_session_dir} + "/samples/" + std::string{base_name(folder)} + "/";
+    std::set<file_key> chosen;
+    for (const auto* stacks : {&loaded.samples(), &loaded.arcs()})
+      for (const sample_view& each : *stacks) chosen.insert(key_of(each));
+    const oprofile::session_files files{folder};
+    for (const std::string& each : files.statistics) add(folder + "/" + each, inside + each);
+    for (const oprofile::file_name& each : files.samples)
+      if (chosen.contains(key_of(each)))
+        add(folder + "/" + each.relative_path, inside + each.relative_path);
+    for (const std::string& each : files.jit_objects) add(folder + "/" + each, inside + each);
+    const std::string top = directory_of(directory_of(folder));
+    for (const std::string name : {"/abi", "/samples/operf.log", "/samples/oprofiled.log"})
+      if (exists(top + name)) add(top + name, system_session_dir + name);
+  }
+
+  /// Copies keep their modification times, by which OProfile's sessions know them.
+  void copy_to(const std::string& archive) const {
+    for (const item& each : items) {
+      const file source = file::open_regular(each.source);
+      if (!source)
+        throw error{errno_text(errno), each.source, "Read it as its owner, or with sudo."};
+      const file_status status = source.status();
+      staged_file copy{make_room(archive, each.place), status.st_mode & 0777U};
+      for_each_block(source, [&](bytes block) { copy.write(block); });
+      const std::array times{status.st_atim, status.st_mtim};
+      ::futimens(copy.data().descriptor(), times.data());
+      copy.publish();
+    }
+  }
+
+  /// Makes the folders for `place`, and returns its path. Nothing is written through a link.
+  static std::string make_room(const std::string& archive, const std::string& place) {
+    std::error_code problem;
+    std::filesystem::create_directories(archive, problem);
+    std::string path = archive;
+    const std::string folder = directory_of(place);
+    for (const std::string_view part : split(folder, '/')) {
+      if (part.empty()) continue;
+      path.append("/").append(part);
+      if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST)
+        throw error{"cannot create the folder: " + errno_text(errno), path,
+                    "Choose another output directory."};
+      if (!read_link(path).empty())
+        throw error{"is a symbolic link, which may lead out of the archive", path,
+                    "Choose an empty output directory."};
+    }
+    return archive + place;
+  }
+
+ private:
+  /// Application, image, callee's image, event, its period and mask, process, thread and CPU.
+  using file_key = std::tuple<std::string, std::string, std::string, std::string, std::uint64_t,
+                              std::uint64_t, int, int, int>;
+
+  /// Anonymous images go by their process, since their names differ from file to file.
+  static std::string spelled(const auto& owner) {
+    return owner.pid != 0 ? std::to_string(owner.pid) : owner.path;
+  }
+
+  static file_key key_of(const oprofile::file_name& of) {
+    return {spelled(of.app),
+            spelled(of.image),
+            of.callee ? spelled(*of.callee) : "",
+            of.event,
+            of.period,
+            of.unit_mask,
+            of.pid,
+            of.tid,
+            of.cpu};
+  }
+
+  static file_key key_of(const sample_view& of) {
+    const catalog& known = of.catalog();
+    const stack_id caller = known.caller(of.raw().stack);
+    const bool is_arc = caller != stack_id::empty;
+    return {spelled(of.app()),
+            spelled(is_arc ? known[known[known.leaf(caller)].image] : of.image()),
+            is_arc ? spelled(of.image()) : "",
+            of.event().name,
+            of.event().period,
+            of.event().unit_mask,
+            of.task().pid,
+            of.task().tid,
+            of.raw().cpu};
+  }
+
+  /// False if the place is taken. A recorded path cannot climb out with `..`.
+  bool add(const std::string& source, const std::string& place) {
+    const std::string inside = std::filesystem::path{"/" + place}.lexically_normal().string();
+    if (!places_.insert(inside).second) return false;
+    items.push_back({absolute_path(source), inside});
+    return true;
+  }
+
+  void add_binary(const image& owner, binary& code) {
+    const auto by_id = [](const elf_file& of) {
+      return file_search::debug_folder + file_search::by_build_id(of.build_id());
+    };
+    // A second build of one path is found by its build id.
+    if (!add(code.elf().path(), owner.path) && !owner.build_id.empty())
+      add(code.elf().path(), by_id(code.elf()));
+    if (const elf_file* debug = code.debug_file()) {
+      const std::string link = code.elf().read(code.elf().find_section(".gnu_debuglink"));
+      const std::string name{base_name(byte_cursor{link}.c_string())};
+      if (name.empty() || !add(debug->path(), directory_of(owner.path) + "/.debug/" + name))
+        add(debug->path(), by_id(*debug) + ".debug");
+    }
+    if (const elf_file* dwarf = code.dwarf_file())
+      if (const auto shared = code.search().find_shared_debug_file(*dwarf))
+        add(shared->path(), by_id(*shared) + ".debug");
+  }
+
+  std::set<std::string> places_;
+};
+
+}  // namespace opcore::detail

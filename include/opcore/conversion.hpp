@@ -1,0 +1,46 @@
+#pragma once
+
+#include <opcore/analysis/selection.hpp>
+#include <opcore/base/staged_file.hpp>
+#include <opcore/sources/opcore/writer.hpp>
+
+namespace opcore::detail {
+
+/// Writes the chosen samples of any source as an opcore recording, with the names of their frames.
+/// Returns how many there were.
+template <SampleSource Source, SymbolTable Table>
+std::uint64_t convert(Source& source, Table& table, const selection& chosen,
+                      const staged_file& out) {
+  const catalog& known = source.catalog();
+  resolver names{known, table, false};
+  native::writer encoder{known};
+  std::set<std::pair<image_id, file_offset>> stored;
+  std::size_t frames_named = 1;
+  std::uint64_t count = 0;
+  const auto is_dropped = [&](const sample& each) { return !chosen.keeps({each, names}); };
+  out.write(native::file_header());
+  for (bool has_more = true; has_more;) {
+    const std::span<const sample> batch = source.next_batch();
+    has_more = !batch.empty();
+    std::vector<sample> kept;
+    std::ranges::remove_copy_if(batch, std::back_inserter(kept), is_dropped);
+    for (const sample& each : kept) count += each.count;
+    std::vector<std::pair<image_id, symbol>> symbols;
+    for (; frames_named < known.frame_count(); ++frames_named) {
+      const frame place = known[frame_id(frames_named)];
+      auto found = table.find_symbol(known[place.image], place.offset);
+      if (found && stored.emplace(place.image, found->start).second)
+        symbols.emplace_back(place.image, std::move(*found));
+    }
+    encoder.add(kept, symbols);
+    out.write(encoder.take());
+  }
+  std::vector<sample> arcs = known.arcs;
+  std::erase_if(arcs, [&](const sample& each) { return !chosen.keeps_arc({each, names}); });
+  encoder.add_samples(native::type::arcs, arcs);
+  encoder.finish(known.info.finished);
+  out.write(encoder.take());
+  return count;
+}
+
+}  // namespace opcore::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <opcore/model/catalog.hpp>
+#include <opcore/object/binary.hpp>
+
+namespace opcore::detail {
+
+/// The `ImageFinder` for OProfile's sessions. They identify a file only by its modification time,
+/// which copying changes, so a file with another time is used with a warning, as OProfile does.
+class oprofile_images {
+ public:
+  oprofile_images(catalog& names, const search_paths& paths) : catalog_{names}, search_{paths} {}
+
+  std::uint64_t identify(image& wanted, std::uint64_t recorded_time, bool is_kernel) {
+    if (wanted.kind == image_kind::vdso)
+      wanted.problem = "OProfile does not record which vDSO it was";
+    if (wanted.path == "/no-vmlinux") wanted.problem = "it was recorded without kernel symbols";
+    if (wanted.path == "/proc/kallsyms") wanted.base_symbol = "_stext";
+    if (wanted.kind != image_kind::file && wanted.kind != image_kind::module) return 0;
+    const auto found = find(wanted, recorded_time);
+    if (!found) {
+      wanted.problem = wanted.kind == image_kind::file ? "the file is missing"
+                                                       : "its .ko file is not below --image-path";
+      return 0;
+    }
+    wanted.found_at = absolute_path(found->path());
+    wanted.build_id = found->build_id();
+    if (wanted.build_id.empty()) wanted.content_hash = content_hash(found->source());
+    if (!has_time(*found, recorded_time))
+      catalog_.warn({"the last modified time of " + wanted.found_at +
+                         " is not the recorded one: if it is another build, its names are wrong",
+                     "Point --image-path or --root at the file that was recorded."});
+    // Positions in a vmlinux count from the start of its code.
+    const elf_file::section* text =
+        is_kernel && wanted.kind == image_kind::file ? found->find_section(".text") : nullptr;
+    return text != nullptr ? text->header.sh_offset : 0;
+  }
+
+  /// Each function reaches to the next one. In a module only `.text` has a known place.
+  static std::vector<symbol> functions_in(const std::string& path) {
+    const auto object = elf_file::open(path);
+    const elf_file::section* table = object ? object->find_section(".symtab") : nullptr;
+    if (table == nullptr) return {};
+    const symbol_section entries{*object, *table};
+    std::map<std::uint64_t, symbol> found;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const Elf64_Sym each = entries[i];
+      if (ELF64_ST_TYPE(each.st_info) != STT_FUNC || each.st_shndx >= object->sections().size())
+        continue;
+      const elf_file::section& home = object->sections()[each.st_shndx];
+      const elf_address start = home.start() + each.st_value;
+      if (!home.contains(start) || (home.start().value == 0 && home.name != ".text")) continue;
+      found[start.value] = {entries.name_of(each),
+                            {start.value},
+                            each.st_size != 0 ? each.st_size : home.end() - start,
+                            start};
+    }
+    std::vector<symbol> functions;
+    for (auto& [start, each] : found) {
+      if (!functions.empty())
+        functions.back().size =
+            std::min(functions.back().size, start - functions.back().start.value);
+      functions.push_back(std::move(each));
+    }
+    return functions;
+  }
+
+ private:
+  static bool has_time(const elf_file& candidate, std::uint64_t time) {
+    return time == 0 || static_cast<std::uint64_t>(candidate.status().st_mtim.tv_sec) == time;
+  }
+
+  std::unique_ptr<elf_file> find(const image& wanted, std::uint64_t time) {
+    std::vector<std::string> names{wanted.path};
+    if (wanted.kind == image_kind::module) {
+      // A module's file may have dashes where its name has underscores.
+      names = {wanted.path + ".ko", wanted.path + ".ko"};
+      std::ranges::replace(names.back(), '_', '-');
+    }
+    for (const std::uint64_t required : {time, std::uint64_t{0}})
+      for (const std::string& name : names)
+        if (auto found = search_.find_binary(
+                name, "", [&](const elf_file& each) { return has_time(each, required); }))
+          return found;
+    return nullptr;
+  }
+
+  catalog& catalog_;
+  file_search search_;
+};
+
+}  // namespace opcore::detail

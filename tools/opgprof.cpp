@@ -1,0 +1,45 @@
+#include <opcore/output/gmon_writer.hpp>
+#include <opcore/symbols/symbolizer.hpp>
+
+#include "profile_input.hpp"
+
+namespace opcore::tools {
+
+int opgprof(const arguments& given) {
+  profile_input input;
+  std::string output = "gmon.out";
+  double threshold = 0;
+  command_line flags{
+      "opgprof [FLAGS] [SPECIFICATION]",
+      "Writes one binary's samples and arcs for gprof. Its \"calls\" are samples.",
+      "  opgprof ./program && gprof ./program gmon.out\n  opgprof -o libz.gmon '*/libz.so*'"};
+  flags.option("-o,--output-filename", "FILE", output, "Write to FILE (default gmon.out)");
+  flags.option(
+      "-t,--threshold", "PERCENT",
+      [&](const std::string& text) { threshold = parse_threshold(text); },
+      "Leave out the samples of functions under this share");
+  input.declare(flags);
+  input.specify(flags.parse(given));
+
+  const auto symbols = std::make_shared<symbolizer>(input.search);
+  const auto loaded = input.load({.stacks = true}, false, symbols);
+  const image& owner = detail::gprof_data::choose_image(loaded->samples(), input.chosen.asked);
+  detail::binary* code = detail::images_of(*symbols).open(owner);
+  if (code == nullptr) {
+    const notice why = symbols->explain_missing_lines(owner).value_or(
+        notice{"it is not a file", "Name a program or a library."});
+    throw error{why.text, owner.path, why.remedy};
+  }
+  const auto address_of = [&](frame place) -> std::optional<std::uint64_t> {
+    const auto at = code->elf().to_address(place.offset);
+    return at ? std::optional{at->value} : std::nullopt;
+  };
+  detail::text_sink out{output};
+  detail::write_gmon(out, {loaded->samples(), loaded->arcs(), owner.id, address_of, threshold},
+                     code->elf().is_64_bit());
+  out.finish();
+  tell_trust(*loaded, false);
+  return 0;
+}
+
+}  // namespace opcore::tools
