@@ -1,7 +1,6 @@
 #include <fstream>
 #include <opcore/base/architecture.hpp>
-#include <opcore/record/event_parser.hpp>
-#include <opcore/record/perf_event.hpp>
+#include <opcore/record/event_queries.hpp>
 #include <opcore/record/process_info.hpp>
 
 #include "support.hpp"
@@ -18,6 +17,7 @@ struct hybrid_cpu {
   event_parser parser{pmu_directory{::mkdtemp(root.data())}};
 
   hybrid_cpu() {
+    assume_cpu_model("skl");
     put("cpu_core/type", "4");
     put("cpu_core/cpus", "0-1,4");
     put("cpu_core/format/event", "config:0-7,32-35");
@@ -27,6 +27,10 @@ struct hybrid_cpu {
     put("cpu_atom/type", "10");
     put("cpu_atom/cpus", "2-3");
     put("software/type", "1");
+    put("power/type", "11");
+    put("power/cpumask", "0");
+    put("power/events/energy-pkg", "config=2");
+    put("power/events/energy-pkg.unit", "Joules");
   }
   hybrid_cpu(const hybrid_cpu&) = delete;
   hybrid_cpu& operator=(const hybrid_cpu&) = delete;
@@ -74,16 +78,59 @@ TEST_CASE_METHOD(hybrid_cpu, "OProfile's five fields") {
   CHECK_THROWS_WITH(parser.parse_list("cycles,"), Contains("no name"));
 }
 
+TEST_CASE_METHOD(hybrid_cpu, "A package's event is opened on one CPU of each package") {
+  CHECK(parser.parse("power/energy-pkg/").encodings.at(0).cpus == std::vector{0});
+  CHECK(pmu_directory{root}.events_of("power") == std::vector<std::string>{"energy-pkg"});
+}
+
+TEST_CASE_METHOD(hybrid_cpu, "An event that is only counted has no COUNT field") {
+  const event_parser counting{pmu_directory{root}, event_use::counted};
+  const event_request raw = counting.parse("r24:63:0:1");
+  CHECK(raw.encodings.at(0).attr.config == 0x3f24);
+  CHECK((raw.period == 0 && raw.mask_text == "0x3f" && raw.has_modes && !raw.kernel && raw.user));
+  for (const char* text : {"INST_RETIRED:any_p:1:0", "INST_RETIRED::1:0"}) {
+    const event_request named = counting.parse(text);
+    CHECK((named.kernel && !named.user));
+  }
+  CHECK_THROWS_WITH(counting.parse("cycles:100000:0:1:1"), Contains("too many fields"));
+  CHECK_THROWS_WITH(counting.parse("cycles:100000"), Contains("no such unit mask"));
+}
+
+TEST_CASE_METHOD(hybrid_cpu, "OProfile's names keep working with a mask that is not known") {
+  const event_request misses = parser.parse("DATA_CACHE_MISSES:500:0x1:0:1");
+  CHECK(misses.encodings.at(0).attr.type == PERF_TYPE_HW_CACHE);
+  CHECK(misses.unit_mask == 0);
+  CHECK_THAT(misses.notes.at(0), Contains("mask 0x1") && Contains("ignored"));
+  CHECK(parser.parse("CPU_CLK_UNHALTED:100000:0x00:0:1").notes.empty());
+}
+
 TEST_CASE("Vendor events come from libpfm4") {
   if (host_architecture != architecture::x86_64) {
     WARN("skipped: needs libpfm4's x86 tables");
     return;
   }
-  ::setenv("LIBPFM_FORCE_PMU", "skl", 1);
+  assume_cpu_model("skl");
   const event_parser parser;
   CHECK(parser.parse("L2_RQSTS:MISS:u").encodings.at(0).attr.config ==
         parser.parse("l2_rqsts:5000:MISS").encodings.at(0).attr.config);
   CHECK((parser.parse("L2_RQSTS:MISS").encodings.at(0).attr.config & 0xffff) == 0x3f24);
+  CHECK((parser.parse("skl::L2_RQSTS:5000:0x3f").encodings.at(0).attr.config & 0xffff) == 0x3f24);
+
+  CHECK(parser.parse("CYCLE_ACTIVITY:5000:0x10001").encodings.at(0).attr.config ==
+        parser.parse("CYCLE_ACTIVITY:CYCLES_L2_MISS").encodings.at(0).attr.config);
+
+  const event_request exact = parser.parse("INST_RETIRED:100000:any_p");
+  CHECK((exact.encodings.at(0).attr.config & 0xffff) == 0xc0);
+  CHECK(exact.notes.empty());
+  CHECK((parser.parse("BR_INST_RETIRED:5000:0x20").encodings.at(0).attr.config & 0xffff) == 0x20c4);
+  CHECK(parser.parse("INST_RETIRED:100000").encodings.at(0).attr.type == PERF_TYPE_HARDWARE);
+}
+
+TEST_CASE_METHOD(hybrid_cpu, "The core's PMU gives the number of a generic event") {
+  std::filesystem::remove_all(root + "/cpu_atom");
+  put("cpu/format/event", "config:0-7");
+  put("cpu/events/cpu-cycles", "event=0x76");
+  CHECK(event_queries{true, false, pmu_directory{root}}.code("cycles") == 118);
 }
 
 TEST_CASE("A refusal names its cause and the command that lifts it") {

@@ -1,36 +1,19 @@
 #pragma once
 
 #include <opcore/base/pattern.hpp>
-#include <opcore/perf/event_names.hpp>
-#include <opcore/record/pmu_directory.hpp>
-#include <opcore/record/vendor_events.hpp>
+#include <opcore/record/event_encoder.hpp>
 
 namespace opcore::detail {
 
-/// An event as the user asked for it.
-struct event_request {
-  /// On a hybrid CPU each kind of core has its own encoding of the one event.
-  struct encoding {
-    perf_event_attr attr{};
-    std::vector<int> cpus{};  ///< Empty means all.
-  };
-
-  std::string name{};
-  std::vector<encoding> encodings{};
-  std::uint64_t period = 0;     ///< 0 means by frequency.
-  std::uint64_t frequency = 0;  ///< 0 means the recording's.
-  std::uint64_t unit_mask = 0;
-  unsigned precision = 0;
-  bool kernel = true;
-  bool user = true;
-  bool may_use_clock = false;  ///< Where there are no counters, cpu-clock will do.
-};
+/// An event that is only counted has no COUNT field.
+enum class event_use { sampled, counted };
 
 /// Reads OProfile's `NAME:COUNT:MASK:KERNEL:USER`, and perf's `NAME:MODIFIERS`, `rHEX` and
 /// `PMU/TERMS/MODIFIERS`.
 class event_parser {
  public:
-  explicit event_parser(pmu_directory pmus = pmu_directory{}) : pmus_{std::move(pmus)} {}
+  explicit event_parser(pmu_directory pmus = pmu_directory{}, event_use use = event_use::sampled)
+      : pmus_{std::move(pmus)}, encoder_{pmus_}, use_{use} {}
 
   /// Commas separate events, except between a PMU's slashes.
   [[nodiscard]] std::vector<event_request> parse_list(std::string_view list) const {
@@ -52,12 +35,15 @@ class event_parser {
   }
 
  private:
-  [[noreturn]] static void refuse(std::string_view text, const std::string& cause,
-                                  const std::string& hint = {}) {
-    throw error{fmt::format("the event '{}' {}", text, cause), "",
-                hint +
-                    "Write NAME[:COUNT[:MASK[:KERNEL[:USER]]]], as in cpu-clock:1000003, or a name "
-                    "of perf's, as in cycles:u."};
+  [[noreturn]] void refuse(std::string_view text, const std::string& cause,
+                           const std::string& hint = {}) const {
+    throw error{
+        fmt::format("the event '{}' {}", text, cause), "",
+        fmt::format("{}Write {}, or a name of perf's, as in cycles:u. 'ophelp' lists the events.",
+                    hint,
+                    use_ == event_use::sampled
+                        ? "NAME[:COUNT[:MASK[:KERNEL[:USER]]]], as in cpu-clock:1000003"
+                        : "NAME[:MASK[:KERNEL[:USER]]], as in page-faults:0:0:1")};
   }
 
   static bool apply_modifiers(std::string_view letters, event_request& event) {
@@ -76,41 +62,65 @@ class event_parser {
     const auto count = std::find_if(fields.begin() + 1, fields.end(), [](std::string_view each) {
       return !each.empty() && (each[0] == '-' || (each[0] >= '0' && each[0] <= '9'));
     });
-    const std::vector<std::string_view> numbers{count, fields.end()};
+    std::vector<std::string_view> numbers{count, fields.end()};
     fields.erase(count, fields.end());
+    // In libpfm's MODEL::NAME the first three fields are the name.
+    const std::ptrdiff_t name_size = fields.size() > 2 && fields[1].empty() ? 3 : 1;
+    const std::string name = join(std::vector(fields.begin(), fields.begin() + name_size), ":");
     event_request event{.name = join(fields, ":")};
-    if (fields.size() > 1 && apply_modifiers(fields.back(), event)) fields.pop_back();
-    std::string name = join(fields, ":");
-    if (numbers.size() > 4) refuse(text, "has too many fields");
-    if (!numbers.empty()) event.period = positive(numbers[0], text);
-    if (numbers.size() > 1 && !numbers[1].empty()) {
-      event.unit_mask = parse_number(numbers[1]).value_or(0);
-      if (!parse_number(numbers[1])) name += ":" + std::string{numbers[1]};
+    fields.erase(fields.begin(), fields.begin() + name_size);
+    const bool is_mask_filled = !fields.empty();
+    if (!fields.empty() && apply_modifiers(fields.back(), event)) fields.pop_back();
+    if (event.name.ends_with(':')) event.name.pop_back();
+
+    if (use_ == event_use::sampled && !numbers.empty()) {
+      event.period = positive(numbers[0], text);
+      numbers.erase(numbers.begin());
+    } else if (use_ == event_use::counted && is_mask_filled) {
+      numbers.insert(numbers.begin(), "");
     }
-    for (std::size_t i = 2; i < numbers.size(); ++i) {
-      if (numbers[i] != "0" && numbers[i] != "1")
-        refuse(text, "must have 0 or 1 for KERNEL and USER");
-      (i == 2 ? event.kernel : event.user) = numbers[i] == "1";
-    }
-    encode(name, event);
-    if (event.encodings.empty())
-      refuse(name, "is not known on this machine", suggestion(name, known_names()));
-    if (event.unit_mask != 0) apply_unit_mask(text, event);
+    apply_mask_and_modes(numbers, text, event);
+    if (!event.mask_text.empty() && !parse_number(event.mask_text)) fields.push_back(numbers[0]);
+    if (!encoder_.encode(name, join(fields, ":"), event))
+      refuse_name(name, join(fields, ":"), text);
     return event;
   }
 
-  static std::uint64_t positive(std::string_view number, std::string_view text) {
+  void apply_mask_and_modes(const std::vector<std::string_view>& fields, std::string_view text,
+                            event_request& event) const {
+    if (fields.size() > 3) refuse(text, "has too many fields");
+    if (!fields.empty()) {
+      const auto mask = parse_number(fields[0]);
+      event.unit_mask = mask.value_or(0);
+      event.mask_text = mask ? fmt::format("{:#x}", *mask) : std::string{fields[0]};
+    }
+    for (std::size_t i = 1; i < fields.size(); ++i) {
+      if (fields[i] != "0" && fields[i] != "1")
+        refuse(text, "must have 0 or 1 for KERNEL and USER");
+      (i == 1 ? event.kernel : event.user) = fields[i] == "1";
+      event.has_modes = true;
+    }
+  }
+
+  /// Says whether the name or the mask is at fault.
+  [[noreturn]] void refuse_name(const std::string& name, const std::string& mask,
+                                std::string_view text) const {
+    if (const vendor_event* known = find_vendor_event(name)) {
+      std::vector<std::string> masks;
+      for (const named_mask& each : known->masks) masks.push_back(each.name);
+      if (!masks.empty())
+        refuse(text, "needs one of its unit masks",
+               suggestion(mask, masks) + "They are " + join(masks, ", ") + ". ");
+    }
+    if (event_request bare; encoder_.encode(name, "", bare))
+      refuse(text, "takes no such unit mask", "Use 0. ");
+    refuse(name, "is not known on this machine", suggestion(name, encoder_.known_names()));
+  }
+
+  [[nodiscard]] std::uint64_t positive(std::string_view number, std::string_view text) const {
     const auto value = parse_number<std::int64_t>(number).value_or(0);
     if (value <= 0) refuse(text, "needs a positive whole number for its count");
     return static_cast<std::uint64_t>(value);
-  }
-
-  static void apply_unit_mask(std::string_view text, event_request& event) {
-    for (auto& [attr, cpus] : event.encodings) {
-      const bool is_generic = attr.type < PERF_TYPE_MAX && attr.type != PERF_TYPE_RAW;
-      if (is_generic || event.unit_mask > 0xff) refuse(text, "takes no such unit mask", "Use 0. ");
-      attr.config = (attr.config & ~std::uint64_t{0xff00}) | event.unit_mask << 8U;
-    }
   }
 
   [[nodiscard]] event_request parse_terms(std::string_view text) const {
@@ -122,7 +132,7 @@ class event_parser {
     const auto type = pmus_.type_of(source);
     if (type) event.encodings.push_back({{}, pmus_.cpus_of(source)});
     if (type) event.encodings.back().attr.type = *type;
-    if (!type) encode(source, event);  // As in cycles/period=100003/.
+    if (!type) encoder_.encode(source, "", event);  // As in cycles/period=100003/.
     if (event.encodings.empty())
       refuse(text, "names no PMU or event of this machine", suggestion(source, pmus_.names()));
     for (const std::string_view term : split(parts[1], ',')) {
@@ -140,81 +150,9 @@ class event_parser {
     return event;
   }
 
-  /// The names that OProfile's tutorials and scripts use.
-  static std::string_view todays_name(std::string_view name) {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 18> renamed{
-        {{"cpu_clk_unhalted", "cycles"},
-         {"cpu_cycles", "cycles"},
-         {"global_power_events", "cycles"},
-         {"inst_retired", "instructions"},
-         {"retired_instructions", "instructions"},
-         {"inst_retired_any_p", "instructions"},
-         {"br_inst_retired", "branches"},
-         {"retired_branch_instructions", "branches"},
-         {"br_miss_pred_retired", "branch-misses"},
-         {"br_misp_retired", "branch-misses"},
-         {"retired_mispredicted_branch_instructions", "branch-misses"},
-         {"llc_misses", "cache-misses"},
-         {"llc_refs", "cache-references"},
-         {"data_cache_misses", "L1-dcache-load-misses"},
-         {"data_cache_accesses", "L1-dcache-loads"},
-         {"instruction_cache_misses", "L1-icache-load-misses"},
-         {"dtlb_misses", "dTLB-load-misses"},
-         {"timer", "cpu-clock"}}};
-    for (const auto& [old, current] : renamed)
-      if (to_lower(name) == old) return current;
-    return name;
-  }
-
-  void encode(const std::string& name, event_request& event) const {
-    const std::string_view current = todays_name(name);
-    event.may_use_clock = current == "cycles" && name != current;
-    perf_event_attr attr{};
-    const auto generic = std::ranges::find(generic_events(), current, &generic_event::name);
-    const auto raw = name.starts_with('r') ? parse_number(name.substr(1), 16) : std::nullopt;
-    if (generic != generic_events().end() || raw) {
-      attr.type = raw ? std::uint32_t{PERF_TYPE_RAW} : generic->type;
-      attr.config = raw ? *raw : generic->config;
-      return encode_for_each_core(attr, event);
-    }
-    for (const std::string& pmu : pmus_.names()) {
-      attr = {};
-      attr.type = pmus_.type_of(pmu).value_or(0);
-      if (pmus_.has_event(pmu, name) && pmus_.apply(pmu, name, attr))
-        event.encodings.push_back({attr, pmus_.cpus_of(pmu)});
-    }
-    if (event.encodings.empty() && encode_vendor_event(name, attr))
-      event.encodings.push_back({attr});
-  }
-
-  void encode_for_each_core(const perf_event_attr& generic, event_request& event) const {
-    for (const std::string& core :
-         generic.type == PERF_TYPE_SOFTWARE ? std::vector<std::string>{} : pmus_.hybrid_cores()) {
-      perf_event_attr attr = generic;
-      const std::uint32_t type = pmus_.type_of(core).value_or(0);
-      // Arm kernels before 6.6 cannot be told the core in a generic event, but name their cycles.
-      const bool is_cycles =
-          generic.type == PERF_TYPE_HARDWARE && generic.config == PERF_COUNT_HW_CPU_CYCLES;
-      if (generic.type == PERF_TYPE_RAW || (is_cycles && pmus_.has_event(core, "cpu_cycles") &&
-                                            pmus_.apply(core, "cpu_cycles", attr))) {
-        attr.type = type;
-      } else {
-        attr.config |= std::uint64_t{type} << 32U;
-      }
-      event.encodings.push_back({attr, pmus_.cpus_of(core)});
-    }
-    if (event.encodings.empty()) event.encodings.push_back({generic});
-  }
-
-  [[nodiscard]] std::vector<std::string> known_names() const {
-    std::vector<std::string> names;
-    for (const generic_event& each : generic_events()) names.push_back(each.name);
-    for (const std::string& pmu : pmus_.names())
-      for (std::string& each : pmus_.events_of(pmu)) names.push_back(std::move(each));
-    return names;
-  }
-
   pmu_directory pmus_;
+  event_encoder encoder_;
+  event_use use_;
 };
 
 }  // namespace opcore::detail

@@ -27,6 +27,9 @@ inline perf_event_attr basic_attributes(std::uint32_t type, std::uint64_t config
   return attr;
 }
 
+/// Nanoseconds. The kernel stretches a clock's period to this.
+inline constexpr std::uint64_t shortest_clock_period = 10'000;
+
 /// Leaves the cause of a failure in errno.
 inline file open_event(const perf_event_attr& attr, pid_t tid, int cpu) {
   return file{
@@ -55,10 +58,12 @@ inline error refusal(int cause, int wanted = 2, const permissions& now = {}) {
   if (cause == EACCES && now.paranoid > wanted)
     return error{
         fmt::format("kernel.perf_event_paranoid is {}, which forbids {} without root", now.paranoid,
-                    wanted == 2 ? "all profiling" : "sampling the kernel"),
+                    wanted == 2   ? "all profiling"
+                    : wanted == 1 ? "measuring the kernel"
+                                  : "measuring whole CPUs"),
         "",
         fmt::format(
-            "Allow it with: sudo sysctl kernel.perf_event_paranoid={}  (or run operf with sudo)",
+            "Allow it with: sudo sysctl kernel.perf_event_paranoid={}  (or run this with sudo)",
             wanted)};
   if (now.has_seccomp_filter)
     return error{
@@ -66,8 +71,19 @@ inline error refusal(int cause, int wanted = 2, const permissions& now = {}) {
         "Start the container with: docker run --cap-add PERFMON (or --security-opt "
         "seccomp=unconfined)"};
   return error{"the kernel refuses perf_event_open: " + errno_text(cause), "",
-               "Run operf with sudo. If that fails too, a security module such as SELinux forbids "
+               "Run this with sudo. If that fails too, a security module such as SELinux forbids "
                "it, or the kernel is older than 4.1."};
+}
+
+/// The error for an event that the kernel would not open, to "sample" or to "count".
+inline error unsupported_event(std::string_view use, std::string_view name, int cause) {
+  if (cause == EACCES) return refusal(cause, 1);
+  const bool is_absent = cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP;
+  return error{fmt::format("this machine cannot {} '{}': {}", use, name,
+                           is_absent ? "it has no such hardware counter" : errno_text(cause)),
+               "",
+               "Virtual machines often have no counters. Leave out -e, or use a software event "
+               "such as cpu-clock or page-faults. 'ophelp' lists the events."};
 }
 
 }  // namespace opcore::detail

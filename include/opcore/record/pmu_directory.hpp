@@ -35,7 +35,11 @@ class pmu_directory {
 
   [[nodiscard]] std::vector<std::string> names() const { return list_directory(root_); }
   [[nodiscard]] std::vector<std::string> events_of(const std::string& pmu) const {
-    return list_directory(root_ + "/" + pmu + "/events");
+    auto events = list_directory(root_ + "/" + pmu + "/events");
+    // NAME.scale, NAME.unit and the like describe an event.
+    std::erase_if(events,
+                  [](const std::string& each) { return each.find('.') != std::string::npos; });
+    return events;
   }
   [[nodiscard]] std::optional<std::uint32_t> type_of(const std::string& pmu) const {
     return parse_number<std::uint32_t>(read(pmu, "type"));
@@ -44,15 +48,17 @@ class pmu_directory {
     return !read(pmu, "events/" + name).empty();
   }
 
-  /// The CPUs that a PMU serves; empty if it serves all.
+  /// The CPUs that a PMU serves; empty if it serves all. One that belongs to a package rather
+  /// than a core names one CPU of each, and would count twice if it were opened on more.
   [[nodiscard]] std::vector<int> cpus_of(const std::string& pmu) const {
-    return parse_ranges(read(pmu, "cpus")).value_or(std::vector<int>{});
+    const std::string cpus = read(pmu, "cpus");
+    return parse_ranges(cpus.empty() ? read(pmu, "cpumask") : cpus).value_or(std::vector<int>{});
   }
 
   /// One PMU for each kind of core on a hybrid CPU; none on any other.
   [[nodiscard]] std::vector<std::string> hybrid_cores() const {
     auto cores = names();
-    std::erase_if(cores, [&](const std::string& each) { return cpus_of(each).empty(); });
+    std::erase_if(cores, [&](const std::string& each) { return read(each, "cpus").empty(); });
     return cores.size() > 1 ? cores : std::vector<std::string>{};
   }
 

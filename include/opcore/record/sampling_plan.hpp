@@ -28,7 +28,10 @@ class sampling_plan {
       events.back().may_use_clock = true;
     }
     probe_kernel();
-    for (event_request& each : events) settle(each);
+    for (event_request& each : events) {
+      notes.insert(notes.end(), each.notes.begin(), each.notes.end());
+      settle(each);
+    }
   }
 
   /// Samples a second on one busy CPU. How often a counter overflows is a guess.
@@ -115,7 +118,6 @@ class sampling_plan {
   }
 
   void settle_rate(event_request& event) {
-    constexpr std::uint64_t shortest_clock_period = 10'000;
     if (event.period != 0 && event.period < shortest_clock_period &&
         is_clock(event.encodings.front().attr)) {
       notes.push_back(fmt::format("{}: the kernel's shortest period is {} ns, so that is used",
@@ -142,25 +144,16 @@ class sampling_plan {
       if (!works(encoding.attr, encoding.cpus.empty() ? -1 : encoding.cpus.front())) cause = errno;
     }
     if (cause == 0) return;
-    if (!event.may_use_clock) throw unsupported(event, cause);
+    if (!event.may_use_clock) throw unsupported_event("sample", event.name, cause);
     if (!options_.events.empty())
       notes.push_back(
           event.name +
           ": this machine cannot sample cycles, so cpu-clock stands in, its count in nanoseconds");
     event.name = "cpu-clock";
     event.encodings = parser_.parse(event.name).encodings;
+    event.unit_mask = 0;
     event.may_use_clock = false;
     settle(event);
-  }
-
-  static error unsupported(const event_request& event, int cause) {
-    if (cause == EACCES) return refusal(cause, 1);
-    const bool is_absent = cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP;
-    return error{fmt::format("this machine cannot sample '{}': {}", event.name,
-                             is_absent ? "it has no such hardware counter" : errno_text(cause)),
-                 "",
-                 "Virtual machines often have no counters. Leave out -e, or use a software event "
-                 "such as cpu-clock or page-faults."};
   }
 
   sampling_options options_;
