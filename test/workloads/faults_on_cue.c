@@ -1,10 +1,10 @@
 // faults_on_cue PAGES: prints the ids of two threads and waits for a byte of input. Then they take
 // PAGES and twice PAGES page faults, and a child that starts only then takes four times PAGES.
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,7 +21,7 @@ static void fault(long count) {
 }
 
 static void* second(void* unused) {
-  second_id = gettid();
+  second_id = (pid_t)syscall(SYS_gettid);
   pthread_barrier_wait(&meeting);
   pthread_barrier_wait(&meeting);
   fault(2 * pages);
