@@ -82,7 +82,7 @@ struct command_line::parser {
     try {
       app.parse(flags);
     } catch (const CLI::CallForHelp&) {
-      print_and_finish(app.help());
+      print_and_finish(std::string{detail::trim(app.help())} + "\n");
     } catch (const CLI::ParseError& problem) {
       throw misuse(problem.what());
     }
@@ -97,7 +97,7 @@ command_line::command_line(const std::string& usage, const std::string& purpose,
   parser_->tool = usage.substr(0, usage.find(' '));
   parser_->app.description(purpose)->footer("Examples:\n" + examples)->allow_extras();
   parser_->app.formatter(std::make_shared<usage_formatter>(usage));
-  parser_->app.set_help_flag("-h,-?,-u,--help,--usage", "Show this help");
+  parser_->app.set_help_flag("-h,-?,--help,--usage", "Show this help");
   flag(
       "-v,--version", [this] { print_and_finish(parser_->tool + ": opcore " OPCORE_VERSION "\n"); },
       "Show the version");

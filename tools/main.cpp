@@ -19,6 +19,8 @@ constexpr std::array all_tools{
     tool{"opreport", "report", opreport, "print tables, call graphs and trees"},
     tool{"opannotate", "annotate", opannotate, "show samples on source lines and instructions"},
     tool{"opexport", "export", opexport, "write a profile for other programs"},
+    tool{"ocount", "count", ocount, "count events"},
+    tool{"ophelp", "events", ophelp, "list the events of this machine"},
     tool{"oparchive", "archive", oparchive, "bundle a profile with its binaries"},
     tool{"opgprof", "gprof", opgprof, "write a gmon.out for gprof"},
     tool{"opimport", "import", opimport, "convert a profile into an opcore recording"},

@@ -57,9 +57,12 @@ void write_text(detail::text_sink& out, const annotation& made, const annotation
 
 int opannotate(const arguments& given) {
   const annotate_options options{given};
-  const detail::annotation_request& request = options.request;
   const auto symbols = std::make_shared<symbolizer>(options.input.search);
   const auto loaded = options.input.load({}, false, symbols);
+  detail::annotation_request request = options.request;
+  // Scripts that read an old session expect the very text that OProfile gave them.
+  request.extras = options.extras.value_or(options.as_json || ::isatty(STDOUT_FILENO) != 0 ||
+                                           loaded->catalog().info.format != "OProfile");
   detail::resolver& names = loaded->names();
   const detail::classes columns = loaded->columns();
   detail::source_store sources{options.sources};

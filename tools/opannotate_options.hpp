@@ -16,6 +16,7 @@ struct annotate_options {
   arguments objdump_words;
   std::string output_dir;
   bool as_json = false;
+  std::optional<bool> extras;
 
   explicit annotate_options(const arguments& given) {
     command_line flags{"opannotate [FLAGS] [SPECIFICATION]",
@@ -68,8 +69,11 @@ struct annotate_options {
         },
         "text (the default) or json");
     flags.flag(
-        "--no-extras", [this] { request.extras = false; },
+        "--no-extras", [this] { extras = false; },
         "Only what OProfile prints: no loops, inlining, summary, colours or arrows");
+    flags.flag(
+        "--extras", [this] { extras = true; },
+        "Add those even when one of OProfile's sessions goes to a file or pipe");
   }
 
   void declare_filters(command_line& flags) {

@@ -56,6 +56,8 @@ detail::recording_options parse(const arguments& given) {
   flags.obsolete("-k,--vmlinux", "FILE", "kernel names are taken from the running kernel");
   flags.obsolete("-l,--lazy-conversion", "", "samples are always written as they come");
   flags.obsolete("-V,--verbose", "LIST", "opreport --stats gives the details of a recording");
+  flags.flag(
+      "-u", [] { parse({"--help"}); }, "The same as --help");
   options.command = flags.parse_until_command(given);
   options.sampling.stacks = stacks.value_or(!options.system_wide);
   const bool has_other_target = !options.command.empty() || options.system_wide;

@@ -7,7 +7,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import BUILD, WORKLOADS, Shell, need, need_root
+
+pytest.register_assert_rewrite("support", "oprofile_rules")
+
+from support import BUILD, WORKLOADS, Shell, need, need_root  # noqa: E402
 
 
 @contextlib.contextmanager
@@ -80,3 +83,9 @@ def build():
             return program
 
         yield compile_workload
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if lines := getattr(config, "replay_tally", None):
+        terminalreporter.section("OProfile's command lines")
+        terminalreporter.write("\n".join(lines) + "\n")

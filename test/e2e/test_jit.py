@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -82,3 +83,23 @@ def test_a_map_counts_only_if_root_or_the_processs_user_owns_it(sh, nobody, buil
     path.unlink()
     assert any("jit_" in name for name in sh.counts("symbol")) == trusted
     assert ("was ignored" in done.stderr) != trusted
+
+
+def test_a_map_left_by_an_earlier_process_is_ignored(sh, build):
+    need_x86_64()
+    target = sh.start(build("edges.c"), "jit")
+    path = Path(f"/tmp/perf-{target.pid}.map")
+    wait_for(lambda: path.exists() and "jit_second" in path.read_text())
+    os.utime(path, (0, time.time() - 30))
+    sh.record("--pid", target.pid)
+    path.unlink()
+    assert list(sh.counts("symbol", "--where=image=[anon]")) == ["[anon]"]
+
+
+def test_a_map_written_at_exit_counts_after_the_duration(sh):
+    sh.run(need("javac"), "-d", ".", WORKLOADS / "Jit.java")
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+    sh.record("--duration=400ms", need("java"), *flags, "-cp", ".", "Jit")
+    remove_perf_maps(sh)
+    images = sh.counts("symbol", "--where=image=[anon]")
+    assert images.total() > images["[anon]"]

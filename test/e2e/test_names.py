@@ -292,3 +292,23 @@ def test_lines_and_inlines_agree_with_llvm_symbolizer(sh, build, source, flags, 
     print(f"{len(different)} of 10000 differ; {inlined} are in inlined code")
     assert inlined > 1000
     assert len(different) <= 10, different[:3]
+
+
+@pytest.mark.parametrize("flags", [[], ["-B"]], ids=["listed_ids", "no_ids"])
+@pytest.mark.parametrize("how", ["cp", "mv"])
+def test_a_binary_replaced_under_perf_gives_no_names(sh, build, flags, how):
+    install(build("flat.cpp"), sh.folder / "flat")
+    install(build("flat.cpp", "-DREBUILT"), sh.folder / "new")
+    script = f"./flat; {how} new flat"
+    sh.run(
+        need("perf"), "record", "-N", *flags, "-e", "cpu-clock", "-o", "data", "sh", "-c", script
+    )
+    assert list(sh.counts("symbol", "--input=data", "--where=image=flat")) == ["[flat]"]
+    assert "may have been replaced" in sh.run("opreport", "-l", "--input=data").stderr
+
+
+def test_two_builds_with_one_build_id_keep_their_own_names(sh, build):
+    install(build("flat.cpp"), sh.folder / "flat")
+    sh.run("objcopy", "--redefine-sym=_Z5alpham=renamed", "flat", "new")
+    sh.record("sh", "-c", "./flat 20 0 0; mv new flat; ./flat 20 0 0")
+    assert min(sh.counts("symbol")[name] for name in ("alpha", "renamed")) > 20

@@ -301,3 +301,12 @@ def test_samples_lost_by_a_stalled_recorder_are_counted(sh, build):
     process.wait()
     assert int(sh.stats()["lost_samples"]) > 0
     assert "were lost" in sh.run("opreport").stderr
+
+
+def test_time_in_a_set_user_id_program_is_reported_as_unsampled(nobody, build):
+    if os.statvfs(nobody.folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    program = nobody.folder / "privileged"
+    program.write_bytes(build("flat.cpp").read_bytes())
+    program.chmod(0o4755)
+    assert "set-user-ID" in nobody.record(program, 20, 12, 8).stderr

@@ -210,7 +210,7 @@ def test_a_terminal_gets_colour(sh, report, env, coloured):
         (["--group-by=time"], "needs an interval"),
         (["--where=comm"], "is not a condition"),
         (["--where=stak=x"], "Did you mean 'stack'?"),
-        (["--format=xls"], "text, csv, json"),
+        (["--format=xls"], "text, csv, json, xml"),
         (["-t", "101"], "from 0 to 100"),
         (["--tree", "-c"], "one at a time"),
         (["--input=missing"], "missing: No such file"),

@@ -254,3 +254,16 @@ def test_aarch64_recordings_give_the_stacks_that_perf_finds_there(sh, name):
     assert found == expected
     assert all(stack[1] == "_start" for stack in stacks if "main" in stack)
     assert_share(sh.counts("symbol", *flags)["hot_leaf"], found.total(), 0.75)
+
+
+def test_a_function_without_a_frame_is_not_stepped_over(sh, build):
+    need_x86_64()
+    sh.record(build("frameless_middle.c", *NO_EH_FRAME, "-g0", "-fno-omit-frame-pointer"))
+    assert set(sh.stacks("--where=symbol=leaf")) == {
+        ("frameless_middl", "[truncated]", "inner", "leaf")
+    }
+
+
+def test_a_coroutines_stack_is_whole_at_its_start(sh, build):
+    sh.record(build("coroutine.c"))
+    assert_complete(sh.stacks(), "in_coroutine")

@@ -3,7 +3,7 @@
 #include <opcore/symbols/jit_dump.hpp>
 #include <opcore/symbols/kallsyms.hpp>
 #include <opcore/symbols/perf_map.hpp>
-#include <opcore/unwind/aarch64.hpp>
+#include <opcore/symbols/smart_name.hpp>
 #include <opcore/unwind/expression.hpp>
 
 #include "support.hpp"
@@ -18,6 +18,17 @@ TEST_CASE("C++ and both kinds of Rust name are demangled") {
   CHECK(demangle("_ZN11collections4work17h0123456789abcdefE") == "collections::work");
   CHECK(demangle("_RNvCs1234_7mycrate3foo") == "mycrate::foo");
   CHECK(demangle("_Znonsense") == "_Znonsense");
+}
+
+TEST_CASE("Smart names lose only what the standard library supplies by default") {
+  const std::string text =
+      "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+  CHECK(smart_name::of("f(std::vector<" + text + ", std::allocator<" + text + " > > const&)") ==
+        "f(vector<string> const&)");
+  CHECK(smart_name::of("std::set<int, std::greater<int>, std::allocator<int> >::find") ==
+        "set<int, greater<int> >::find");
+  CHECK(smart_name::of("mystd::box<int, std::allocator<int> >") ==
+        "mystd::box<int, allocator<int> >");
 }
 
 TEST_CASE("The kernel's list names no address past the end of its code") {

@@ -50,7 +50,7 @@ class summary_writer {
       if (style_.confidence)
         out_.print("{:>16} ", interval_text(entry.amount[i].confidence_in(whole[i])));
     }
-    out_.print("{}\n", style_.image(names_, entry.path));
+    out_.print("{}\n", style_.path(names_[entry.path]));
   }
 
   text_sink& out_;

@@ -153,7 +153,7 @@ class xml_writer {
                   const column_list& shown) {
     out_.print("<{}>\n", name);
     for (const neighbours::row& each : side.rows) {
-      const bool is_elsewhere = image_of(*each.entry) != image_of(owner);
+      const bool is_elsewhere = image_of(*each.entry) != owner.app || image_of(owner) != owner.app;
       if (is_elsewhere) out_.print("<module  name={}>\n", xml_text(names_[image_of(*each.entry)]));
       out_.print("<symbol  idref=\"{}\"{}>\n", id_of(each.entry->function),
                  each.is_self ? " self=\"true\"" : "");

@@ -73,11 +73,14 @@ class symbolizer {
               "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer."};
     if (owner.in_kernel()) {
       const std::string problem = kernel_.problem(owner);
-      return {
-          problem.empty() ? "the kernel's symbol list does not cover them" : problem,
-          "Record as root, or pass --kallsyms a copy of /proc/kallsyms from the recorded boot."};
+      return {problem.empty() ? "the kernel's symbol list does not cover them" : problem,
+              !owner.problem.empty() ? "Record again as root; for a module, try --image-path."
+                                     : "Record as root, or pass --kallsyms a copy of "
+                                       "/proc/kallsyms from the recorded boot."};
     }
-    if (owner.kind == image_kind::vdso && images_.open(owner) != nullptr)
+    if (owner.kind == image_kind::vdso && images_.open(owner) == nullptr)
+      return {images_.problem(owner), "Record with operf, which stores its names."};
+    if (owner.kind == image_kind::vdso)
       return {"the kernel ships it without local symbols",
               "Install the kernel's debug package" + build + "."};
     if (images_.open(owner) == nullptr) return explain_missing_file(owner);

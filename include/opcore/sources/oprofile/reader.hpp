@@ -157,12 +157,13 @@ class reader {
     const std::string key = name.pid == 0 ? name.path : fmt::format("{} {}", name.pid, name.start);
     if (const auto known = images_.find(key); known != images_.end()) return known->second;
     image added{.kind = name.kind, .path = name.path, .pid = name.pid};
-    std::uint64_t origin = name.kind == image_kind::anonymous ? name.start : 0;
     const auto object = name.kind == image_kind::anonymous
                             ? jit_objects_.find(fmt::format("{}.jo", name.pid))
                             : jit_objects_.end();
     if (object != jit_objects_.end()) added.found_at = added.path = object->second;
-    origin += files_.identify(added, time, is_kernel);
+    // A JIT object has its functions at their run-time addresses.
+    const std::uint64_t start = object != jit_objects_.end() ? name.start : 0;
+    const std::uint64_t origin = start + files_.identify(added, time, is_kernel);
     const std::string functions = added.kind == image_kind::file ? "" : added.found_at;
     const image_id id = catalog_.add(std::move(added));
     if (!functions.empty() && catalog_[id].symbols.empty())

@@ -1,0 +1,145 @@
+"""Replays the command lines that real OProfile ran, on its own recordings."""
+
+import csv
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+from oprofile_rules import needed_rules
+from support import REFERENCE, Shell, need, reference
+
+TABLE = REFERENCE / "oprofile/cases.tsv"
+CASES = (
+    list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE))
+    if TABLE.exists()
+    else []
+)
+
+# Where OProfile fails or prints nothing useful: the fault, and what opcore must print instead.
+ANSWERED = {
+    "error-two-axes": (
+        "fault 11",
+        r"thread ID of 26095[\s\S]*\n995 +\S+ +673 +\S+ +30 +\S+ +0 .* heavy\n",
+    ),
+    "error-two-sessions": ("fault 11", r"\n1562 +\S+ +heavy\n"),
+    "error-image-path-in-archive": ("fault 10", r"\n154 .* side_work\n"),
+    "symbols-include-mangled": (
+        "fault 9",
+        r"\n157 .* light\n60 .*area\(int, .*\n38 .*area\(double, .*\n$",
+    ),
+    "symbols-jit-archived": ("fault 18", r"\n1870 .* jit_hot\n623 .* jit_cold\n"),
+    "annotate-assembly-stripped": ("fault 17", r"total: +120 [\s\S]*\n +\d+ +\S+ : +[0-9a-f]+:\t"),
+    "error-unknown-option": ("wording of errors", r"^opreport: .*--frobnicate\n$"),
+}
+
+
+@pytest.fixture(scope="module")
+def replay(tools, tmp_path_factory):
+    source = reference("oprofile")
+    root = tmp_path_factory.mktemp("oprofile").resolve()
+    data = subprocess.check_output([need("zstd"), "-dcq", source / "data.tar.zst"])
+    subprocess.run(["tar", "-x", "--warning=no-timestamp", "-C", root], input=data, check=True)
+    shutil.copytree(source / "workload", root / "workload")
+    (root / "workload").chmod(0o755)
+    for path in (root / "workload").iterdir():
+        os.utime(path, (0, 0))
+
+    def run(command):
+        shutil.rmtree(root / "out", ignore_errors=True)
+        (root / "out").mkdir()
+        done = Shell(root, tools).run(
+            "bash", "-o", "pipefail", "-c", command, status=None, env={"LC_ALL": "C"}
+        )
+        return done.returncode, done.stdout.replace(str(root), "@ROOT@"), done.stderr
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def tally(request):
+    outcomes, rules = Counter(), Counter()
+    yield outcomes, rules
+    request.config.replay_tally = [f"{n:4} {name}" for name, n in outcomes.most_common()]
+    request.config.replay_tally += [f"     {n:4} {name}" for name, n in rules.most_common()]
+
+
+@pytest.mark.parametrize("case", CASES or [None], ids=lambda case: case and case["name"])
+def test_case(replay, tally, case):
+    outcomes, rules = tally
+    status, ours, errors = replay(case["command"])
+    theirs = (REFERENCE / f"oprofile/expected/{case['name']}.out").read_text()
+    if case["name"] in ANSWERED:
+        reason, pattern = ANSWERED[case["name"]]
+        assert re.search(pattern, ours), errors
+        assert status == (case["name"] == "error-unknown-option")
+        outcomes["different, for a named reason"] += 1
+        rules[reason] += 1
+        return
+    assert status == int(case["status"]), errors
+    if status != 0:
+        assert ours == "" and re.search(r"^op\w+: error: .+\n  .+", errors, re.M)
+        outcomes["byte-identical: fails, with a cause and a remedy"] += 1
+    elif ours == theirs:
+        outcomes["byte-identical"] += 1
+    else:
+        needed = needed_rules(theirs, ours, case["command"])
+        assert needed
+        outcomes["different, for a named reason"] += 1
+        rules.update(needed)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("symbols", "1672 ", "1673 "),
+        ("symbols", "60        1.6112  libblob", "61        1.6112  libblob"),
+        ("symbols", "44.8980", "45.8980"),
+        ("callgraph", "1251 ", "1250 "),
+        ("xml", "\n1672<", "\n1671<"),
+        ("annotate-source", "1198 ", "1199 "),
+    ],
+)
+def test_the_rules_do_not_hide_a_wrong_figure(replay, name, right, wrong):
+    command = next(case["command"] for case in CASES if case["name"] == name)
+    theirs = (REFERENCE / f"oprofile/expected/{name}.out").read_text()
+    ours = replay(command)[1]
+    assert right in ours
+    with pytest.raises(AssertionError):
+        needed_rules(theirs, ours.replace(right, wrong), command)
+
+
+@pytest.mark.parametrize(
+    ("command", "warning"),
+    [
+        ("opreport -l archive:archives/stale", "last modified time"),
+        ("opreport -l archive:archives/moved", "libmix.so without a name: the file is missing"),
+        ("opreport --session-dir=raw/apps -R archives/apps", "lost 94 samples"),
+        ("opreport archive:archives/apps", "lost 94 samples"),
+        ("opreport --tree archive:archives/callgraph", "arcs, not whole stacks"),
+        ("opreport -l archive:archives/kernel", "does not store kernel names"),
+        ("opreport -l -i hevy archive:archives/plain", "Did you mean 'heavy'?"),
+        ("opreport -l sesion:previous archive:archives/plain", "Did you mean 'session'?"),
+    ],
+)
+def test_warnings(replay, command, warning):
+    assert warning in replay(command)[2]
+
+
+@pytest.mark.parametrize("name", ["callgraph", "threads", "events", "jit"])
+def test_converting_or_archiving_a_session_keeps_its_report(replay, name):
+    report = replay(f"opreport -c archive:archives/{name}")[1]
+    converted = f"opimport archives/{name} -o out/p.opcore && opreport -c --input out/p.opcore"
+    assert replay(converted)[1] == report != ""
+    if name != "jit":
+        assert (
+            replay(f"oparchive -o out/a archive:archives/{name} && opreport -c archive:out/a")[1]
+            == report
+        )
+    else:
+        assert (
+            "jit_hot"
+            in replay("oparchive -o out/a --session-dir=raw/jit && opreport -l archive:out/a")[1]
+        )
