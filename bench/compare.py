@@ -86,9 +86,8 @@ def flat_report(tools: Path, folder: Path, rounds: int) -> None:
     pairs = [(run(ours), run(theirs)) for _ in range(rounds)]
     print(f"opreport -l on the wide perf.data; both count {counts.total()} samples in its steps")
     for name, side in (("opreport", 0), ("perf report", 1)):
-        print(
-            f"  {name}: {spread([p[side].seconds for p in pairs])} s, {pairs[0][side].megabytes:.0f} MB"
-        )
+        seconds = spread([pair[side].seconds for pair in pairs])
+        print(f"  {name}: {seconds} s, {pairs[0][side].megabytes:.0f} MB")
     print(f"  times faster: {spread([b.seconds / a.seconds for a, b in pairs])}")
     print(f"  share of the memory: {spread([a.megabytes / b.megabytes for a, b in pairs])}")
 

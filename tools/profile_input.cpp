@@ -114,6 +114,7 @@ std::unique_ptr<detail::loaded_profile> profile_input::load(
   if (!symbols) symbols = std::make_shared<symbolizer>(search);
   auto loaded = std::make_unique<detail::loaded_profile>(open(needs.stacks), symbols,
                                                          inlines.value_or(inlines_by_default));
+  symbols->prefetch(loaded->catalog());
   if (names == demangling::none)
     loaded->names().demangle = [](std::string_view name) { return std::string{name}; };
   if (names == demangling::smart)

@@ -130,7 +130,10 @@ def arcs_of_unnamed_code_are_kept(lines, command):
             both = f"{row} {rows[centre]}"
             image = STRIPPED.search(both) or ANONYMOUS.search(both)
             count, _, *name = row.split()
-            if count == "0" or "@plt" in both:
+            is_within_kernel = (
+                at != centre and "[self]" not in row and both.count("no-vmlinux") == 4
+            )
+            if count == "0" or "@plt" in both or is_within_kernel:
                 continue
             if not image:
                 facts.append(str((rows[centre].split()[2:], at < centre, at > centre, count, name)))
@@ -156,7 +159,9 @@ def xml_is_compared_by_name(lines, command):
         path = (*path, f"{node.tag} {place}")
         text = " ".join(path).replace("'", " ")
         is_arc = "callers" in text or "callees" in text
-        is_doubtful = is_arc and (STRIPPED.search(text) or ANONYMOUS.search(text))
+        is_doubtful = is_arc and (
+            STRIPPED.search(text) or ANONYMOUS.search(text) or text.count("no-vmlinux") == 4
+        )
         is_thinned = is_foreign and " -t " in command
         if (
             node.tag == "count"

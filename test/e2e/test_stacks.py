@@ -12,6 +12,11 @@ from support import WORKLOADS, assert_complete, assert_share, need, need_x86_64,
 NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-exceptions"]
 
 
+def need_watchpoints():
+    if not os.path.exists("/sys/bus/event_source/devices/breakpoint"):
+        pytest.skip("no watchpoints, so deep stacks stay marked")
+
+
 def user_part(stack, last):
     return stack[stack.index("main") : stack.index(last) + 1]
 
@@ -62,8 +67,7 @@ def test_frames_beyond_the_copy_are_proven_or_left_out(anyone, build, steps):
         assert user_part(stack, stack[-1]) == ("main", side, *["descend"] * 201, stack[-1])
     assert stacks.total() > 100
     if steps == 100_000_000:
-        if not os.path.exists("/sys/bus/event_source/devices/breakpoint"):
-            pytest.skip("no watchpoints, so deep stacks stay marked")
+        need_watchpoints()
         assert {stack[-1] for stack in whole} == {"left_leaf", "right_leaf"}
 
 
@@ -267,3 +271,11 @@ def test_a_function_without_a_frame_is_not_stepped_over(sh, build):
 def test_a_coroutines_stack_is_whole_at_its_start(sh, build):
     sh.record(build("coroutine.c"))
     assert_complete(sh.stacks(), "in_coroutine")
+
+
+def test_a_frame_larger_than_the_copy_is_crossed(anyone, build):
+    need_watchpoints()
+    anyone.record(build("big_frame.c"))
+    stacks = anyone.stacks("--no-inline", "--where=symbol=leaf")
+    whole = {stack[stack.index("main") :] for stack in stacks if stack[1] != "[truncated]"}
+    assert whole == {("main", "with_buffer", "leaf")}

@@ -104,7 +104,7 @@ class file {
   /// Reads to the end, which for files in /proc is the only way to learn their size.
   [[nodiscard]] std::string read_rest() const {
     std::string data;
-    std::array<char, 65536> block;
+    std::array<char, 4096> block;
     while (const auto got = read_some(block.data(), block.size())) data.append(block.data(), got);
     return data;
   }

@@ -38,6 +38,7 @@ class process_tracker {
 
   process& process_of(std::int32_t pid) { return *shared_process(pid); }
 
+  /// The reference lasts until another thread is asked for.
   thread& thread_of(std::int32_t pid, std::int32_t tid) {
     thread& found = threads_[tid];
     // A dying task is sampled with the pid -1.
@@ -146,7 +147,7 @@ class process_tracker {
   }
 
   catalog& catalog_;
-  std::unordered_map<std::int32_t, thread> threads_;
+  boost::unordered_flat_map<std::int32_t, thread> threads_;
   std::unordered_map<std::int32_t, std::shared_ptr<process>> processes_;
   std::deque<std::int32_t> exited_;
 };

@@ -81,7 +81,11 @@ class stack_builder {
   }
 
   stack_id intern(std::vector<std::pair<frame, stack_id>>& recent) {
-    if (frames_.size() == 1) return catalog_.add(stack_id::empty, frames_.front());
+    if (frames_.size() == 1) {
+      const auto [entry, is_new] = lone_frames_.try_emplace(frames_.front());
+      if (is_new) entry->second = catalog_.add(stack_id::empty, frames_.front());
+      return entry->second;
+    }
     auto next = frames_.rbegin();
     std::size_t shared = 0;
     for (; shared < recent.size() && next != frames_.rend(); ++next, ++shared)
@@ -99,6 +103,7 @@ class stack_builder {
   kernel_space& kernel_;
   Code& code_;
   std::vector<frame> frames_;
+  boost::unordered_flat_map<frame, stack_id, frame_hash> lone_frames_;  // One lookup, not two.
 };
 
 }  // namespace opcore::detail

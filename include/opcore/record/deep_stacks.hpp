@@ -32,7 +32,8 @@ class deep_stacks {
   /// Call after each walk. A cut stack sets up the proof for the thread's later samples.
   void learn(const user_state& user, stack_end end, const stack_anchor& anchor) {
     if (anchor.was_used) threads_[user.tid].used_at = user.time;
-    if (end != stack_end::beyond_copy || anchor.was_used || !anchor.proposed || !watchpoints_work())
+    if (end != stack_end::beyond_copy || anchor.was_used || !anchor.proposed ||
+        user.stack.empty() || !watchpoints_work())
       return;
     watch& known = threads_[user.tid];
     if (user.time <= known.read_at || user.time < known.next_try) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <opcore/base/input_file.hpp>
 #include <opcore/object/binary.hpp>
 #include <opcore/symbols/kallsyms.hpp>
@@ -21,6 +22,12 @@ class kernel_symbols {
   /// The recorder's own use: the running kernel is the recorded one.
   void trust_running_kernel() { is_trusted_ = true; }
 
+  /// The kernel takes a tenth of a second to print its list, which can pass on another core.
+  void prefetch(const image& owner) {
+    if (!is_saved_ && !coming_.valid() && owner.symbols.empty() && is_running(owner))
+      coming_ = std::async(std::launch::async | std::launch::deferred, read_running_list);
+  }
+
   std::optional<symbol> find(const image& owner, file_offset offset) {
     const auto base = base_for(owner).first;
     return base ? list().find(owner, *base, offset) : std::nullopt;
@@ -33,8 +40,11 @@ class kernel_symbols {
   using verdict = std::pair<std::optional<std::uint64_t>, std::string>;
 
   const kallsyms& list() {
-    return *list_.get(
-        [] { return std::make_unique<kallsyms>(read_file("/proc/kallsyms").value_or("")); });
+    return *list_.get([&] { return coming_.valid() ? coming_.get() : read_running_list(); });
+  }
+
+  static std::unique_ptr<kallsyms> read_running_list() {
+    return std::make_unique<kallsyms>(read_file("/proc/kallsyms").value_or(""));
   }
 
   const verdict& base_for(const image& owner) {
@@ -79,6 +89,7 @@ class kernel_symbols {
   bool is_saved_;
   bool is_trusted_ = false;
   lazy<kallsyms> list_;
+  std::future<std::unique_ptr<kallsyms>> coming_;
   std::map<image_id, verdict> verdicts_;
 };
 

@@ -42,6 +42,16 @@ class symbolizer {
     return found ? found : recorded;
   }
 
+  /// Optional: starts to load what a source that was just opened is likely to need.
+  void prefetch(const catalog& names) {
+    // opcore's own recordings have their kernel names with them.
+    if (names.info.format == "opcore" || names.event_count() == 0 ||
+        !names[event_id{}].samples_kernel)
+      return;
+    for (std::size_t i = 0; i < names.image_count(); ++i)
+      if (names[image_id(i)].kind == image_kind::kernel) kernel_.prefetch(names[image_id(i)]);
+  }
+
   std::vector<source_location> find_lines(const image& owner, file_offset offset) {
     std::vector<source_location> chain;
     detail::binary* code = images_.open(owner);

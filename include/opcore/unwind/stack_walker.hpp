@@ -11,8 +11,9 @@ struct stack_anchor {
   /// has then lived all that time, and so have the frames above it.
   stack_slice outer{};
   bool was_used = false;
-  /// Out: the slot of a return address near the middle of the copy.
+  /// Out: the slot of a return address near the middle of the copy, or above a very large frame.
   std::optional<std::uint64_t> proposed{};
+  std::uint64_t latest = 0;  ///< The last slot that the walk has passed.
 };
 
 /// Finds the user-mode frames of samples from one architecture.
@@ -41,7 +42,12 @@ class stack_walker {
       frames.push_back(
           {place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0)});
       const auto record = stepper.fp();
-      if (const auto end = stepper.step(*place, rule, interrupted)) {
+      auto end = stepper.step(*place, rule, interrupted);
+      const bool reaches_anchor =
+          stepper.return_slot && consider_anchor(*stepper.return_slot, stepper.memory, anchor);
+      if (reaches_anchor && end == stack_end::beyond_copy)
+        end = stepper.step(*place, rule, interrupted);
+      if (end) {
         if (*end != stack_end::beyond_copy) return *end;
         const auto joint = record && keeps_record(*place, rule)
                                ? position_in_chain(*record, user, stepper.memory.copy)
@@ -49,7 +55,6 @@ class stack_walker {
         if (joint != 0) return follow_checked(user, joint, space, frames);
         return user.stack.empty() ? stack_end::no_copy : *end;
       }
-      if (stepper.return_slot) consider_anchor(*stepper.return_slot, stepper.memory, anchor);
       interrupted = rule.is_signal_frame;
     }
     return stack_end::too_deep;
@@ -81,12 +86,18 @@ class stack_walker {
                                          : rule.has_frame_record;
   }
 
-  static void consider_anchor(std::uint64_t slot, stack_memory& memory, stack_anchor& anchor) {
-    if (slot - memory.copy.start <= memory.copy.content.size() / 2 || !anchor.proposed)
-      anchor.proposed = slot;
-    if (slot != anchor.outer.start || memory.copy.read(slot) != anchor.outer.read(slot)) return;
+  /// True if the walk has reached the anchor, and may now read the memory above it.
+  static bool consider_anchor(std::uint64_t slot, stack_memory& memory, stack_anchor& anchor) {
+    const std::uint64_t half = memory.copy.content.size() / 2;
+    const bool is_past_large_frame = !memory.copy.read(slot) && slot - anchor.latest > half;
+    if (slot - memory.copy.start <= half || is_past_large_frame) anchor.proposed = slot;
+    anchor.latest = slot;
+    const auto stored = anchor.outer.read(slot);
+    if (slot != anchor.outer.start || !stored ||
+        memory.copy.read(slot).value_or(*stored) != *stored)
+      return false;
     memory.outer = anchor.outer;
-    anchor.was_used = true;
+    return anchor.was_used = true;
   }
 
   /// The kernel followed frame pointers from the same registers. Retracing its steps through the
