@@ -20,6 +20,9 @@ foreach(header ${headers})
 endforeach()
 add_library(each_header_alone OBJECT ${alone_sources})
 target_link_libraries(each_header_alone PRIVATE opcore::opcore)
+if(OPCORE_SANITIZE)  # They are never run.
+  set_target_properties(each_header_alone PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 file(CONFIGURE OUTPUT generated/whole_engine.hpp CONTENT "${all_includes}")
 add_executable(two_units compile/first_unit.cpp compile/second_unit.cpp)

@@ -75,6 +75,8 @@ struct command_line::parser {
         break;
       }
       (is_flag(*next) ? flags : words).push_back(*next);
+      // OProfile takes -t=5 too.
+      if (next->size() > 3 && is_flag(*next) && (*next)[2] == '=') flags.back().erase(2, 1);
       if (is_flag(*next) && takes_next_word(*next) && next + 1 != given.end())
         flags.push_back(*++next);
     }

@@ -29,26 +29,43 @@ int oparchive(const arguments& given) {
   if (std::ranges::count(input.inputs, "-") != 0)
     throw error{"standard input cannot be archived", "", "Save it with opimport - -o FILE first."};
   input.specify(words);
+  const std::string own_sessions =
+      only_lists ? "" : detail::absolute_path(archive + detail::system_session_dir);
+  for (const std::string& each : input.inputs)
+    if (!own_sessions.empty() && detail::absolute_path(each).starts_with(own_sessions + "/"))
+      throw error{"holds the profile that is to be archived", archive,
+                  "Choose another output directory."};
 
   const auto symbols = std::make_shared<symbolizer>(input.search);
   const auto loaded = input.load({.stacks = true, .threads = true, .cpus = true}, false, symbols);
   detail::archive_plan plan;
   plan.add_images(*loaded, detail::images_of(*symbols));
-  const bool is_oprofile = std::ranges::all_of(input.inputs, detail::is_directory);
-  for (const std::string& each : is_oprofile ? input.inputs : arguments{})
-    plan.add_oprofile_session(each, *loaded);
+  const arguments sessions = detail::archive_plan::session_names(input.inputs);
+  const bool stay_apart = sessions.size() == input.inputs.size();
+  const auto is_copied = [&](const std::string& path) {
+    return stay_apart && detail::is_directory(path);
+  };
+  for (const std::string& each : input.inputs)
+    if (is_copied(each)) plan.add_oprofile_session(each, *loaded);
   if (only_lists) {
     detail::text_sink out;
     for (const auto& each : plan.items) out.print("{}\n", detail::printable(each.source));
-    for (const std::string& each : is_oprofile ? arguments{} : input.inputs)
-      out.print("{}\n", detail::printable(detail::absolute_path(each)));
+    for (const std::string& each : input.inputs)
+      if (!is_copied(each)) out.print("{}\n", detail::printable(detail::absolute_path(each)));
     out.finish();
   } else {
+    for (std::size_t i = 0; i < sessions.size(); ++i) {
+      const std::string recording = detail::archive_plan::clear_session(archive, sessions[i]);
+      profile_input part = input;
+      if (stay_apart) part.inputs = {input.inputs[i]};
+      if (!is_copied(input.inputs[i])) write_recording(part, recording);
+    }
     plan.copy_to(archive);
-    if (!is_oprofile)
-      write_recording(input, detail::archive_plan::make_room(
-                                 archive, detail::session_file(detail::system_session_dir)));
-    note({"Report on it with: opreport -l " + detail::shell_word("archive:" + archive)});
+    const std::string which =
+        sessions == arguments{"current"}
+            ? ""
+            : " " + detail::shell_word("session:" + detail::join(sessions, ","));
+    note({"Report on it with: opreport -l " + detail::shell_word("archive:" + archive) + which});
   }
   std::ranges::for_each(plan.warnings, warn);
   return 0;

@@ -46,6 +46,7 @@ struct report_options {
     choose_view();
     check_combination(sides.size() == 2);
     order = {sort_keys_, style.reversed, style.full_paths};
+    input.chosen.symbols.may_be_absent = sides.size() == 2;
     if (sides.size() == 2) baseline.emplace(input).specify(sides.front());
     input.specify(sides.back());
     title = "opreport " + detail::join(given, " ") + " ";
@@ -153,6 +154,12 @@ struct report_options {
     if (is_differential && (shown != view::symbols || details || format != output_format::text))
       throw error{"a differential profile is a text table of functions", "",
                   "Use -l, without -c, -d or another format."};
+    const bool is_grid = !is_xml && (format != output_format::text || shown > view::call_graph);
+    const bool has_columns = (style.source_lines && shown != view::tree) ||
+                             (style.addresses && !details) || style.accumulated;
+    if (is_grid && (has_columns || !sort_keys_.empty() || !input.merged.empty()))
+      warn({"-g, -w, -a, -s and -m shape only OProfile's tables, and are ignored here",
+            "Choose the columns with --group-by."});
     if (is_xml && !sort_keys_.empty()) warn({"--sort is ignored with --xml"});
   }
 

@@ -71,20 +71,35 @@ void profile_input::specify(const detail::specification& asked) {
        search.root.empty() ? search.image_paths : arguments{search.root})
     if (!detail::is_directory(folder) && asked.values("archive").empty())
       throw error{"is not a folder", folder, "Check --root and --image-path."};
+  const bool names_sessions = !asked.values("session").empty() || !asked.values("archive").empty();
+  if (names_sessions && !inputs.empty()) {
+    if (inputs.size() > 1 || !detail::is_directory(inputs[0]) || !asked.values("archive").empty())
+      throw error{"--input cannot be mixed with archive:, or with session: unless it is one folder",
+                  "", "Name every profile in the same way."};
+    session_dir = inputs[0] + (detail::is_archive(inputs[0]) ? detail::system_session_dir : "");
+    inputs.clear();
+  }
   for (const std::string& archive : asked.values("archive")) {
     if (!detail::is_archive(archive))
       throw error{"is not an archive", archive, "Name a folder that oparchive has made."};
     session_dir = archive + detail::system_session_dir;
+    search.root = archive;
   }
-  if (inputs.empty() || !asked.values("session").empty() || !asked.values("archive").empty()) {
+  if (inputs.empty()) {
     if (session_dir.empty()) session_dir = detail::default_session_dir();
     for (const std::string& name : asked.sessions())
       inputs.push_back(find_input(session_dir, name));
     if (inputs.empty()) throw error{"session-exclude: leaves no session", "", "Exclude fewer."};
   }
   std::ranges::transform(inputs, inputs.begin(), detail::resolve_input);
-  if (const std::string archive = detail::archive_of(inputs[0]); !archive.empty())
-    search.root = archive;
+  // Whatever is found in an archive is checked against the recording, so all can be searched.
+  reader_search = search;
+  for (const std::string& each : inputs) {
+    const std::string archive = detail::archive_of(each);
+    if (search.root.empty()) search.root = archive;
+    if (!archive.empty() && archive != detail::absolute_path(search.root))
+      search.image_paths.push_back(archive);
+  }
 }
 
 detail::separation profile_input::unmerged() const {
@@ -103,7 +118,7 @@ detail::separation profile_input::unmerged() const {
 }
 
 profile profile_input::open(bool with_stacks) const {
-  return open_all(inputs, {with_stacks, search});
+  return open_all(inputs, {with_stacks, reader_search});
 }
 
 std::unique_ptr<detail::loaded_profile> profile_input::load(

@@ -18,6 +18,7 @@ struct profile_input {
   arguments inputs;
   std::string session_dir;
   search_paths search;
+  search_paths reader_search;  ///< Without the inputs' archives: each reader knows its own.
   detail::selection chosen;
   arguments merged;
   std::optional<bool> inlines;

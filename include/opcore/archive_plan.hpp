@@ -57,15 +57,38 @@ class archive_plan {
     std::set<file_key> chosen;
     for (const auto* stacks : {&loaded.samples(), &loaded.arcs()})
       for (const sample_view& each : *stacks) chosen.insert(key_of(each));
-    const oprofile::session_files files{folder};
-    for (const std::string& each : files.statistics) add(folder + "/" + each, inside + each);
+    const oprofile::session_files files{folder, archive_of(folder)};
+    for (const auto& [place, source] : files.side_files) add(source, inside + place);
     for (const oprofile::file_name& each : files.samples)
       if (chosen.contains(key_of(each)))
         add(folder + "/" + each.relative_path, inside + each.relative_path);
-    for (const std::string& each : files.jit_objects) add(folder + "/" + each, inside + each);
     const std::string top = directory_of(directory_of(folder));
     for (const std::string name : {"/abi", "/samples/operf.log", "/samples/oprofiled.log"})
       if (exists(top + name)) add(top + name, system_session_dir + name);
+  }
+
+  /// The name that each input keeps in the archive. If two would clash there is one, "current".
+  static std::vector<std::string> session_names(const std::vector<std::string>& inputs) {
+    std::vector<std::string> names;
+    for (const std::string& each : inputs) {
+      const std::filesystem::path path = absolute_path(each);
+      const bool is_session = is_directory(each) || (path.extension() == ".opcore" &&
+                                                     path.parent_path().filename() == "samples");
+      names.push_back(!is_session ? "current"
+                                  : (is_directory(each) ? path.filename() : path.stem()).string());
+    }
+    return std::set(names.begin(), names.end()).size() == names.size()
+               ? names
+               : std::vector<std::string>{"current"};
+  }
+
+  /// Removes what an earlier run left of a session, which would be mixed with the new one or hide
+  /// it. Returns the path for its recording.
+  static std::string clear_session(const std::string& archive, const std::string& name) {
+    std::string recording = make_room(archive, session_file(system_session_dir, name));
+    std::filesystem::remove(recording);
+    std::filesystem::remove_all(directory_of(recording) + "/" + name);
+    return recording;
   }
 
   /// Copies keep their modification times, by which OProfile's sessions know them.

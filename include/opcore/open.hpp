@@ -42,7 +42,7 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
   const std::string path = resolve_input(given);
   if (is_directory(path)) {
     const std::string archive = archive_of(path);
-    if (!archive.empty()) options.search.root = archive;
+    if (options.search.root.empty()) options.search.root = archive;
     return make_reader<oprofile::reader<oprofile_images>>(path, archive, names,
                                                           oprofile_images{names, options.search});
   }

@@ -133,13 +133,49 @@ def test_converting_or_archiving_a_session_keeps_its_report(replay, name):
     report = replay(f"opreport -c archive:archives/{name}")[1]
     converted = f"opimport archives/{name} -o out/p.opcore && opreport -c --input out/p.opcore"
     assert replay(converted)[1] == report != ""
-    if name != "jit":
-        assert (
-            replay(f"oparchive -o out/a archive:archives/{name} && opreport -c archive:out/a")[1]
-            == report
-        )
-    else:
-        assert (
-            "jit_hot"
-            in replay("oparchive -o out/a --session-dir=raw/jit && opreport -l archive:out/a")[1]
-        )
+    archived = f"oparchive -o out/a archive:archives/{name} && opreport -c archive:out/a"
+    assert replay(archived)[1] == report
+
+
+@pytest.mark.parametrize(
+    ("before", "asked", "same_as"),
+    [
+        (
+            "oparchive -o out/a archive:archives/threads; oparchive -o out/a archive:archives/plain",
+            "archive:out/a",
+            "archive:archives/plain",
+        ),
+        (
+            "oparchive -o out/a --input archives/plain --input archives/second",
+            "archive:out/a",
+            "--input archives/plain --input archives/second",
+        ),
+        (
+            "oparchive -o out/a archive:archives/history session:previous",
+            "archive:out/a session:previous",
+            "--input archives/history session:previous",
+        ),
+        (
+            "true",
+            "--input archives/plain --input archives/callgraph count:750000",
+            "archive:archives/callgraph",
+        ),
+        (
+            "mkdir -p out/var/lib; cp -a project/oprofile_data out/var/lib/oprofile",
+            "--session-dir out/var/lib/oprofile -R archives/plain -t=5",
+            "archive:archives/plain -t 5",
+        ),
+        (
+            "cp -a project/oprofile_data out/s; operf -d out/s true",
+            "--session-dir out/s session:previous -R archives/plain",
+            "archive:archives/plain",
+        ),
+    ],
+)
+def test_sessions_are_neither_mixed_nor_lost(replay, before, asked, same_as):
+    assert replay(f"{before}; opreport -l {asked}")[1] == replay(f"opreport -l {same_as}")[1] != ""
+
+
+def test_a_differential_shows_an_included_function_that_is_new(replay):
+    command = "opreport -l -i side_work { archive:archives/plain } { archive:archives/apps }"
+    assert re.search(r"\n154 .* \+\+\+ .*side_work\n", replay(command)[1])

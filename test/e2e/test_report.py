@@ -160,12 +160,13 @@ def test_folded_stacks_survive_a_round_trip(sh, build):
     "save",
     [
         lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("utf-8-sig"),
         lambda text: ("# made by hand\n\n" + text.replace("\n", "  \n\n")).rstrip().encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: subprocess.check_output([need("zstd")], input=text.encode()),
     ],
-    ids=["crlf", "bom", "blanks", "gzip", "zstd"],
+    ids=["crlf", "cr", "bom", "blanks", "gzip", "zstd"],
 )
 def test_folded_stacks_as_people_save_them(sh, report, save):
     (sh.folder / "saved").write_bytes(save(STACKS))

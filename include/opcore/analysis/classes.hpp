@@ -122,7 +122,7 @@ class classes {
   [[nodiscard]] std::string title(std::size_t i) const {
     std::vector<std::string> parts;
     for (const auto& [tag, text, value] : axes(i))
-      parts.push_back(fmt::format("{}:{}", tag, value));
+      parts.push_back(fmt::format("{}:{}", tag, spelled(value)));
     if (parts.empty() || event_ids_.size() > 1)
       parts.push_back(fmt::format("{}:{}", event_of(i).name, event_of(i).period));
     return join(parts, " ");
@@ -132,12 +132,14 @@ class classes {
   [[nodiscard]] std::string description(std::size_t i) const {
     std::vector<std::string> parts;
     for (const auto& [tag, text, value] : axes(i))
-      parts.push_back(fmt::format("{} {}", text, value));
+      parts.push_back(fmt::format("{} {}", text, spelled(value)));
     if (!parts.empty() && event_ids_.size() > 1) parts.push_back(event_of(i).name);
     return join(parts, ", ");
   }
 
  private:
+  static std::string spelled(std::int32_t id) { return id == -1 ? "all" : std::to_string(id); }
+
   static bool differ_only_in_mask(const event& a, const event& b) {
     return a.name == b.name && a.period == b.period;
   }

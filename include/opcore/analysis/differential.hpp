@@ -83,7 +83,8 @@ struct differential {
       throw error{
           "the two profiles have different classes: " + spelled(before) + " and " + spelled(after),
           "",
-          "Record both with the same events and counts, or narrow them with event: or --merge."};
+          "Each needs the same events and counts, in one order. Choose one with event:, and add up "
+          "threads and CPUs with --merge."};
   }
 };
 

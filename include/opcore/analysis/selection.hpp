@@ -9,6 +9,7 @@ namespace opcore::detail {
 struct symbol_filter {
   std::vector<std::string> included;
   std::vector<std::string> excluded;
+  bool may_be_absent = false;  ///< As on one side of a differential.
 
   [[nodiscard]] bool empty() const { return included.empty() && excluded.empty(); }
 
@@ -23,6 +24,7 @@ struct symbol_filter {
   /// A warning for each included name that no function has. If none has any, that is an error.
   [[nodiscard]] std::vector<notice> check_included(const resolver& names) const {
     std::vector<notice> missing;
+    if (may_be_absent) return missing;
     for (const std::string& pattern : included) {
       std::vector<std::string_view> others;
       for (std::size_t i = 0;

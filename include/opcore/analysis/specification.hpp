@@ -111,6 +111,9 @@ class specification {
     auto& list = tags_[tag] = tag == "archive" ? std::vector{value} : split_list(value);
     if (value.empty())
       throw error{"'" + word + "' has no value", "", "Put one right after the colon."};
+    // operf records this event under the name of what stands in for it.
+    if (tag == "event" && std::ranges::count(list, "cpu_clk_unhalted", to_lower) != 0)
+      list.insert(list.end(), {"cycles", "cpu-clock"});
     if (known < known_tags.begin() + first_numeric_tag) return;
     for (std::string& each : list) {
       const auto number = parse_number(each);

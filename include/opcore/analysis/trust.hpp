@@ -20,8 +20,9 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
     if (sum.samples >= enough) continue;
     const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
     out.push_back(
-        {fmt::format("too few samples: with {} of {}, a share may be off by {:.0f} points",
-                     sum.samples, names[id].name, (half.high - half.low) / 2),
+        {fmt::format(
+             "too few samples: the event '{}' has {}, so a share may be off by {:.0f} points",
+             names[id].name, sum.samples, (half.high - half.low) / 2),
          "Record a longer run, or sample faster with operf -F. opreport --confidence gives each "
          "share's range."});
   }

@@ -24,6 +24,9 @@ class recording_file {
         out_{place.file.empty() ? session_file(place.session_dir) : place.file, 0600} {
     if (out_.is_staged()) give_to_caller(out_.data());
     write(native::file_header());
+    if (place.appends && has_oprofile_session())
+      throw error{"cannot append to OProfile's sample files", place.session_dir,
+                  "Convert them first: opimport " + place.session_dir + " -o " + path()};
     if (place.appends && out_.is_staged()) copy_earlier_chunks();
   }
 
@@ -32,6 +35,7 @@ class recording_file {
 
   /// Gives the file its name. The session that was current becomes the previous one.
   void begin() {
+    if (has_oprofile_session()) keep_oprofile_session();
     if (lock_ && !place_.appends &&
         ::rename(path().c_str(), session_file(place_.session_dir, "previous").c_str()) != 0 &&
         errno != ENOENT)
@@ -41,6 +45,21 @@ class recording_file {
   }
 
  private:
+  [[nodiscard]] bool has_oprofile_session() const {
+    return lock_ && is_directory(find_session(place_.session_dir));
+  }
+
+  void keep_oprofile_session() const {
+    const std::string previous = directory_of(path()) + "/previous";
+    std::error_code problem;
+    std::filesystem::remove_all(previous, problem);
+    if (!problem) std::filesystem::remove(session_file(place_.session_dir, "previous"), problem);
+    if (!problem) std::filesystem::rename(find_session(place_.session_dir), previous, problem);
+    if (problem)
+      throw error{"cannot keep the previous session: " + problem.message(), previous,
+                  "Move it away, or use -o FILE."};
+  }
+
   /// A killed recorder may have left half a chunk, behind which nothing could be read.
   void copy_earlier_chunks() const try {
     const file earlier = file::open_regular(path(), O_NOFOLLOW);

@@ -38,6 +38,9 @@ class reader {
       const std::string block = input_.data().read_at(position_, block_size);
       text_ += position_ == 0 ? without_byte_order_mark(block) : block;
       position_ += block.size();
+      // Old Macs end a line with a carriage return alone.
+      for (std::size_t at = 0; (at = text_.find('\r', at)) < text_.size() - 1; ++at)
+        if (text_[at + 1] != '\n') text_[at] = '\n';
       at_end_ = block.empty();
       const std::size_t whole = at_end_ ? text_.size() : text_.rfind('\n') + 1;
       for (std::string_view lines{text_.data(), whole}; !lines.empty();)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <opcore/base/file.hpp>
 #include <opcore/model/image.hpp>
 
@@ -86,21 +87,33 @@ struct file_name {
 /// sorted.
 struct session_files {
   std::vector<file_name> samples;
-  std::vector<std::string> jit_objects;
-  std::vector<std::string> statistics;
+  /// JIT objects and loss counts: where each belongs, and where it is.
+  std::map<std::string, std::string> side_files;
   std::vector<std::string> strangers;
 
-  explicit session_files(const std::string& folder) {
+  /// `archive` is the top of the archive that holds the session, if it is in one.
+  session_files(const std::string& folder, const std::string& archive) {
     for (const std::string& path : files_below(folder)) {
       if (auto name = file_name::parse(path)) {
         samples.push_back(std::move(*name));
+      } else if (is_side_file(path)) {
+        side_files[path] = folder + "/" + path;
       } else {
-        (path.starts_with("stats/") ? statistics
-         : path.ends_with(".jo")    ? jit_objects
-                                    : strangers)
-            .push_back(path);
+        strangers.push_back(path);
       }
     }
+    if (archive.empty() || !side_files.empty()) return;
+    // OProfile's archives keep these under the session's original path.
+    const std::string session = "/samples/" + std::string{base_name(folder)} + "/";
+    for (const std::string& path : files_below(archive)) {
+      const std::size_t at = path.find(session);
+      const std::string inside = at != std::string::npos ? path.substr(at + session.size()) : "";
+      if (is_side_file(inside)) side_files[inside] = archive + "/" + path;
+    }
+  }
+
+  static bool is_side_file(std::string_view path) {
+    return path.starts_with("stats/") || path.ends_with(".jo");
   }
 
   static bool is_session(const std::string& folder) {

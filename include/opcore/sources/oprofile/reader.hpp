@@ -23,11 +23,14 @@ class reader {
  public:
   /// `archive` is the top of the archive that holds the session, if it is in one.
   reader(std::string folder, const std::string& archive, opcore::catalog& names, Files files)
-      : folder_{std::move(folder)}, catalog_{names}, files_{std::move(files)}, listed_{folder_} {
+      : folder_{std::move(folder)},
+        catalog_{names},
+        files_{std::move(files)},
+        listed_{folder_, archive} {
     if (listed_.samples.empty())
       throw error{"holds no sample files", folder_, "Name a session that has samples."};
     read_layout();
-    find_side_files(archive);
+    read_side_files();
     // Flat files go first: they alone tell the vDSO from other anonymous code, and have images'
     // times.
     std::ranges::stable_sort(listed_.samples, {}, [](const file_name& each) {
@@ -68,16 +71,8 @@ class reader {
     }
   }
 
-  /// OProfile's archives keep JIT objects and loss counts under the session's original path.
-  void find_side_files(const std::string& archive) {
-    std::vector<std::string> paths;
-    for (const auto* group : {&listed_.jit_objects, &listed_.statistics})
-      for (const std::string& each : *group) paths.push_back(folder_ + "/" + each);
-    const std::string session = "/samples/" + std::string{base_name(folder_)} + "/";
-    for (const std::string& each :
-         paths.empty() && !archive.empty() ? files_below(archive) : std::vector<std::string>{})
-      if (each.find(session) != std::string::npos) paths.push_back(archive + "/" + each);
-    for (const std::string& path : paths) {
+  void read_side_files() {
+    for (const auto& [relative_path, path] : listed_.side_files) {
       const std::string_view name = base_name(path);
       if (name.ends_with(".jo")) jit_objects_[std::string{name}] = path;
       if (name.starts_with("lost_"))
@@ -140,17 +135,22 @@ class reader {
     }
   }
 
+  /// As in OProfile, one event with two counts makes two classes, also across sessions.
   event_id event_of(const file_name& name) {
-    const auto [entry, is_new] = events_.try_emplace({name.event, name.period, name.unit_mask});
-    if (is_new)
-      entry->second = event_adder_.add(
-          catalog_,
-          {.name = name.event,
-           .description = to_lower(name.event) == "cpu_clk_unhalted" ? "CPU Clocks not Halted" : "",
-           .period = name.period,
-           .unit_mask = name.unit_mask,
-           .stacks = listed_.samples.back().callee ? stack_method::arcs : stack_method::none});
-    return entry->second;
+    for (std::size_t i = 0; i < catalog_.event_count(); ++i) {
+      const event& known = catalog_[event_id(i)];
+      if (std::tie(known.name, known.period, known.unit_mask) ==
+          std::tie(name.event, name.period, name.unit_mask))
+        return event_id(i);
+    }
+    return catalog_.add(
+        event{.name = name.event,
+              .description =
+                  to_lower(name.event) == "cpu_clk_unhalted" ? "CPU Clocks not Halted" : "",
+              .period = name.period,
+              .unit_mask = name.unit_mask,
+              .stacks = listed_.samples.back().callee ? stack_method::arcs : stack_method::none},
+        catalog_.event_count());
   }
 
   known_image image_of(const image_name& name, std::uint64_t time = 0, bool is_kernel = false) {
@@ -201,8 +201,6 @@ class reader {
   std::optional<abi> layout_;
   std::map<std::string, std::string> jit_objects_;
   std::map<std::string, known_image> images_;
-  std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, event_id> events_;
-  event_adder event_adder_;
   std::vector<sample> samples_;
   bool is_read_ = false;
 };

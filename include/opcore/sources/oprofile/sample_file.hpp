@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <bit>
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/sources/oprofile/abi.hpp>
