@@ -20,6 +20,7 @@ endif()
 if(OPCORE_BUILD_TOOLS)
   add_subdirectory(agent)
   add_subdirectory(disasm)
+  add_subdirectory(html)
   add_subdirectory(tools)
 endif()
 

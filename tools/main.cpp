@@ -19,6 +19,8 @@ constexpr std::array all_tools{
     tool{"opreport", "report", opreport, "print tables, call graphs and trees"},
     tool{"opannotate", "annotate", opannotate, "show samples on source lines and instructions"},
     tool{"opexport", "export", opexport, "write a profile for other programs"},
+    tool{"opdiff", "diff", opdiff, "compare runs, and tell change from noise"},
+    tool{"opcontrol", "control", opcontrol, "record the whole system in the background"},
     tool{"ocount", "count", ocount, "count events"},
     tool{"ophelp", "events", ophelp, "list the events of this machine"},
     tool{"oparchive", "archive", oparchive, "bundle a profile with its binaries"},

@@ -1,5 +1,6 @@
 #include <opcore/output/folded_writer.hpp>
 
+#include "html_export.hpp"
 #include "profile_input.hpp"
 
 namespace opcore::tools {
@@ -17,8 +18,12 @@ int opexport(const arguments& given) {
   input.declare(flags);
   input.declare_presentation(flags);
   const arguments words = flags.parse(given);
-  detail::choose(format, std::array<std::string_view, 1>{"folded"}, "a format");
+  detail::choose(format, std::array<std::string_view, 2>{"folded", "html"}, "a format");
   input.specify(words);
+  if (format == "html") {
+    export_html(input, output);
+    return 0;
+  }
 
   detail::text_sink out{output};
   const auto loaded = input.load({.stacks = true}, true);

@@ -13,6 +13,8 @@ int operf(const arguments& given);
 int opreport(const arguments& given);
 int opannotate(const arguments& given);
 int opexport(const arguments& given);
+int opdiff(const arguments& given);
+int opcontrol(const arguments& given);
 int ocount(const arguments& given);
 int ophelp(const arguments& given);
 int oparchive(const arguments& given);

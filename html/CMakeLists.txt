@@ -1,0 +1,1 @@
+add_library(opcore_html INTERFACE)
