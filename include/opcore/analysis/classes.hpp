@@ -54,6 +54,7 @@ struct separation {
   bool threads = false;
   bool libraries = true;  ///< Otherwise each image is an application of its own.
   bool unit_masks = true;
+  bool kernel = true;  ///< Otherwise the kernel and each module are applications of their own.
 };
 
 /// The groups of columns in one of OProfile's tables: one for each event that has samples, and for
@@ -115,7 +116,11 @@ class classes {
 
   /// The application that is charged for the sample's code in `held`.
   [[nodiscard]] text_id app_of(const sample_view& taken, image_id held) const {
-    return resolver_of(taken).path_of(apart_.libraries ? taken.task().app : held);
+    // Idle time and interrupts are no program's use of the kernel, and stay apart from it.
+    const bool is_no_process = taken.task().pid == 0 && taken.app().kind == image_kind::unknown;
+    const bool is_apart =
+        catalog_[held].in_kernel() ? apart_.kernel || is_no_process : apart_.libraries;
+    return resolver_of(taken).path_of(is_apart ? taken.task().app : held);
   }
 
   /// Such as "cpu:1", or "cycles:100000" if only events are told apart.

@@ -24,8 +24,12 @@ class loaded_profile {
   /// Call once. `needs` must include those of `chosen`. `kept` is what `--merge` has left apart.
   void read(const selection& chosen, distinctions needs, const separation& kept) {
     const recording_info& info = catalog().info;
-    apart_ = {kept.cpus && info.separate_cpus, kept.processes && info.separate_threads,
-              kept.threads && info.separate_threads, kept.libraries, kept.unit_masks};
+    apart_ = {kept.cpus && info.separate_cpus,
+              kept.processes && info.separate_threads,
+              kept.threads && info.separate_threads,
+              kept.libraries && info.separate_libraries,
+              kept.unit_masks,
+              kept.libraries && info.separate_kernel};
     needs.cpus = needs.cpus || apart_.cpus;
     needs.threads = needs.threads || apart_.processes;
     samples_ = fold(source_, names_, needs);

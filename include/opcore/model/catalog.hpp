@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
+#include <opcore/model/call_group.hpp>
 #include <opcore/model/event.hpp>
 #include <opcore/model/image.hpp>
 #include <opcore/model/recording_info.hpp>
@@ -132,6 +133,7 @@ class catalog {
   std::vector<frame> frames_;
   boost::unordered_flat_map<frame, frame_id, detail::frame_hash> frame_ids_;
   detail::stack_trie stacks_;
+  std::vector<detail::call_group> calls_;
 };
 
 namespace detail {
@@ -139,6 +141,9 @@ namespace detail {
 /// For opcore's own readers, which fill a catalog in bulk.
 struct catalog_access {
   static stack_trie& stacks(catalog& of) { return of.stacks_; }
+  /// What probes counted. It is no part of any event's total.
+  static std::vector<call_group>& calls(catalog& of) { return of.calls_; }
+  static const std::vector<call_group>& calls(const catalog& of) { return of.calls_; }
 };
 
 /// Adds the events of one profile, keeping apart those that share a name.

@@ -22,6 +22,8 @@ struct recording_info {
   std::string cpu_type{};         ///< OProfile's name for the CPU.
   bool separate_threads = false;  ///< Tables have columns for each thread, unless told otherwise.
   bool separate_cpus = false;
+  bool separate_libraries = true;  ///< Tables show a library under each program that used it.
+  bool separate_kernel = true;
 };
 
 /// Something that the user should know before trusting an answer.
@@ -39,6 +41,8 @@ namespace detail::counter {
 inline constexpr const char* lost_samples = "lost_samples";
 inline constexpr const char* discarded_samples = "discarded_samples";
 inline constexpr const char* lost_mappings = "lost_mapping_records";
+inline constexpr const char* lost_probe_hits = "lost_probe_hits";
+inline constexpr const char* probe_hits = "probe_hits";
 inline constexpr const char* shed_stacks = "shed_stacks";
 inline constexpr const char* throttled = "throttle_events";
 inline constexpr const char* unknown_records = "unknown_records";

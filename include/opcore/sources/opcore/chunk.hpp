@@ -26,6 +26,7 @@ inline constexpr bytes frames = "FRAM";
 inline constexpr bytes stacks = "STAK";
 inline constexpr bytes samples = "SMPL";
 inline constexpr bytes arcs = "arcs";
+inline constexpr bytes calls = "call";
 inline constexpr bytes counters = "cntr";
 inline constexpr bytes warnings = "warn";
 inline constexpr bytes end = "done";

@@ -21,7 +21,8 @@ struct counter_value {
 
 inline auto fields(recording_info& i) {
   return std::tie(i.command, i.host, i.kernel_release, i.machine, i.cpu, i.cpu_mhz, i.started,
-                  i.cpu_type, i.separate_threads, i.separate_cpus);
+                  i.cpu_type, i.separate_threads, i.separate_cpus, i.separate_libraries,
+                  i.separate_kernel);
 }
 inline auto fields(event& e) {
   return std::tie(e.name, e.description, e.is_clock, e.period, e.frequency, e.unit_mask,
@@ -37,6 +38,9 @@ inline auto fields(owned_symbol& s) {
                   s.named.placeholder);
 }
 inline auto fields(code_load& l) { return std::tie(l.owner, l.time, l.address, l.size, l.name); }
+inline auto fields(call_group& g) {
+  return std::tie(g.stack, g.task, g.calls, g.is_timed, g.total, g.longest, g.is_nested);
+}
 inline auto fields(counter_value& c) { return std::tie(c.name, c.value); }
 inline auto fields(notice& n) { return std::tie(n.text, n.remedy); }
 

@@ -31,6 +31,7 @@ class segment {
            each(type::loads, [&](byte_cursor& in) { add(get_entry<code_load>(in)); }) ||
            each(type::frames, [&](byte_cursor& in) { add_frame(in); }) ||
            each(type::stacks, [&](byte_cursor& in) { add_stack(in); }) ||
+           each(type::calls, [&](byte_cursor& in) { add(get_entry<call_group>(in)); }) ||
            each(type::counters, [&](byte_cursor& in) { add(get_entry<counter_value>(in)); }) ||
            each(type::warnings, [&](byte_cursor& in) { catalog_.warn(get_entry<notice>(in)); });
   }
@@ -64,6 +65,12 @@ class segment {
   void add(code_load added) {
     added.owner = translate(images_, index(added.owner));
     history_.add(std::move(added));
+  }
+
+  void add(call_group added) {
+    added.stack = translate(stacks_, index(added.stack));
+    added.task = translate(tasks_, index(added.task));
+    catalog_access::calls(catalog_).push_back(added);
   }
 
   /// A counter's entry is the segment's total so far.

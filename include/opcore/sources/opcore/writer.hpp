@@ -54,6 +54,11 @@ class writer {
                          first, std::min(most_samples_a_chunk, samples.size() - first))));
   }
 
+  /// For calls whose ids `add` has already defined.
+  void add_calls(const std::vector<call_group>& calls) {
+    add_all(type::calls, calls, [&](const call_group& each) { put_entry(payload_, each); });
+  }
+
   /// Says that the recording ended as it should, at `time` in nanoseconds since 1970.
   void finish(std::uint64_t time) {
     payload_.varint(time);
