@@ -163,6 +163,10 @@ void command_line::obsolete(const std::string& names, const std::string& kind,
       names, kind, [say](const std::string& /*value*/) { say(); }, help);
 }
 
+void command_line::free_short_help() {
+  parser_->app.set_help_flag("-?,--help,--usage", "Show this help");
+}
+
 arguments command_line::parse(const arguments& given) { return parser_->parse(given, false); }
 arguments command_line::parse_until_command(const arguments& given) {
   return parser_->parse(given, true);

@@ -38,6 +38,9 @@ class command_line {
   /// One of OProfile's flags that has no meaning now. It takes a value if `kind` is not empty.
   void obsolete(const std::string& names, const std::string& kind, const std::string& reason);
 
+  /// Lets the tool give -h another meaning.
+  void free_short_help();
+
   /// Returns the words that are not flags. Throws `finished` after `--help` and `--version`.
   arguments parse(const arguments& given);
   /// The same, but flags end at the first other word, which starts a command.

@@ -1,6 +1,7 @@
 #include <opcore/output/status_line.hpp>
 #include <opcore/output/top_functions.hpp>
 #include <opcore/record/recording_run.hpp>
+#include <opcore_disasm/disassemblers.hpp>
 
 #include "profile_input.hpp"
 
@@ -48,19 +49,49 @@ detail::recording_options parse(const arguments& given) {
                "Record into DIR/samples (default ./oprofile_data)");
   flags.option("-o,--output", "FILE", options.output.file, "Record into FILE instead");
   flags.flag("-a,--append", options.output.appends, "Add to the recording that is there");
-  flags.flag("-s,--system-wide", options.system_wide,
+  flags.flag("-s,--system-wide", options.sampling.whole_system,
              "Record all processes, until Ctrl-C or the command's end");
-  flags.flag("-t,--separate-thread", options.separate_threads,
+  flags.flag("-t,--separate-thread", options.target.info.separate_threads,
              "Reports get columns for each thread");
-  flags.flag("-c,--separate-cpu", options.separate_cpus, "Reports get columns for each CPU");
-  flags.obsolete("-k,--vmlinux", "FILE", "kernel names are taken from the running kernel");
+  flags.flag("-c,--separate-cpu", options.target.info.separate_cpus,
+             "Reports get columns for each CPU");
+  flags.option(
+      "--cpus", "LIST",
+      [&](const std::string& text) { options.target.cpus = detail::parse_cpu_list(text); },
+      "Take samples only on these CPUs, as in 0,2-5");
+  flags.option(
+      "--cgroup", "GROUP",
+      [&](const std::string& text) {
+        if (text.empty())
+          throw error{"the cgroup has no name", "",
+                      "Give --cgroup a path, a service or a container's id."};
+        options.target.cgroup = text;
+      },
+      "Record one container or service, as --system-wide does");
+  flags.flag("--wall", options.sampling.wall, "Record the time that threads spend waiting, too");
+  flags.repeated("--probe", "SPEC", options.probes.specifications,
+                 "Count and time each call of these functions (repeatable; needs root)");
+  flags.option(
+      "-k,--vmlinux", "FILE",
+      [&](const std::string& path) { options.target.vmlinux = detail::checked_vmlinux(path); },
+      "The running kernel's file, for its source lines and instructions");
+  flags.flag(
+      "--no-vmlinux", [&] { options.target.vmlinux.clear(); },
+      "Name the kernel's code from /proc/kallsyms (the default)");
   flags.obsolete("-l,--lazy-conversion", "", "samples are always written as they come");
   flags.obsolete("-V,--verbose", "LIST", "opreport --stats gives the details of a recording");
   flags.flag(
       "-u", [] { parse({"--help"}); }, "The same as --help");
   options.command = flags.parse_until_command(given);
-  options.sampling.stacks = stacks.value_or(!options.system_wide);
-  const bool has_other_target = !options.command.empty() || options.system_wide;
+  const bool has_only_cpus =
+      !options.target.cpus.empty() && options.command.empty() && options.pid == 0;
+  if (!options.target.cgroup.empty() || has_only_cpus) options.sampling.whole_system = true;
+  if (options.sampling.wall && !options.target.cpus.empty())
+    throw error{"--wall follows threads on all CPUs", "", "Leave out --cpus."};
+  options.probes.decode = [decoder = std::make_shared<detail::combined_disassembler>()](
+                              auto... what) { return decoder->decode(what...); };
+  options.sampling.stacks = stacks.value_or(!options.sampling.whole_system);
+  const bool has_other_target = !options.command.empty() || options.sampling.whole_system;
   if (has_other_target == (options.pid != 0))
     throw error{options.pid == 0 ? "nothing to profile"
                                  : "--pid and another target cannot both be profiled",
@@ -102,7 +133,9 @@ void conclude(const detail::recording_options& options, const std::string& path,
   if (!options.output.file.empty()) place = " --input " + detail::shell_word(path);
   if (on_terminal)
     note({fmt::format("Next: opreport -l{0}{1}", place,
-                      options.sampling.stacks ? "   or   opreport --tree" + place : "")});
+                      !options.probes.specifications.empty() ? "   or   opreport --probes" + place
+                      : options.sampling.stacks              ? "   or   opreport --tree" + place
+                                                             : "")});
 } catch (const error& failure) {
   warn({failure.what(), failure.remedy()});
 }

@@ -7,7 +7,8 @@
 #include <opcore/output/xml_writer.hpp>
 #include <opcore/symbols/symbolizer.hpp>
 
-#include "opreport_options.hpp"
+#include "live_report.hpp"
+#include "probe_report.hpp"
 
 namespace opcore::tools {
 namespace {
@@ -99,11 +100,17 @@ detail::grid make_grid(loaded_profile& loaded, const report_options& options) {
 
 int opreport(const arguments& given) {
   const report_options options{given};
+  if (options.is_live) {
+    show_live(options);
+    return 0;
+  }
   detail::text_sink out{options.output};
   const auto table = std::make_shared<symbolizer>(options.input.search);
   const auto loaded = options.input.load(options.needs, options.shown == view::tree, table);
   if (options.baseline) {
     write_differential(out, *loaded, *options.baseline, options);
+  } else if (options.shown == view::probes) {
+    write_probes(out, *loaded, options);
   } else if (options.format == output_format::xml) {
     write_xml(out, *loaded, *table, options);
   } else if (options.format == output_format::json) {
@@ -118,7 +125,7 @@ int opreport(const arguments& given) {
                        options.style.full_paths);
   }
   out.finish();
-  tell_trust(*loaded, options.uses_stacks);
+  if (options.shown != view::probes) tell_trust(*loaded, options.uses_stacks);
   return 0;
 }
 

@@ -13,7 +13,7 @@ enum class output_format : std::uint8_t { text, csv, json, xml };
 /// What `opreport` was asked for, checked.
 struct report_options {
   /// The first three are OProfile's.
-  enum class view : std::uint8_t { images, symbols, call_graph, groups, tree, statistics };
+  enum class view : std::uint8_t { images, symbols, call_graph, groups, tree, statistics, probes };
 
   profile_input input;
   std::optional<profile_input> baseline;  ///< The old side of a differential.
@@ -27,6 +27,7 @@ struct report_options {
   detail::call_tree::direction direction{};
   arguments keys;
   bool details = false;
+  bool is_live = false;
   detail::distinctions needs;
   bool uses_stacks = false;
 
@@ -53,7 +54,7 @@ struct report_options {
     for (const std::string& name : keys) needs.add(detail::key::parse(name));
     input.chosen.add_needs(needs);
     uses_stacks = needs.stacks || shown == view::call_graph || shown == view::tree;
-    needs.stacks = uses_stacks || shown == view::statistics;
+    needs.stacks = uses_stacks || shown >= view::statistics;
   }
 
   /// What an XML report says of how it was made.
@@ -82,6 +83,8 @@ struct report_options {
                "The call tree; --tree=bottom-up starts from the functions that ran");
     flags.list("--group-by", "KEYS", keys, detail::join(detail::key::names, ",") + ":INTERVAL");
     flags.flag("--stats", statistics_, "What was recorded, lost and left unnamed");
+    flags.flag("--probes", probes_, "Exact calls and latencies, from operf --probe");
+    flags.flag("--live", is_live, "Follow a growing recording, as top does");
     flags.list("-i,--include-symbols", "NAMES", input.chosen.symbols.included,
                "Only these functions (names or globs)");
     flags.list("-e,--exclude-symbols", "NAMES", input.chosen.symbols.excluded,
@@ -117,14 +120,20 @@ struct report_options {
   }
 
   void choose_view() {
-    const std::array asked{call_graph_, details, !tree_.empty(), !keys.empty(), statistics_};
+    const std::array asked{call_graph_,   details,     !tree_.empty(),
+                           !keys.empty(), statistics_, probes_};
     if (std::ranges::count(asked, true) > 1)
-      throw error{"-c, -d, --tree, --group-by and --stats are different reports", "",
+      throw error{"-c, -d, --tree, --group-by, --stats and --probes are different reports", "",
                   "Ask for one at a time."};
     if (symbols_ || details || format == output_format::xml) shown = view::symbols;
     if (call_graph_) shown = view::call_graph;
     if (!keys.empty()) shown = view::groups;
     if (statistics_) shown = view::statistics;
+    if (probes_) shown = view::probes;
+    if (is_live && shown == view::images) {
+      shown = view::groups;
+      keys = {"app", "image", "symbol"};
+    }
     if (!tree_.empty()) {
       shown = view::tree;
       const std::array<std::string_view, 2> directions{"top-down", "bottom-up"};
@@ -142,6 +151,10 @@ struct report_options {
 
   void check_combination(bool is_differential) const {
     const bool is_xml = format == output_format::xml;
+    if (is_live && ((shown != view::symbols && shown != view::groups) || is_differential ||
+                    format != output_format::text || !output.empty()))
+      throw error{"--live shows one table, as text on standard output", "",
+                  "Choose its columns with -l or --group-by."};
     if (shown == view::images && (style.source_lines || style.addresses || style.accumulated ||
                                   std::ranges::count(sort_keys_, "vma") != 0))
       throw error{"-g, -w, -a and -s vma are meaningless without --symbols", "", "Add -l."};
@@ -166,6 +179,7 @@ struct report_options {
   bool symbols_ = false;
   bool call_graph_ = false;
   bool statistics_ = false;
+  bool probes_ = false;
   std::string tree_;
   std::string threshold_;
   arguments sort_keys_;

@@ -66,10 +66,8 @@ def test_append_adds_to_the_session_even_after_a_crash(sh, prog):
 
 
 def test_flags_without_a_meaning_get_a_note(sh):
-    done = sh.record(
-        "-l", "-V", "all", "--vmlinux=/boot/vmlinux", "-e", "CPU_CLK_UNHALTED:1000000:0:1:1", "true"
-    )
-    assert done.stderr.count("has no effect") == 3
+    done = sh.record("-l", "-V", "all", "-e", "CPU_CLK_UNHALTED:1000000:0:1:1", "true")
+    assert done.stderr.count("has no effect") == 2
     sh.record("-e", "CPU_CLK_UNHALTED:1000000", "/usr/bin/python3", "-c", "sum(range(3000000))")
     assert sh.counts("event", "event:CPU_CLK_UNHALTED").total() > 0
     assert "has no effect" in sh.run("opreport", "--verbose=debug").stderr

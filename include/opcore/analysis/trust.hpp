@@ -48,6 +48,10 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
                                "have no name or a wrong one",
                                lost),
                    "Record again on a quieter machine."});
+  if (const auto lost = names.counted(counter::lost_switches))
+    out.push_back(
+        {fmt::format("{} context switches were lost, so some time is in the wrong state", lost),
+         "Record again as root, which allows larger buffers."});
   if (const auto times = names.counted(counter::throttled))
     out.push_back(
         {fmt::format(
@@ -77,7 +81,7 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
   };
   for (std::size_t i = 0; i < names.event_count(); ++i) {
     const event& timer = names[event_id(i)];
-    if (!timer.samples_user ||
+    if (!timer.samples_user || timer.name == wall_clock_event ||
         !(timer.is_clock || (timer.name == "cycles" && timer.frequency != 0)))
       continue;
     const auto kernel = names.counted(counter::kernel_time);
@@ -110,6 +114,21 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
                      "A busy hypervisor also takes time unseen."});
     return;
   }
+}
+
+inline void check_idleness(const catalog& names, std::vector<notice>& out) {
+  const std::uint64_t elapsed = names.counted(counter::wall_time);
+  const std::uint64_t used =
+      std::max(names.counted(counter::cpu_time),
+               names.counted(counter::user_time) + names.counted(counter::kernel_time));
+  const bool is_measured = names.counters.contains(counter::queued_time);
+  if (!is_measured || elapsed < 500'000'000 || names[event_id{}].name == wall_clock_event ||
+      4 * (used + names.counted(counter::queued_time)) > elapsed)
+    return;
+  out.push_back({fmt::format("the program was on a CPU for only {:.0f}% of the {:.1f} s, and this "
+                             "profile does not show the rest",
+                             percent(used, elapsed), static_cast<double>(elapsed) / 1e9),
+                 "operf --wall shows what it was waiting for."});
 }
 
 inline void check_names(const catalog& names, const coverage& shown, const name_explainer& explain,
@@ -198,6 +217,7 @@ inline std::vector<notice> weaknesses(const catalog& names,
   check_sample_count(names, shown, found);
   check_losses(names, samples, found);
   check_unsampled_time(names, recorded, found);
+  if (names.event_count() != 0) check_idleness(names, found);
   check_names(names, shown, explain, found);
   return found;
 }

@@ -42,6 +42,7 @@ inline constexpr const char* lost_samples = "lost_samples";
 inline constexpr const char* discarded_samples = "discarded_samples";
 inline constexpr const char* lost_mappings = "lost_mapping_records";
 inline constexpr const char* lost_probe_hits = "lost_probe_hits";
+inline constexpr const char* lost_switches = "lost_switch_records";
 inline constexpr const char* probe_hits = "probe_hits";
 inline constexpr const char* shed_stacks = "shed_stacks";
 inline constexpr const char* throttled = "throttle_events";
@@ -51,8 +52,14 @@ inline constexpr const char* unknown_chunks = "unknown_chunks";
 inline constexpr const char* cpu_time = "cpu_time_ns";
 inline constexpr const char* user_time = "user_time_ns";
 inline constexpr const char* kernel_time = "kernel_time_ns";
+inline constexpr const char* queued_time = "queued_time_ns";
 inline constexpr const char* wall_time = "wall_time_ns";
 inline constexpr const char* threads_started = "threads_started";
 }  // namespace detail::counter
+
+namespace detail {
+/// The event of `operf --wall`.
+inline constexpr const char* wall_clock_event = "wall-clock";
+}  // namespace detail
 
 }  // namespace opcore

@@ -45,7 +45,8 @@ inline void write_csv(text_sink& out, const grid& data) {
 }
 
 /// Aligned columns. One very long name does not push the next column away on every row.
-inline void write_text(text_sink& out, const grid& data, bool with_titles, bool full_paths) {
+inline std::string aligned_text(const grid& data, bool with_titles, bool full_paths,
+                                const palette& colours) {
   constexpr std::size_t widest = 48;
   const auto shown = [&](std::size_t column, const std::string& cell) {
     return printable(data.columns[column].holds == grid::kind::path && !full_paths ? base_name(cell)
@@ -65,14 +66,19 @@ inline void write_text(text_sink& out, const grid& data, bool with_titles, bool 
       const double heat =
           data.columns[i].holds == grid::kind::percent ? parse_decimal(cell).value_or(0) : 0;
       text += data.columns[i].is_numeric()
-                  ? out.colours.heat(heat, fmt::format("{:>{}}", cell, widths[i]))
+                  ? colours.heat(heat, fmt::format("{:>{}}", cell, widths[i]))
                   : fmt::format("{:<{}}", cell, widths[i]);
       text += "  ";
     }
     return text.erase(text.find_last_not_of(' ') + 1);
   };
-  if (with_titles) out.print("{}\n", out.colours.bold(line(titles)));
-  for (const auto& row : data.rows) out.print("{}\n", line(row));
+  std::string text = with_titles ? colours.bold(line(titles)) + '\n' : "";
+  for (const auto& row : data.rows) text += line(row) + '\n';
+  return text;
+}
+
+inline void write_text(text_sink& out, const grid& data, bool with_titles, bool full_paths) {
+  out.write(aligned_text(data, with_titles, full_paths, out.colours));
 }
 
 }  // namespace opcore::detail

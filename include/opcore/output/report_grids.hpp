@@ -28,16 +28,16 @@ inline void add_amount_cells(std::vector<std::string>& row, const tally& amount,
   if (style.confidence) row.insert(row.end(), {decimal_text(range.low), decimal_text(range.high)});
 }
 
+inline grid::column key_column(const std::string& name) {
+  if (name == "app" || name == "image" || name == "file") return {name, grid::kind::path};
+  return {name, key::parse(name).is_number() ? grid::kind::number : grid::kind::text};
+}
+
 /// `--group-by`. Events are never added up, so with several each row ends in its event.
 inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_names,
                          const layout& style) {
   grid data;
-  for (const std::string& name : key_names) {
-    const bool is_path = name == "app" || name == "image" || name == "file";
-    data.columns.push_back({name, key::parse(name).is_number() ? grid::kind::number
-                                  : is_path                    ? grid::kind::path
-                                                               : grid::kind::text});
-  }
+  for (const std::string& name : key_names) data.columns.push_back(key_column(name));
   add_amount_columns(data, style);
   const bool adds_event = !rows.empty() && rows[0].event != rows[rows.size() - 1].event &&
                           std::ranges::find(key_names, "event") == key_names.end();

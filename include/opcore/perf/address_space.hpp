@@ -46,10 +46,10 @@ class address_space {
     return recent_.place(at);
   }
 
-  /// Gives the mappings of one image to another.
-  void reassign(image_id from, image_id to) {
-    for (auto& entry : mappings_)
-      if (entry.second.image == from) entry.second.image = to;
+  /// Gives each mapping to the image that `replace` returns for its own.
+  template <class Replace>
+  void reassign(Replace replace) {
+    for (auto& entry : mappings_) entry.second.image = replace(entry.second.image);
     recent_ = {};
   }
 

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <opcore/model/catalog.hpp>
+#include <opcore/model/recording_info.hpp>
 #include <opcore/perf/event_names.hpp>
 #include <opcore/perf/record.hpp>
 
@@ -35,10 +36,15 @@ inline event describe_event(const perf_event_attr& attr, std::string name) {
 /// Tells which event wrote a record, and so how the record is laid out.
 class event_table {
  public:
+  /// What the recorder opened an event for.
+  enum class purpose : std::uint8_t { samples, mappings, switches, switch_stacks, probe };
+
   struct entry {
     perf_event_attr attr{};
     std::string name{};
     std::optional<event_id> event{};  ///< Its place in the catalog, once it has one.
+    purpose serves = purpose::samples;
+    std::size_t probe = 0;  ///< Which of the probes' events it is.
   };
 
   entry& add(const perf_event_attr& attr) { return entries_.emplace_back(entry{.attr = attr}); }
@@ -101,5 +107,15 @@ class event_table {
   std::deque<entry> entries_;
   boost::unordered_flat_map<std::uint64_t, entry*> by_id_;
 };
+
+/// The counter of lost records, for the events of one purpose.
+inline const char* loss_counter(event_table::purpose of) {
+  switch (of) {
+    case event_table::purpose::mappings: return counter::lost_mappings;
+    case event_table::purpose::switches: return counter::lost_switches;
+    case event_table::purpose::probe: return counter::lost_probe_hits;
+    default: return counter::lost_samples;
+  }
+}
 
 }  // namespace opcore::detail

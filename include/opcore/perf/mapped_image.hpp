@@ -16,6 +16,12 @@ inline std::string module_label(std::string_view path) {
   return label;
 }
 
+/// Code that the kernel made, such as a BPF program. The record of its loading is all that names
+/// it.
+inline bool is_kernel_generated(const image& of) {
+  return of.kind == image_kind::module && of.created != 0;
+}
+
 /// Memory with no file behind it has one of these names.
 inline bool is_anonymous(const mapping_record& mapped) {
   constexpr std::array<std::string_view, 7> prefixes{

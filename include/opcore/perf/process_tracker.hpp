@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <opcore/model/catalog.hpp>
 #include <opcore/perf/address_space.hpp>
 #include <opcore/perf/record.hpp>
+#include <set>
 #include <unordered_map>
 
 namespace opcore::detail {
@@ -26,6 +28,7 @@ class process_tracker {
     std::int32_t tid = 0;
     std::shared_ptr<process> owner{};
     std::string comm{};
+    std::uint64_t cgroup = 0;
     bool exited = false;
     // The catalog's entry for the fields above, and the application that it was made with.
     std::optional<task_id> task{};
@@ -38,14 +41,15 @@ class process_tracker {
 
   process& process_of(std::int32_t pid) { return *shared_process(pid); }
 
-  /// The reference lasts until another thread is asked for.
-  thread& thread_of(std::int32_t pid, std::int32_t tid) {
+  /// The reference lasts until another thread is asked for. `cgroup` is a sample's, if it has one.
+  thread& thread_of(std::int32_t pid, std::int32_t tid, std::uint64_t cgroup = 0) {
     thread& found = threads_[tid];
     // A dying task is sampled with the pid -1.
     if (!found.owner || (found.owner->pid != pid && pid != -1)) {
       found = {.tid = tid, .owner = shared_process(pid)};
       found.comm = pid == 0 ? "swapper" : leader_comm(pid);
     }
+    if (cgroup != 0 && std::exchange(found.cgroup, cgroup) != cgroup) found.task.reset();
     return found;
   }
 
@@ -54,16 +58,19 @@ class process_tracker {
             std::uint64_t time, bool copy_mappings) {
     const thread& parent = thread_of(parent_pid, parent_tid);
     std::string comm = parent.comm;
+    const std::uint64_t cgroup = parent.cgroup;
     if (pid != parent_pid && pid == tid) {
       auto child = std::make_shared<process>(copy_mappings ? *parent.owner : process{});
       child->pid = pid;
       child->created = time;
       // From now on parent and child generate different code at the same addresses.
       if (const auto inherited = std::exchange(child->generated_code, std::nullopt))
-        child->space.reassign(*inherited, generated_code(*child));
+        child->space.reassign(
+            [&](image_id id) { return id == inherited ? generated_code(*child) : id; });
       processes_[pid] = std::move(child);
     }
-    threads_[tid] = {.tid = tid, .owner = shared_process(pid), .comm = std::move(comm)};
+    threads_[tid] = {
+        .tid = tid, .owner = shared_process(pid), .comm = std::move(comm), .cgroup = cgroup};
   }
 
   void exec(std::int32_t pid, std::uint64_t time) {
@@ -71,6 +78,16 @@ class process_tracker {
     // A thread that calls exec takes the place of the leader, which has just exited.
     thread_of(pid, pid).exited = false;
   }
+
+  /// For a running process whose mappings we may not read, lest it pass for a thread of the kernel.
+  void mark_as_hidden(std::int32_t pid) {
+    if (process& hidden = process_of(pid); !hidden.app) {
+      hidden.app = image_id::unknown;
+      hidden.app_is_certain = true;
+    }
+  }
+
+  void name_cgroup(std::uint64_t id, std::string_view path) { cgroups_[id] = path; }
 
   void rename(std::int32_t pid, std::int32_t tid, std::string_view comm) {
     thread& renamed = thread_of(pid, tid);
@@ -116,12 +133,38 @@ class process_tracker {
                                        .tid = sampled.tid,
                                        .comm = sampled.comm,
                                        .app = app,
-                                       .host = host});
+                                       .host = host,
+                                       .cgroup = cgroup_of(sampled)});
     }
     return *sampled.task;
   }
 
+  /// Goes on from the state of another catalog, whose images `translate` brings into ours.
+  template <class Translate>
+  void succeed(process_tracker& earlier, Translate translate) {
+    // Only the last few to exit can still be sampled.
+    for (; earlier.exited_.size() > 64; earlier.exited_.pop_front())
+      earlier.forget(earlier.exited_.front());
+    threads_ = std::move(earlier.threads_);
+    exited_ = std::move(earlier.exited_);
+    std::set<process*> carried;
+    for (auto& [tid, each] : threads_) {
+      each.task.reset();
+      each.recent_stack = {};
+      if (const auto path = earlier.cgroups_.find(each.cgroup); path != earlier.cgroups_.end())
+        cgroups_.insert(*path);
+      process& owner = *each.owner;
+      if (!carried.insert(&owner).second) continue;
+      if (earlier.processes_[owner.pid] == each.owner) processes_[owner.pid] = each.owner;
+      owner.space.reassign(translate);
+      for (auto* image : {&owner.app, &owner.generated_code})
+        if (*image) *image = translate(**image);
+    }
+  }
+
   std::string host;
+  /// Gives the path of a cgroup that no record has named, from its id and a thread in it.
+  std::function<std::string(std::uint64_t, std::int32_t)> find_cgroup;
 
  private:
   static constexpr std::size_t remembered_exits = 4096;
@@ -130,6 +173,13 @@ class process_tracker {
     auto& found = processes_[pid];
     if (!found) found = std::make_shared<process>(process{.pid = pid});
     return found;
+  }
+
+  const std::string& cgroup_of(const thread& sampled) {
+    const auto [entry, is_new] = cgroups_.try_emplace(sampled.cgroup);
+    if (is_new && sampled.cgroup != 0 && find_cgroup)
+      entry->second = find_cgroup(sampled.cgroup, sampled.tid);
+    return entry->second;
   }
 
   [[nodiscard]] std::string leader_comm(std::int32_t pid) const {
@@ -150,6 +200,7 @@ class process_tracker {
   boost::unordered_flat_map<std::int32_t, thread> threads_;
   std::unordered_map<std::int32_t, std::shared_ptr<process>> processes_;
   std::deque<std::int32_t> exited_;
+  std::unordered_map<std::uint64_t, std::string> cgroups_;
 };
 
 }  // namespace opcore::detail

@@ -6,6 +6,7 @@
 #include <opcore/base/address.hpp>
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/base/text.hpp>
+#include <opcore/model/sample.hpp>
 #include <string>
 
 namespace opcore::detail {
@@ -28,6 +29,12 @@ class record {
  private:
   const char* start_;
 };
+
+inline thread_state state_after_switch(record raw) {
+  if ((raw.misc() & PERF_RECORD_MISC_SWITCH_OUT) == 0) return thread_state::running;
+  return (raw.misc() & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? thread_state::runnable
+                                                                 : thread_state::blocked;
+}
 
 /// A range of memory that a process or the kernel has mapped.
 struct mapping_record {

@@ -15,7 +15,8 @@ inline std::size_t copy_compacted(record raw, const sample_record& sampled, std:
                                   char* into) {
   const std::size_t head = record::header_size + sampled.stack_size_at;
   const std::uint64_t used = std::min(sampled.user.stack.size(), keep) & ~std::uint64_t{7};
-  const auto size = static_cast<std::uint16_t>(head + 8 + (used == 0 ? 0 : used + 8));
+  const std::size_t tail = head + 8 + (used == 0 ? 0 : used + 8);
+  const auto size = static_cast<std::uint16_t>(tail + sampled.after_stack.size());
   std::memcpy(into, raw.whole().data(), head);
   std::memcpy(into + 6, &size, sizeof size);
   std::memcpy(into + head, &used, 8);
@@ -23,6 +24,7 @@ inline std::size_t copy_compacted(record raw, const sample_record& sampled, std:
     std::memcpy(into + head + 8, sampled.user.stack.data(), used);
     std::memcpy(into + head + 8 + used, &used, 8);
   }
+  sampled.after_stack.copy(into + tail, sampled.after_stack.size());
   return size;
 }
 

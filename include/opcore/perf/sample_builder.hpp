@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/perf/event_table.hpp>
+#include <opcore/perf/interrupt_code.hpp>
 #include <opcore/perf/mapped_image.hpp>
 #include <opcore/perf/stack_builder.hpp>
 
@@ -23,6 +24,7 @@ class sample_builder {
   }
 
   void map_user(const mapping_record& mapped) {
+    if (mapped.pid == 0) return;
     auto& owner = tracker_.process_of(mapped.pid);
     const auto end = address_space::end_of(mapped.start, mapped.length);
     if (!mapped.executable) return owner.space.unmap(mapped.start, end);
@@ -43,7 +45,24 @@ class sample_builder {
   void map_kernel(const mapping_record& mapped) {
     image found = kernel_image(mapped);
     code_.identify(found, mapped);
-    kernel_.map(catalog_.add(std::move(found)), mapped);
+    kernel_.map(catalog_.add(std::move(found)), mapped.start, mapped.length);
+  }
+
+  /// For a sample that no record holds. Its task is filled in.
+  void add(const sample& made, std::int32_t pid, std::int32_t tid) {
+    emit(made, tracker_.thread_of(pid, tid));
+  }
+
+  stack_id stack_of(sample_record& sampled, const perf_event_attr& attr, unsigned mode) {
+    return stacks_.build(sampled, attr, mode,
+                         tracker_.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup));
+  }
+
+  /// Goes on from a builder of another catalog, whose images `translate` brings into ours.
+  template <class Translate>
+  void succeed(sample_builder& earlier, Translate translate) {
+    tracker_.succeed(earlier.tracker_, translate);
+    kernel_.succeed(earlier.kernel_, translate);
   }
 
   /// Call when no more records will come.
@@ -55,9 +74,15 @@ class sample_builder {
   void set_origin(std::uint64_t time) { origin_ = time; }
   [[nodiscard]] std::uint64_t origin() const { return origin_.value_or(0); }
   process_tracker& tracker() { return tracker_; }
+  kernel_space& kernel() { return kernel_; }
   /// What has been built. The caller takes it and clears it.
   std::vector<sample>& samples() { return samples_; }
   [[nodiscard]] const std::vector<sample>& samples() const { return samples_; }
+
+  /// With it, samples in interrupts are taken from the thread that they interrupted.
+  const interrupt_code* interrupts = nullptr;
+  /// False inside a container, where every process outside it has that pid too.
+  bool pid_0_is_idle = true;
 
  private:
   /// A sample taken during exec waits to learn which executable it belongs to.
@@ -78,11 +103,13 @@ class sample_builder {
         return;
       case PERF_RECORD_COMM: {
         const auto [pid, tid] = in.read<std::array<std::int32_t, 2>>();
+        if (pid == 0) return;
         if ((raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) tracker_.exec(pid, time);
         return tracker_.rename(pid, tid, in.c_string());
       }
       case PERF_RECORD_FORK: {
         const auto [pid, parent_pid, tid, parent_tid] = in.read<std::array<std::int32_t, 4>>();
+        if (pid == 0) return;
         const bool is_new = (raw.misc() & PERF_RECORD_MISC_FORK_EXEC) == 0;
         if (is_new) ++catalog_.counters[counter::threads_started];
         return tracker_.fork(pid, tid, parent_pid, parent_tid, time, is_new);
@@ -93,16 +120,22 @@ class sample_builder {
         return tracker_.exit(tid);
       }
       case PERF_RECORD_LOST: {
-        // The recorder has a ring for mappings, fed by an event that takes no samples.
+        // The recorder keeps records of different purposes in different rings.
         const event_table::entry* writer = events_.with_id(in.u64());
-        const bool has_samples = writer == nullptr || writer->event;
-        catalog_.counters[has_samples ? counter::lost_samples : counter::lost_mappings] += in.u64();
+        catalog_
+            .counters[writer == nullptr ? counter::lost_samples : loss_counter(writer->serves)] +=
+            in.u64();
         return;
       }
       case PERF_RECORD_LOST_SAMPLES:
         // perf repeats its totals in such records, without a time, when it ends.
         if (time != 0) catalog_.counters[counter::lost_samples] += in.u64();
         return;
+      case PERF_RECORD_KSYMBOL: return kernel_.add_generated(raw, time);
+      case PERF_RECORD_CGROUP: {
+        const std::uint64_t id = in.u64();
+        return tracker_.name_cgroup(id, in.c_string());
+      }
       case PERF_RECORD_THROTTLE: ++catalog_.counters[counter::throttled]; return;
       default:
         if (raw.type() == 0 || raw.type() >= PERF_RECORD_MAX)
@@ -114,18 +147,19 @@ class sample_builder {
     const event_table::entry* writer = events_.writer_of(raw);
     if (writer == nullptr || !writer->event) throw malformed{"a sample of an undeclared event"};
     sample_record sampled = decode_sample(raw, writer->attr, with_stacks_);
-    auto& thread = tracker_.thread_of(sampled.user.pid, sampled.user.tid);
+    auto& thread = tracker_.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup);
     const std::uint64_t time = sampled.user.time;
     if (!origin_) origin_ = time;
 
     const bool in_kernel = raw.cpu_mode() == PERF_RECORD_MISC_KERNEL ||
                            raw.cpu_mode() == PERF_RECORD_MISC_GUEST_KERNEL;
-    sample taken{.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread),
-                 .event = *writer->event,
+    sample taken{.event = *writer->event,
                  .cpu = sampled.cpu,
                  .time = time - std::min(time, *origin_),
                  .weight = sampled.period,
                  .mode = in_kernel ? cpu_mode::kernel : cpu_mode::user};
+    if (interrupts != nullptr && take_from_interrupt(taken, sampled)) return;
+    taken.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread);
     if (sampled.readings.empty()) return emit(taken, thread);
 
     // A group's leader samples for all members: each gets what it has counted since last time.
@@ -139,6 +173,31 @@ class sample_builder {
     }
   }
 
+  /// An event without stacks has a kernel chain only to tell this, and loses it here.
+  bool take_from_interrupt(sample taken, sample_record& sampled) {
+    const word_span chain = sampled.callchain;
+    const bool keeps_chain = catalog_[taken.event].stacks != stack_method::none;
+    if (!keeps_chain) {
+      sampled.has_callchain = false;
+      sampled.callchain = {};
+    }
+    const std::size_t depth = !chain.empty() && chain[0] == PERF_CONTEXT_KERNEL
+                                  ? interrupts->depth_in(chain.from(1), PERF_CONTEXT_MAX)
+                                  : 0;
+    if (depth == 0) return false;
+    taken.stack = stacks_.build_in_kernel(sampled, keeps_chain ? depth : 1);
+    if (!interrupt_task_)
+      interrupt_task_ =
+          catalog_.add(task{0, 0, "[interrupts]", pseudo_app("[interrupts]"), tracker_.host});
+    taken.task = *interrupt_task_;
+    samples_.push_back(taken);
+    return true;
+  }
+
+  image_id pseudo_app(const char* name) {
+    return catalog_.add(image{.kind = image_kind::unknown, .path = name});
+  }
+
   void emit(sample taken, process_tracker::thread& sampled) {
     constexpr std::size_t most_held = 4096;
     if (sampled.owner->in_exec && held_.size() < most_held)
@@ -147,7 +206,9 @@ class sample_builder {
   }
 
   void deliver(sample taken, process_tracker::thread& sampled) {
-    const auto& app = sampled.owner->app;
+    auto& app = sampled.owner->app;
+    if (!app && sampled.owner->pid == 0)
+      app = pseudo_app(pid_0_is_idle ? "[idle]" : "[idle or outside this container]");
     // A task with no executable is one of the kernel's own threads.
     const bool is_kernel_thread = !app && taken.mode == cpu_mode::kernel;
     taken.task = tracker_.task_of(
@@ -169,6 +230,7 @@ class sample_builder {
   stack_builder<Code> stacks_{catalog_, kernel_, code_};
   bool with_stacks_;
   std::optional<std::uint64_t> origin_;
+  std::optional<task_id> interrupt_task_;
   std::map<std::pair<std::uint64_t, std::int32_t>, std::uint64_t> last_readings_;
   std::vector<held_sample> held_;
   std::vector<sample> samples_;

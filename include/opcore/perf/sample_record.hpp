@@ -17,10 +17,12 @@ struct sample_record {
   std::uint64_t id = 0;
   std::int32_t cpu = -1;
   std::uint64_t period = 1;
+  std::uint64_t cgroup = 0;  ///< 0 if it is not known.
   bool has_callchain = false;
-  word_span callchain;  ///< Kernel and user addresses, each part behind a context marker.
-  boost::container::small_vector<reading, 2> readings;
-  user_state user;
+  word_span callchain{};  ///< Kernel and user addresses, each part behind a context marker.
+  boost::container::small_vector<reading, 2> readings{};
+  user_state user{};
+  bytes after_stack{};
   std::size_t stack_size_at = 0;  ///< Where in the body the stack copy's size is; 0 if nowhere.
 };
 
@@ -59,10 +61,12 @@ inline void decode_user_side(byte_cursor& in, const perf_event_attr& attr, sampl
     into.stack_size_at = in.position();
     if (const bytes reserved = in.take(in.u64()); !reserved.empty())
       user.stack = reserved.substr(0, in.u64());
+    into.after_stack = in.rest();
   }
 }
 
-/// Fields come in the order that perf_event_open(2) gives. Those after the stack copy are unused.
+/// Fields come in the order that perf_event_open(2) gives. Of those after the stack copy only the
+/// cgroup is used, which is found from the end.
 inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool with_stacks) {
   const auto has = [&](std::uint64_t field) { return (attr.sample_type & field) != 0; };
   byte_cursor in{raw.body()};
@@ -85,6 +89,11 @@ inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool
     sampled.period = attr.sample_period;
   }
   if (has(PERF_SAMPLE_READ)) decode_readings(in, attr.read_format, sampled);
+  if (has(PERF_SAMPLE_CGROUP) && !has(PERF_SAMPLE_AUX)) {
+    const auto later = attr.sample_type & (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
+    const auto back = 8 * static_cast<std::size_t>(std::popcount(later) + 1);
+    sampled.cgroup = byte_cursor{raw.body()}.seek(raw.body().size() - back).u64();
+  }
   if (!with_stacks) return sampled;
   sampled.has_callchain = has(PERF_SAMPLE_CALLCHAIN);
   if (sampled.has_callchain) sampled.callchain = word_span{in.take(in.u64(), 8)};

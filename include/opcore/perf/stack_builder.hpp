@@ -41,6 +41,14 @@ class stack_builder {
     return intern(thread.recent_stack);
   }
 
+  /// The innermost `depth` of the kernel's frames, and nothing above them.
+  stack_id build_in_kernel(const sample_record& sampled, std::size_t depth) {
+    frames_.clear();
+    add_kernel_frames(sampled);
+    frames_.resize(depth);
+    return intern(recent_in_kernel_);
+  }
+
  private:
   static frame unmapped(runtime_address at) { return {image_id::unknown, file_offset{at.value}}; }
 
@@ -103,6 +111,7 @@ class stack_builder {
   kernel_space& kernel_;
   Code& code_;
   std::vector<frame> frames_;
+  std::vector<std::pair<frame, stack_id>> recent_in_kernel_;
   boost::unordered_flat_map<frame, stack_id, frame_hash> lone_frames_;  // One lookup, not two.
 };
 

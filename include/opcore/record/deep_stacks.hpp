@@ -1,11 +1,11 @@
 #pragma once
 
 #include <linux/hw_breakpoint.h>
-#include <sys/uio.h>
 
 #include <map>
 #include <opcore/base/duration.hpp>
 #include <opcore/record/perf_event.hpp>
+#include <opcore/record/process_info.hpp>
 #include <opcore/unwind/stack_walker.hpp>
 
 namespace opcore::detail {
@@ -41,7 +41,7 @@ class deep_stacks {
     known = {};
     known.point = watchpoint(user.tid, *anchor.proposed);
     known.slot = *anchor.proposed;
-    if (known.point) known.memory = read_stack(user.tid, known.slot);
+    if (known.point) known.memory = read_memory(user.tid, known.slot, usual_stack_limit);
     known.used_at = known.read_at = now();
     // A stack that keeps changing must not cost more than a fiftieth of a CPU.
     known.next_try = known.read_at + 50 * (known.read_at - start);
@@ -55,6 +55,8 @@ class deep_stacks {
   }
 
  private:
+  static constexpr std::size_t usual_stack_limit = std::size_t{8} << 20U;
+
   struct watch {
     file point;
     std::uint64_t slot = 0;
@@ -87,22 +89,6 @@ class deep_stacks {
       return point && read_event(point) == 1;
     }();
     return work;
-  }
-
-  /// Up to the end of the mapping, or the usual limit of a stack.
-  static std::string read_stack(pid_t tid, std::uint64_t from) {
-    constexpr std::size_t step = std::size_t{256} * 1024;
-    constexpr std::size_t most = std::size_t{8} << 20U;
-    std::string memory;
-    for (std::size_t have = 0; have == memory.size() && have < most; have += step) {
-      memory.resize(have + step);
-      const iovec ours{&memory[have], step};
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process.
-      const iovec theirs{reinterpret_cast<void*>(from + have), step};
-      memory.resize(have + static_cast<std::size_t>(std::max<ssize_t>(
-                               ::process_vm_readv(tid, &ours, 1, &theirs, 1, 0), 0)));
-    }
-    return memory;
   }
 
   std::map<pid_t, watch> threads_;

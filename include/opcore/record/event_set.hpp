@@ -10,65 +10,81 @@ namespace opcore::detail {
 /// In place of a process or thread: everything that runs.
 inline constexpr pid_t whole_system = -1;
 
+/// Where events are opened.
+struct event_scope {
+  pid_t pid = whole_system;
+  bool from_exec = false;   ///< They stay off until the process calls exec.
+  std::vector<int> cpus{};  ///< The only ones to take samples on; none means all.
+  int cgroup = -1;          ///< The open folder of the only group to take samples in.
+};
+
 /// The open events of a recording. Threads and children inherit them, which needs one for each CPU.
 class event_set {
  public:
-  /// With `from_exec` the events stay off until their thread calls exec.
-  event_set(const sampling_plan& plan, const ring_set& rings, catalog& names, bool from_exec)
-      : rings_{rings}, from_exec_{from_exec} {
-    sources_.push_back({&table.add(plan.tracker), {}});
-    event_adder adder;
+  using purpose = event_table::purpose;
+
+  event_set(const sampling_plan& plan, const ring_set& rings, event_scope scope)
+      : rings_{rings}, scope_{std::move(scope)} {
+    add(plan.tracker, purpose::mappings);
     for (const event_request& each : plan.events) {
-      event described = describe_event(each.encodings.front().attr, each.name);
-      described.unit_mask = each.unit_mask;
-      const event_id id = adder.add(names, described);
-      for (const auto& [attr, cpus] : each.encodings) {
-        sources_.push_back({&table.add(attr), cpus});
-        sources_.back().entry->event = id;
-      }
+      for (const auto& [attr, cpus] : each.encodings)
+        add(attr, purpose::samples, cpus).event = event_id(described.size());
+      described.push_back(plan.describe(each));
     }
+    if (plan.switches) add(*plan.switches, purpose::switches);
+    if (plan.switch_stacks) add(*plan.switch_stacks, purpose::switch_stacks);
+    for (std::size_t i = 0; i < plan.probes.size(); ++i)
+      add(plan.probes[i], purpose::probe).probe = i;
   }
 
-  /// Covers every thread of a process, also those that start while this is being done.
-  void attach(pid_t pid) {
-    constexpr int most_passes = 8;
-    std::set<pid_t> covered;
-    for (int pass = 0; pass < most_passes; ++pass) {
-      const std::size_t before = covered.size();
-      for (const pid_t tid : threads_of(pid))
-        if (covered.insert(tid).second) open_for(tid);
-      if (covered.size() == before) break;
-      may_overlap_ = pass > 0;
-    }
-    if (trackers_.empty())
-      throw error{fmt::format("process {} has ended", pid), "",
-                  "Give the id of a running process."};
+  /// With `is_sampling` false, only mappings and threads are followed until `set_sampling`.
+  void open(bool is_sampling) {
+    is_sampling_ = is_sampling;
+    if (scope_.pid == whole_system) return restore(dead_cpus());
+    scope_.from_exec ? open_for(scope_.pid) : attach();
   }
 
-  void open_for(pid_t tid) {
-    for (const auto& cpu : rings_.cpus) {
-      for (const source& each : sources_) {
-        if (!each.cpus.empty() && std::ranges::find(each.cpus, cpu.cpu) == each.cpus.end())
-          continue;
-        if (!open(*each.entry, tid, cpu)) return;
-      }
+  /// The CPUs that are online and have no working events. Going offline ends a CPU's for good.
+  std::vector<int> dead_cpus() {
+    if (scope_.pid != whole_system) return {};
+    std::vector<int> dead = online_cpus();
+    std::erase_if(dead, [&](int cpu) { return rings_.of(cpu) == nullptr; });
+    for (opened& each : opened_) {
+      if (each.serves != purpose::mappings) continue;
+      const std::uint64_t clock = read_event(each.handle).value_or(0);
+      if (std::exchange(each.last_count, clock) != clock) std::erase(dead, each.cpu);
+    }
+    return dead;
+  }
+
+  /// It adds to the `table`, which nobody may be reading.
+  void restore(const std::vector<int>& cpus) {
+    for (const int cpu : cpus) {
+      std::erase_if(opened_, [&](const opened& each) { return each.cpu == cpu; });
+      open_on(*rings_.of(cpu), whole_system);
     }
   }
 
   /// Whether a thread may have both inherited our events and been given its own.
   [[nodiscard]] bool may_overlap() const { return may_overlap_; }
 
-  void disable() const {
-    for (const auto* group : {&samplers_, &trackers_})
-      for (const file& each : *group) ::ioctl(each.descriptor(), PERF_EVENT_IOC_DISABLE, 0);
+  void set_sampling(bool is_on) {
+    is_sampling_ = is_on;
+    for (const opened& each : opened_)
+      if (each.serves != purpose::mappings) turn(each.handle, is_on);
   }
 
-  [[nodiscard]] std::uint64_t cpu_time() const { return sum(trackers_, 0); }
-  // A ring reports its losses only when there is room again, which at the end may be never.
-  [[nodiscard]] std::uint64_t lost_samples() const { return sum(samplers_, 1); }
-  [[nodiscard]] std::uint64_t lost_mappings() const { return sum(trackers_, 1); }
+  void disable() {
+    set_sampling(false);
+    for (const opened& each : opened_) turn(each.handle, false);
+  }
+
+  [[nodiscard]] std::uint64_t cpu_time() const { return sum(purpose::mappings, 0); }
+  /// A ring reports its losses only when there is room again, which at the end may be never.
+  [[nodiscard]] std::uint64_t lost(purpose of) const { return sum(of, 1); }
 
   event_table table;
+  std::vector<event> described;  ///< By id.
 
  private:
   struct source {
@@ -76,54 +92,115 @@ class event_set {
     std::vector<int> cpus;
   };
 
-  static std::uint64_t sum(const std::vector<file>& events, std::size_t word) {
+  struct opened {
+    file handle;
+    purpose serves;
+    int cpu;
+    std::uint64_t last_count = 0;
+  };
+
+  static void turn(const file& event, bool on) {
+    ::ioctl(event.descriptor(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+  }
+
+  static bool covers(const std::vector<int>& cpus, int cpu) {
+    return cpus.empty() || std::ranges::find(cpus, cpu) != cpus.end();
+  }
+
+  event_table::entry& add(const perf_event_attr& attr, purpose serves, std::vector<int> cpus = {}) {
+    event_table::entry& added = table.add(attr);
+    added.serves = serves;
+    sources_.push_back({&added, std::move(cpus)});
+    return added;
+  }
+
+  [[nodiscard]] std::uint64_t sum(purpose of, std::size_t word) const {
     std::uint64_t total = 0;
-    for (const file& each : events) total += read_event(each, word).value_or(0);
+    for (const opened& each : opened_)
+      if (each.serves == of) total += read_event(each.handle, word).value_or(0);
     return total;
   }
 
-  /// False if the thread has exited.
-  bool open(event_table::entry& entry, pid_t tid, const ring_set::pair& cpu) {
+  /// Covers every thread of the process, also those that start while this is being done.
+  void attach() {
+    constexpr int most_passes = 8;
+    std::set<pid_t> covered;
+    for (int pass = 0; pass < most_passes; ++pass) {
+      const std::size_t before = covered.size();
+      for (const pid_t tid : threads_of(scope_.pid))
+        if (covered.insert(tid).second) open_for(tid);
+      if (covered.size() == before) break;
+      may_overlap_ = pass > 0;
+    }
+    if (opened_.empty())
+      throw error{fmt::format("process {} has ended", scope_.pid), "",
+                  "Give the id of a running process."};
+  }
+
+  void open_for(pid_t tid) {
+    for (const auto& cpu : rings_.cpus) open_on(cpu, tid);
+  }
+
+  /// Mappings are followed everywhere, since a process may move into what is sampled.
+  void open_on(const ring_set::of_cpu& rings, pid_t tid) {
+    for (const auto& [entry, cpus] : sources_)
+      if (covers(cpus, rings.cpu) &&
+          (entry->serves == purpose::mappings || covers(scope_.cpus, rings.cpu)) &&
+          !open(*entry, tid, rings))
+        return;
+  }
+
+  /// False if the thread has exited, or the CPU has gone offline.
+  bool open(event_table::entry& entry, pid_t tid, const ring_set::of_cpu& rings) {
+    const bool is_tracker = entry.serves == purpose::mappings;
     perf_event_attr attr = entry.attr;
-    attr.enable_on_exec = from_exec_ ? 1 : 0;
+    attr.enable_on_exec = scope_.from_exec ? 1 : 0;
     attr.inherit = tid != whole_system ? 1 : 0;
-    file opened = open_event(attr, tid, cpu.cpu);
-    if (!opened && errno == ESRCH) return false;
-    const int target = (entry.event ? cpu.samples : cpu.mappings)->descriptor();
+    if (is_tracker && tid == whole_system) attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    file handle = is_tracker || scope_.cgroup < 0
+                      ? open_event(attr, tid, rings.cpu)
+                      : open_event(attr, scope_.cgroup, rings.cpu, PERF_FLAG_PID_CGROUP);
+    if (!handle && errno == (tid == whole_system ? ENODEV : ESRCH)) return false;
+    const bool is_exact = entry.serves == purpose::probe || entry.serves == purpose::switches;
+    const auto& target = is_tracker ? rings.mappings : is_exact ? rings.exact : rings.samples;
     std::uint64_t id = 0;
-    if (!opened || ::ioctl(opened.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, target) != 0 ||
-        ::ioctl(opened.descriptor(), PERF_EVENT_IOC_ID, &id) != 0)
-      throw failure(errno, tid);
+    if (!handle ||
+        ::ioctl(handle.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, target->descriptor()) != 0 ||
+        ::ioctl(handle.descriptor(), PERF_EVENT_IOC_ID, &id) != 0)
+      throw failure(errno, tid, entry.serves);
     table.add_id(id, entry);
-    if (!from_exec_) ::ioctl(opened.descriptor(), PERF_EVENT_IOC_ENABLE, 0);
-    (entry.event ? samplers_ : trackers_).push_back(std::move(opened));
+    if (!scope_.from_exec && (is_tracker || is_sampling_)) turn(handle, true);
+    opened_.push_back({std::move(handle), entry.serves, rings.cpu});
     return true;
   }
 
-  static error failure(int cause, pid_t tid) {
-    if ((cause == EACCES || cause == EPERM) && tid == whole_system)
-      return error{
-          "no permission to profile the whole system", "",
-          "Run operf with sudo, or allow it with: sudo sysctl kernel.perf_event_paranoid=0"};
+  [[nodiscard]] error failure(int cause, pid_t tid, purpose serves) const {
+    if ((cause == EACCES || cause == EPERM) && tid == whole_system) return refusal(cause, 0);
+    if (cause == EMFILE || cause == ENFILE)
+      return error{"too many open files: each thread needs two for each CPU", "",
+                   "Raise the hard limit, as with: sudo prlimit --nofile=1048576 operf ..."};
+    if (serves == purpose::probe)
+      return error{"the kernel refuses a probe: " + errno_text(cause), "",
+                   "Run operf with sudo, or probe other functions."};
     if (cause == EACCES || cause == EPERM)
       return error{
           fmt::format(
               "no permission to profile process {}: it belongs to another user, or is protected",
               tid),
           "", "Run operf with sudo."};
-    if (cause == EMFILE || cause == ENFILE)
-      return error{"too many open files: each thread needs two for each CPU", "",
-                   "Raise the hard limit, as with: sudo prlimit --nofile=1048576 operf ..."};
+    if (scope_.cgroup >= 0)
+      return error{"cannot sample that cgroup: " + errno_text(cause), "",
+                   "The kernel needs CONFIG_CGROUP_PERF. Use --system-wide or --pid instead."};
     return error{fmt::format("cannot open an event on thread {}: {}", tid, errno_text(cause)), "",
                  "Try fewer events, or cpu-clock."};
   }
 
   const ring_set& rings_;
-  bool from_exec_;
+  event_scope scope_;
+  bool is_sampling_ = true;
   bool may_overlap_ = false;
   std::vector<source> sources_;
-  std::vector<file> trackers_;
-  std::vector<file> samplers_;
+  std::vector<opened> opened_;
 };
 
 }  // namespace opcore::detail

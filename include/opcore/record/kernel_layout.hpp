@@ -2,7 +2,10 @@
 
 #include <opcore/base/file.hpp>
 #include <opcore/object/build_id.hpp>
+#include <opcore/object/elf_file.hpp>
+#include <opcore/perf/interrupt_code.hpp>
 #include <opcore/perf/record.hpp>
+#include <opcore/symbols/kallsyms.hpp>
 
 namespace opcore::detail {
 
@@ -21,26 +24,33 @@ inline std::uint64_t kernel_text_address() {
   return 0;
 }
 
-/// The running kernel and its modules, as perf's mapping records would describe them.
-inline std::vector<mapping_record> kernel_mappings() {
-  std::vector<mapping_record> found{{.offset = {kernel_text_address()},
-                                     .build_id = running_kernel_build_id(),
-                                     .path = "[kernel.kallsyms]_stext"}};
-  for_each_line(read_file("/proc/modules").value_or(""), [&](std::string_view line) {
-    const auto fields = split(line, ' ');
-    const auto address = fields.size() > 5 ? parse_number(fields[5]).value_or(0) : 0;
-    if (address == 0) return;
-    const std::string name{fields[0]};
-    found.push_back(
-        {.start = {address},
-         .length = parse_number(fields[1]).value_or(0),
-         .build_id = build_id_in(
-             read_file("/sys/module/" + name + "/notes/.note.gnu.build-id").value_or("")),
-         .path = "[" + name + "]"});
-  });
-  // A module's size counts its data too, so it may reach over the next module, which then wins.
-  std::ranges::sort(found, {}, &mapping_record::start);
+/// The running kernel, as perf's mapping record would describe it.
+inline mapping_record kernel_mapping() {
+  return {.offset = {kernel_text_address()},
+          .build_id = running_kernel_build_id(),
+          .path = "[kernel.kallsyms]_stext"};
+}
+
+inline interrupt_code find_interrupt_code() {
+  interrupt_code found;
+  kallsyms{read_file("/proc/kallsyms").value_or("")}.for_each(
+      [&](std::string_view name, std::uint64_t address, std::uint64_t size) {
+        found.consider(name, runtime_address{address}, size);
+      });
   return found;
+}
+
+/// The absolute path of the file that `--vmlinux` names, if it is the running kernel's.
+inline std::string checked_vmlinux(const std::string& path) {
+  const char* remedy = "Give the running kernel's uncompressed vmlinux, or leave the flag out.";
+  file source = file::open_regular(path);
+  if (!source) throw error{errno_text(errno), path, remedy};
+  const auto elf = elf_file::open(std::move(source), path);
+  if (!elf) throw error{"is not an ELF file", path, remedy};
+  const std::string running = running_kernel_build_id();
+  if (!running.empty() && elf->build_id() != running)
+    throw error{"is not the running kernel, whose build id is " + running, path, remedy};
+  return absolute_path(path);
 }
 
 }  // namespace opcore::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/perf/address_space.hpp>
+#include <opcore/perf/mapped_image.hpp>
 #include <opcore/record/deep_stacks.hpp>
 #include <opcore/record/mapped_files.hpp>
 #include <opcore/symbols/function_finder.hpp>
@@ -15,10 +16,34 @@ namespace opcore::detail {
 /// that have the names are still there.
 class live_code {
  public:
-  explicit live_code(catalog& names) : catalog_{names} { kernel_.trust_running_kernel(); }
+  /// `vmlinux` may be empty.
+  live_code(catalog& names, std::string vmlinux) : catalog_{names}, vmlinux_{std::move(vmlinux)} {
+    kernel_.trust_running_kernel();
+  }
+
+  /// Goes on from the reader of another catalog, for the images that were `carried` into ours.
+  void succeed(live_code& earlier, const std::map<image_id, image_id>& carried) {
+    files_ = std::move(earlier.files_);
+    for (const auto& [old, now] : carried)
+      if (const auto held = earlier.held_.find(old); held != earlier.held_.end())
+        hold(now, held->second);
+    kernel_.succeed(earlier.kernel_);
+    jit_.succeed(earlier.jit_, carried);
+  }
+
+  /// Call once the reader that this one succeeds is gone.
+  void close_unused_files() { files_.close_unused(); }
+  [[nodiscard]] std::size_t file_weight() const { return files_.weight(); }
+
+  /// Frames so far are named first, while the modules that they are in may still be listed.
+  void forget_module_names() {
+    name_frames();
+    kernel_.forget_modules();
+  }
 
   void identify(image& found, const mapping_record& mapped) {
     identified_ = nullptr;
+    if (found.kind == image_kind::kernel && !vmlinux_.empty()) found.path = vmlinux_;
     if (found.kind == image_kind::kernel && found.base == 0)
       found.problem = "kernel addresses were hidden from the recorder (kernel.kptr_restrict)";
     // A 32-bit process has another vDSO than ours.
@@ -40,7 +65,7 @@ class live_code {
   }
 
   void on_mapped(image_id id, const mapping_record& mapped) {
-    if (identified_) images_.adopt(id, identified_);
+    if (identified_) hold(id, std::exchange(identified_, nullptr));
     if (catalog_[id].kind == image_kind::anonymous) jit_.watch(id);
     if (!jit_files::is_dump(mapped.path)) return;
     file dump = file::open_regular(proc_path(mapped.pid, "root") + mapped.path);
@@ -56,21 +81,32 @@ class live_code {
     return end;
   }
 
+  void add_name(image_id owner, symbol named) {
+    catalog_.add(owner, named);
+    names_.emplace_back(owner, std::move(named));
+  }
+
+  /// The function that holds a frame, which is stored with the recording; null if it has no name.
+  const symbol* name(frame place) {
+    const image& owner = catalog_[place.image];
+    if (const symbol* known = owner.symbol_at(place.offset)) {
+      if (is_kernel_generated(owner) && stored_programs_.insert(owner.id).second)
+        names_.emplace_back(owner.id, *known);
+      return known;
+    }
+    auto found = owner.in_kernel() ? kernel_.find(owner, place.offset) : std::nullopt;
+    // Searching the disk for the kernel's files can wait for the report.
+    const bool has_file = !owner.in_kernel() || (owner.path == vmlinux_ && owner.base != 0);
+    if (binary* code = !found && has_file ? images_.open(owner) : nullptr)
+      found = function_finder{*code, owner.path}.find(place.offset);
+    if (found) add_name(owner.id, std::move(*found));
+    return owner.symbol_at(place.offset);
+  }
+
   /// Names the frames that are new since the last call.
   void name_frames() {
     jit_.note_frames();
-    for (; named_ < catalog_.frame_count(); ++named_) {
-      const frame place = catalog_[frame_id(named_)];
-      const image& owner = catalog_[place.image];
-      if (owner.symbol_at(place.offset) != nullptr) continue;
-      binary* code = images_.open(owner);
-      auto found = owner.in_kernel() ? kernel_.find(owner, place.offset)
-                   : code != nullptr ? function_finder{*code, owner.path}.find(place.offset)
-                                     : std::nullopt;
-      if (!found) continue;
-      catalog_.add(owner.id, *found);
-      names_.emplace_back(owner.id, std::move(*found));
-    }
+    for (; named_ < catalog_.frame_count(); ++named_) name(catalog_[frame_id(named_)]);
   }
 
   /// All names and code loads that have not been taken yet.
@@ -88,6 +124,11 @@ class live_code {
   }
 
  private:
+  void hold(image_id id, const std::shared_ptr<binary>& code) {
+    images_.adopt(id, code);
+    held_[id] = code;
+  }
+
   static jit_files::process describe_process(const image& generated) {
     constexpr std::uint64_t clock_ticks = 30'000'000;  // Start times and file times are coarse.
     const pid_t pid = generated.pid;
@@ -102,7 +143,10 @@ class live_code {
   }
 
   catalog& catalog_;
+  std::string vmlinux_;
   image_store images_{{}};
+  std::map<image_id, std::shared_ptr<binary>> held_;
+  std::set<image_id> stored_programs_;
   mapped_files files_{images_.search()};
   std::shared_ptr<binary> identified_;  // Between `identify` and `on_mapped`.
   kernel_symbols kernel_{""};

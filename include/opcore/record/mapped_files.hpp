@@ -29,6 +29,17 @@ class mapped_files {
     return try_file(mapped.path, mapped, false, false);
   }
 
+  /// Roughly the bytes that the files' tables may come to take.
+  [[nodiscard]] std::size_t weight() const { return weight_; }
+
+  /// Closes the files that nobody else holds.
+  void close_unused() {
+    std::erase_if(latest_, [](const auto& each) { return each.second->code.use_count() == 1; });
+    std::erase_if(files_, [](const auto& each) { return each.second.code.use_count() == 1; });
+    build_ids_.clear();
+    for (const auto& each : files_) build_ids_.insert(each.second.code->elf().build_id());
+  }
+
  private:
   using file_identity = std::tuple<dev_t, ino_t, off_t, std::uint64_t>;
 
@@ -86,6 +97,7 @@ class mapped_files {
       std::string hash = is_unique ? "" : content_hash(fresh->source());
       auto code = std::make_shared<binary>(std::move(fresh), mapped.path, search_,
                                            proc_path(mapped.pid, "root"));
+      weight_ += 32768 + static_cast<std::size_t>(status.st_size) / 8;
       known = files_.emplace(identity, opened{std::move(code), std::move(hash)}).first;
     }
     if (!mapped.build_id.empty()) latest_[{mapped.path, mapped.build_id}] = &known->second;
@@ -94,6 +106,7 @@ class mapped_files {
 
   std::shared_ptr<file_search> search_;
   opened not_elf_;
+  std::size_t weight_ = 0;
   std::map<file_identity, opened> files_;
   std::set<std::string> build_ids_;
   std::map<std::pair<std::string, std::string>, const opened*> latest_;  // By path and build id.

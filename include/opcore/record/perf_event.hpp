@@ -31,9 +31,9 @@ inline perf_event_attr basic_attributes(std::uint32_t type, std::uint64_t config
 inline constexpr std::uint64_t shortest_clock_period = 10'000;
 
 /// Leaves the cause of a failure in errno.
-inline file open_event(const perf_event_attr& attr, pid_t tid, int cpu) {
-  return file{
-      static_cast<int>(::syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC))};
+inline file open_event(const perf_event_attr& attr, pid_t tid, int cpu, unsigned long flags = 0) {
+  return file{static_cast<int>(
+      ::syscall(SYS_perf_event_open, &attr, tid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC))};
 }
 
 /// Word 0 is the count; the others depend on the event's `read_format`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <sys/uio.h>
 
 #include <opcore/base/duration.hpp>
 #include <opcore/base/host.hpp>
@@ -53,6 +54,21 @@ inline std::vector<pid_t> ids_in(const std::string& folder) {
 }
 
 inline std::vector<pid_t> threads_of(pid_t pid) { return ids_in(proc_path(pid, "task")); }
+
+/// A running thread's memory up to the end of the mapping, or until there is `enough`.
+inline std::string read_memory(pid_t tid, std::uint64_t from, std::size_t enough) {
+  std::string memory;
+  for (std::size_t have = 0, step = 16384; have == memory.size() && have < enough;
+       have += step, step = have) {
+    memory.resize(have + step);
+    const iovec ours{&memory[have], step};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process.
+    const iovec theirs{reinterpret_cast<void*>(from + have), step};
+    memory.resize(have + static_cast<std::size_t>(std::max<ssize_t>(
+                             ::process_vm_readv(tid, &ours, 1, &theirs, 1, 0), 0)));
+  }
+  return memory;
+}
 
 /// The executable mappings in the text of /proc/PID/maps.
 inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) {

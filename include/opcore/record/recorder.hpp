@@ -1,188 +1,253 @@
 #pragma once
 
-#include <opcore/perf/sample_builder.hpp>
-#include <opcore/record/event_set.hpp>
+#include <opcore/record/bpf_programs.hpp>
 #include <opcore/record/kernel_layout.hpp>
-#include <opcore/record/live_code.hpp>
+#include <opcore/record/module_watch.hpp>
+#include <opcore/record/record_router.hpp>
+#include <opcore/record/recording_counters.hpp>
 #include <opcore/record/ring_reader.hpp>
-#include <opcore/sources/opcore/writer.hpp>
+#include <opcore/record/running_processes.hpp>
 
 namespace opcore::detail {
 
-/// The process to record. One that is about to call exec is recorded from then on.
-struct recording_target {
-  pid_t pid = whole_system;
-  bool from_exec = false;
-  std::string command{};
-  bool separate_threads = false;  ///< Only noted in the recording, for reports.
-  bool separate_cpus = false;
-};
+/// Nanoseconds. A recorder that is killed loses no more than this.
+inline constexpr std::uint64_t flush_interval = 500'000'000;
+
+/// Events take a descriptor for each thread and CPU, and each mapped file takes one.
+inline void raise_file_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  for (const rlim_t wanted : {std::max<rlim_t>(limit.rlim_max, 1U << 20U), limit.rlim_max})
+    if (const rlimit raised{wanted, wanted}; ::setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
+}
 
 /// Samples one process and all that it starts, or the whole system, and encodes the recording.
 class recorder {
  public:
-  recorder(sampling_plan& plan, const recording_target& target)
-      : target_{target},
-        rings_{online_cpus(), plan.wanted_ring_size()},
-        events_{fitted(plan, rings_), rings_, catalog_, target.from_exec},
-        times_before_{process_times::of(target.pid).value_or(process_times{})} {
-    builder_.set_origin(origin_);
-    builder_.tracker().host = catalog_.info.host;
-    if (plan.may_sample_kernel)
-      for (const mapping_record& each : kernel_mappings()) builder_.map_kernel(each);
-    target.from_exec || target.pid == whole_system ? events_.open_for(target.pid)
-                                                   : events_.attach(target.pid);
-    reader_.emplace(rings_, events_.table);
-    if (target.from_exec) {
-      builder_.tracker().exec(target.pid, origin_);
-    } else {
-      for (const pid_t pid : target.pid == whole_system ? ids_in("/proc") : std::vector{target.pid})
-        describe_running_process(pid);
-    }
+  /// `probes` may be null.
+  recorder(sampling_plan& plan, recording_target target, probing* probes = nullptr)
+      : target_{std::move(target)},
+        cgroup_{target_.cgroup.empty() ? file{} : cgroups_.open(target_.cgroup)},
+        rings_{cpus_to_prepare(target_), plan.wanted_rings()},
+        events_{plan.fitted_to(rings_.cpus.front().samples->size()),
+                rings_,
+                {target_.pid, target_.from_exec, target_.cpus, cgroup_.descriptor()}},
+        probes_{probes},
+        watches_kernel_{plan.may_sample_kernel},
+        follows_switches_{plan.switches && !plan.switch_stacks && plan.options().stacks} {
+    if (target_.pid == whole_system && watches_kernel_) interrupts_ = find_interrupt_code();
+    segment_ = make_segment(started_here(target_.info), now());
+    if (watches_kernel_) describe_kernel();
+    if (plan.switches) wall_.emplace(*segment_);
+    events_.open(!target_.starts_paused);
+    if (!target_.starts_paused) sampling_since_ = now();
+    if (wall_ && !target_.from_exec) start_waiting_threads();
+    start_reader();
+    if (target_.from_exec) segment_->builder.tracker().exec(target_.pid, complete_until_);
+    if (!target_.from_exec) describe_processes();
+    segment_->mark_start();
   }
 
-  [[nodiscard]] const catalog& names() const { return catalog_; }
-  [[nodiscard]] std::uint64_t sample_count() const { return flushed_ + builder_.samples().size(); }
-  /// Readable when there is work for `process`.
+  [[nodiscard]] const catalog& names() const { return segment_->names; }
+  [[nodiscard]] std::uint64_t sample_count() const { return sample_count_; }  ///< As flushed.
+  [[nodiscard]] bool is_sampling() const { return sampling_since_.has_value(); }
+  /// Readable when there is work for `process`. It may be another after each call.
   [[nodiscard]] int descriptor() const { return reader_->descriptor(); }
 
   /// Orders, unwinds and names what the rings have delivered.
   void process() {
-    for (const ring_reader::round& each : reader_->take()) {
-      for (bytes rest = each.records; !rest.empty(); rest.remove_prefix(record{rest.data()}.size()))
-        enqueue(record{rest.data()});
-      release(each.complete_until);
-      if (each.shed_stacks != 0) catalog_.counters[counter::shed_stacks] += each.shed_stacks;
-      if (each.shed_samples != 0) catalog_.counters[counter::lost_samples] += each.shed_samples;
-      shed_samples_ += each.shed_samples;
+    const std::uint64_t lost = names().counted(counter::lost_mappings);
+    take_rounds();
+    if (has_stopped_ || target_.pid != whole_system) return;
+    // Whatever a CPU or a full ring has left unreported can still be learnt of running processes.
+    needs_description_ = needs_description_ || names().counted(counter::lost_mappings) != lost;
+    if (now() < next_check_) return;
+    const std::vector<int> dead = events_.dead_cpus();
+    if (std::exchange(needs_description_, false) || !dead.empty()) {
+      catch_up([&] { events_.restore(dead); });
+      describe_processes();
     }
-    code_.name_frames();
+    next_check_ = now() + 200'000'000;
+  }
+
+  /// Processes everything up to this moment.
+  void catch_up() {
+    catch_up([] {});
+  }
+
+  /// While it is off, mappings and threads are still followed.
+  void set_sampling(bool is_on) {
+    events_.set_sampling(is_on);
+    sampled_before_ = time_sampled();
+    sampling_since_ = is_on ? std::optional{now()} : std::nullopt;
   }
 
   /// The chunks for everything since the last call.
   std::string flush() {
-    if (!has_stopped_) count_time();
-    auto news = code_.take_news();
-    for (code_load& each : news.loads) each.time -= std::min(each.time, origin_);
-    writer_.add(builder_.samples(), news.names, news.loads);
-    flushed_ += builder_.samples().size();
-    builder_.samples().clear();
-    return writer_.take();
+    if (!has_stopped_) counters_.count_time(segment_->names, time_sampled());
+    if (wall_) wall_->advance(complete_until_);
+    keep_chosen_images();
+    for (const sample& each : segment_->builder.samples()) sample_count_ += each.count;
+    std::string chunks = segment_->flush(probes_ != nullptr ? probes_->take(has_stopped_)
+                                                            : std::vector<call_group>{});
+    // Waits and calls in progress refer to the catalog.
+    if (has_stopped_ || wall_ || probes_ != nullptr || !segment_->is_full()) return chunks;
+    return chunks + end_segment();
+  }
+
+  /// The segment's last chunks. What `flush` gives from now on may start a new file.
+  std::string end_segment() {
+    segment_->builder.finish();
+    keep_chosen_images();
+    std::string chunks = segment_->flush();
+    chunks += segment_->end_mark();
+    counters_.end_segment(names());
+    recording_info info = names().info;
+    info.started += complete_until_ - segment_->builder.origin();
+    auto next = make_segment(std::move(info), complete_until_);
+    next->succeed(*segment_);
+    segment_ = std::move(next);
+    segment_->code.close_unused_files();
+    segment_->mark_start();
+    return chunks;
   }
 
   /// Ends the sampling. Names that a JIT compiler writes as it exits can still be flushed.
   void stop() {
+    const std::uint64_t end = now();
     events_.disable();
-    count_time();
+    counters_.count_time(segment_->names, time_sampled());
     has_stopped_ = true;
     reader_->stop();
-    process();
-    release(~std::uint64_t{0});
-    builder_.finish();
-    raise_counter(counter::lost_samples, events_.lost_samples() + shed_samples_);
-    raise_counter(counter::lost_mappings, events_.lost_mappings());
+    take_rounds();
+    router_.release(~std::uint64_t{0}, *segment_, wall_ ? &*wall_ : nullptr);
+    if (wall_) wall_->finish(end);
+    segment_->builder.finish();
+    counters_.count_losses(segment_->names);
   }
 
-  /// The last chunks.
+  /// The chunks that make the recording whole so far.
   std::string finish() {
-    std::string chunks = flush() + flush();  // A perf map's last line may need a second look.
-    writer_.finish(now(CLOCK_REALTIME));
-    return chunks + writer_.take();
+    std::string chunks = flush();
+    chunks += flush();  // A perf map's last line may need a second look.
+    return chunks + segment_->end_mark();
   }
 
  private:
-  static const sampling_plan& fitted(sampling_plan& plan, const ring_set& rings) {
-    plan.fit_stacks_to(rings.cpus.front().samples->size());
-    return plan;
+  std::unique_ptr<recording_segment> make_segment(recording_info info, std::uint64_t origin) {
+    auto made = std::make_unique<recording_segment>(std::move(info), events_.described,
+                                                    events_.table, origin, target_.vmlinux);
+    made->builder.tracker().find_cgroup = [this](std::uint64_t id, pid_t tid) {
+      return cgroups_.path_of(id, tid);
+    };
+    made->builder.interrupts = interrupts_ ? &*interrupts_ : nullptr;
+    made->builder.pid_0_is_idle = sees_all_processes();
+    complete_until_ = origin;
+    return made;
   }
 
-  static catalog described(const recording_target& target) {
-    const utsname host = host_names();
-    // Only the first CPU's entry is read: on a large machine the whole file is slow.
-    const std::string cpu = file::open_regular("/proc/cpuinfo").read_at(0, 1024);
-    catalog names;
-    names.info = {.command = target.command,
-                  .host = host.nodename,
-                  .kernel_release = host.release,
-                  .machine = host.machine,
-                  .cpu = std::string{field_of(cpu, "model name")},
-                  .cpu_mhz = parse_decimal(field_of(cpu, "cpu MHz")).value_or(0),
-                  .started = now(CLOCK_REALTIME),
-                  .separate_threads = target.separate_threads,
-                  .separate_cpus = target.separate_cpus};
-    return names;
+  void describe_kernel() {
+    segment_->builder.map_kernel(kernel_mapping());
+    for (const auto& each : modules_.poll().added) segment_->builder.map_kernel(each);
+    for (const auto& each : bpf_mappings()) segment_->builder.map_kernel(each);
   }
 
-  /// The kernel reports only what is mapped and named from now on.
-  void describe_running_process(pid_t pid) {
-    std::vector<mapping_record> mappings;
-    mapping_record executable;
-    for (const pid_t tid : threads_of(pid)) {
-      const std::string comm = read_file(proc_path(tid, "comm")).value_or("\n");
-      builder_.tracker().rename(pid, tid, std::string_view{comm}.substr(0, comm.size() - 1));
-      // A main thread that has exited shows no mappings.
-      if (!mappings.empty()) continue;
-      mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or(""), pid);
-      for (mapping_record& each : mappings) each.tid = tid;
-      executable.set_path(read_link(proc_path(tid, "exe")));
+  void describe_processes() {
+    for (const pid_t pid : target_.pid == whole_system ? ids_in("/proc") : std::vector{target_.pid})
+      describe_running_process(segment_->builder, pid);
+  }
+
+  /// A thread that is blocked throughout leaves no record of a switch.
+  void start_waiting_threads() {
+    for (const pid_t tid : threads_of(target_.pid)) {
+      const std::string status = read_file(proc_path(tid, "status")).value_or("");
+      const std::string_view state = field_of(status, "State");
+      if (state.empty() || state[0] == 'Z') continue;
+      wall_->start(target_.pid, tid,
+                   state[0] == 'R' ? thread_state::running : thread_state::blocked,
+                   complete_until_);
+      blocked_.add(target_.pid, tid);
     }
-    if (mappings.empty()) return;  // One of the kernel's threads.
-    std::stable_partition(mappings.begin(), mappings.end(),
-                          [&](const mapping_record& each) { return each.path == executable.path; });
-    builder_.tracker().exec(pid, 0);
-    for (const mapping_record& each : mappings) builder_.map_user(each);
   }
 
-  void enqueue(record raw) try {
-    const event_table::entry* writer = events_.table.writer_of(raw);
-    if (writer == nullptr) throw malformed{"a record of an unknown event"};
-    if (!events_.may_overlap() || !is_second_copy(raw, *writer))
-      queue_.push(event_table::time_of(raw, writer->attr), raw.whole());
-  } catch (const malformed&) {
-    ++catalog_.counters[counter::damaged_records];
+  void start_reader() {
+    reader_.emplace(rings_, events_.table, wall_ ? &blocked_ : nullptr, follows_switches_);
   }
 
-  /// A thread that started while we attached may be sampled by two events. The first one counts.
-  bool is_second_copy(record raw, const event_table::entry& writer) {
-    if (raw.type() != PERF_RECORD_SAMPLE) return false;
-    const sample_record sampled = decode_sample(raw, writer.attr, false);
-    return first_sampler_.try_emplace({sampled.user.tid, sampled.cpu, &writer}, sampled.id)
-               .first->second != sampled.id;
+  template <class Action>
+  void catch_up(Action while_unread) {
+    reader_->stop();
+    take_rounds();
+    while_unread();
+    start_reader();
   }
 
-  void release(std::uint64_t limit) {
-    queue_.release(limit, [&](record raw, std::uint64_t time) { builder_.add(raw, time); });
+  void take_rounds() {
+    for (ring_reader::round& each : reader_->take()) {
+      if (watches_kernel_) follow_modules(each.complete_until);
+      for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
+      router_.enqueue(std::exchange(each.records, {}), segment_->names);
+      router_.release(complete_until_ = each.complete_until, *segment_, wall_ ? &*wall_ : nullptr);
+      counters_.count_shed(segment_->names, counter::shed_stacks, each.shed_stacks);
+      for (const auto& [purpose, count] : each.shed)
+        counters_.count_shed(segment_->names, loss_counter(purpose), count);
+    }
+    segment_->code.name_frames();
   }
 
-  void raise_counter(const char* name, std::uint64_t value) {
-    if (value > catalog_.counted(name)) catalog_.counters[name] = value;
+  /// A module is in place before its first sample is seen. But where it has taken the place of
+  /// another, the samples up to now could be either's, and get no name.
+  void follow_modules(std::uint64_t round_end) {
+    auto [added, taken_over] = modules_.poll();
+    if (!added.empty()) segment_->code.forget_module_names();
+    for (const mapping_record& old : taken_over)
+      segment_->builder.kernel().unmap(old.start, old.length);
+    for (mapping_record& each : added) {
+      each.time = taken_over.empty() ? 0 : std::max(now(), round_end);
+      coming_modules_.push_back(std::move(each));
+    }
+    for (; !coming_modules_.empty() && coming_modules_.front().time <= complete_until_;
+         coming_modules_.pop_front())
+      segment_->builder.map_kernel(coming_modules_.front());
   }
 
-  void count_time() {
-    raise_counter(counter::wall_time, now() - origin_);
-    if (target_.pid == whole_system) return;
-    // Overlapping events count some threads twice. Reports then go by the process's own times.
-    if (!events_.may_overlap()) raise_counter(counter::cpu_time, events_.cpu_time());
-    const auto times = process_times::of(target_.pid);
-    if (!times || times->started != times_before_.started) return;
-    raise_counter(counter::user_time, times->user - std::min(times->user, times_before_.user));
-    raise_counter(counter::kernel_time,
-                  times->kernel - std::min(times->kernel, times_before_.kernel));
+  void keep_chosen_images() {
+    if (target_.images.empty()) return;
+    const catalog& known = names();
+    const auto is_chosen = [&](image_id id) {
+      return std::ranges::count(target_.images, known[id].path) != 0;
+    };
+    std::erase_if(segment_->builder.samples(), [&](const sample& each) {
+      return !is_chosen(known[each.task].app) && !is_chosen(known[known.leaf(each.stack)].image);
+    });
+  }
+
+  [[nodiscard]] std::uint64_t time_sampled() const {
+    return sampled_before_ + (sampling_since_ ? now() - *sampling_since_ : 0);
   }
 
   recording_target target_;
-  catalog catalog_ = described(target_);
-  std::uint64_t origin_ = now();
+  cgroups cgroups_;
+  file cgroup_;
   ring_set rings_;
   event_set events_;
-  process_times times_before_;
-  live_code code_{catalog_};
-  sample_builder<live_code> builder_{catalog_, events_.table, code_, true};
-  record_queue queue_;
-  native::writer writer_{catalog_};
-  std::map<std::tuple<pid_t, int, const event_table::entry*>, std::uint64_t> first_sampler_;
-  std::uint64_t flushed_ = 0;
-  std::uint64_t shed_samples_ = 0;
+  probing* probes_;
+  bool watches_kernel_;
+  bool follows_switches_;
+  recording_counters counters_{target_, events_};
+  record_router router_{events_, probes_};
+  module_watch modules_;
+  std::deque<mapping_record> coming_modules_;
+  std::optional<interrupt_code> interrupts_;
+  std::unique_ptr<recording_segment> segment_;
+  std::optional<wall_recorder> wall_;
+  blocked_stacks blocked_;
+  std::uint64_t complete_until_ = 0;
+  std::uint64_t next_check_ = 0;
+  std::optional<std::uint64_t> sampling_since_;
+  std::uint64_t sampled_before_ = 0;
+  std::uint64_t sample_count_ = 0;
+  bool needs_description_ = false;
   bool has_stopped_ = false;
   std::optional<ring_reader> reader_;  // Last, so that its thread ends first.
 };

@@ -3,8 +3,8 @@
 #include <sys/file.h>
 
 #include <opcore/base/staged_file.hpp>
+#include <opcore/record/session_folder.hpp>
 #include <opcore/sources/opcore/chunk.hpp>
-#include <opcore/sources/session.hpp>
 
 namespace opcore::detail {
 
@@ -19,49 +19,53 @@ struct destination {
 class recording_file {
  public:
   explicit recording_file(const destination& place)
-      : place_{place},
-        lock_{place.file.empty() ? lock_session(place.session_dir) : file{}},
-        out_{place.file.empty() ? session_file(place.session_dir) : place.file, 0600} {
-    if (out_.is_staged()) give_to_caller(out_.data());
-    write(native::file_header());
-    if (place.appends && has_oprofile_session())
-      throw error{"cannot append to OProfile's sample files", place.session_dir,
-                  "Convert them first: opimport " + place.session_dir + " -o " + path()};
-    if (place.appends && out_.is_staged()) copy_earlier_chunks();
+      : session_{place.file.empty() ? std::make_shared<session_folder>(place.session_dir)
+                                    : nullptr},
+        appends_{place.appends},
+        out_{session_ ? session_file(place.session_dir) : place.file, 0600} {
+    prepare();
+  }
+
+  /// Adds to the current session of a directory that is ours already.
+  explicit recording_file(std::shared_ptr<session_folder> session)
+      : session_{std::move(session)}, appends_{true}, out_{session_file(session_->path()), 0600} {
+    prepare();
   }
 
   [[nodiscard]] const std::string& path() const { return out_.path(); }
-  void write(std::string_view content) const { out_.write(content); }
+  /// After a failure the file may end in half a chunk, and nothing more can be added.
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+  void write(std::string_view content) {
+    has_failed_ = true;
+    out_.write(content);
+    has_failed_ = false;
+  }
 
   /// Gives the file its name. The session that was current becomes the previous one.
   void begin() {
-    if (has_oprofile_session()) keep_oprofile_session();
-    if (lock_ && !place_.appends &&
-        ::rename(path().c_str(), session_file(place_.session_dir, "previous").c_str()) != 0 &&
-        errno != ENOENT)
-      throw error{"cannot keep the previous recording: " + errno_text(errno), path(),
-                  "Move it away, or use -o FILE."};
+    if (session_ && !appends_) session_->keep_as_previous();
     out_.publish();
   }
 
- private:
-  [[nodiscard]] bool has_oprofile_session() const {
-    return lock_ && is_directory(find_session(place_.session_dir));
-  }
+  /// Tells those who follow the file that no more samples will come.
+  void end() const { ::flock(out_.data().descriptor(), LOCK_UN); }
 
-  void keep_oprofile_session() const {
-    const std::string previous = directory_of(path()) + "/previous";
-    std::error_code problem;
-    std::filesystem::remove_all(previous, problem);
-    if (!problem) std::filesystem::remove(session_file(place_.session_dir, "previous"), problem);
-    if (!problem) std::filesystem::rename(find_session(place_.session_dir), previous, problem);
-    if (problem)
-      throw error{"cannot keep the previous session: " + problem.message(), previous,
-                  "Move it away, or use -o FILE."};
+ private:
+  void prepare() {
+    if (out_.is_staged()) {
+      give_to_caller(out_.data());
+      ::flock(out_.data().descriptor(), LOCK_EX | LOCK_NB);
+    }
+    write(native::file_header());
+    if (appends_ && session_ && session_->holds_oprofile_session())
+      throw error{"cannot append to OProfile's sample files", session_->path(),
+                  "Convert them first: opimport " + session_->path() + " -o " + path()};
+    if (appends_ && out_.is_staged()) copy_earlier_chunks();
   }
 
   /// A killed recorder may have left half a chunk, behind which nothing could be read.
-  void copy_earlier_chunks() const try {
+  void copy_earlier_chunks() try {
     const file earlier = file::open_regular(path(), O_NOFOLLOW);
     if (!earlier && errno == ENOENT) return;
     if (!earlier) throw malformed{errno_text(errno)};
@@ -73,50 +77,13 @@ class recording_file {
       at = chunk->end();
     }
   } catch (const malformed& damage) {
-    throw error{"cannot append to it: " + damage.cause(), path(), "Record without --append."};
+    throw error{"cannot append to it: " + damage.cause(), path(),
+                "Record without --append. For opcontrol, use --save or --reset first."};
   }
 
-  /// `sudo operf` is usually followed by a plain `opreport`.
-  static void give_to_caller(const file& created) {
-    const auto user = parse_number<uid_t>(environment("SUDO_UID"));
-    const auto group = parse_number<gid_t>(environment("SUDO_GID"));
-    if (::geteuid() != 0 || !user) return;
-    // Some file systems have no owners, and the recording is good all the same.
-    [[maybe_unused]] const int result =
-        ::fchown(created.descriptor(), *user, group.value_or(static_cast<gid_t>(-1)));
-  }
-
-  static file open_folder(const std::string& path, int flags = 0) {
-    return file{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags)};
-  }
-
-  static void create_folder(const std::string& path) {
-    if (is_directory(path)) return;
-    if (directory_of(path) != path) create_folder(directory_of(path));
-    if (::mkdir(path.c_str(), 0777) == 0) return give_to_caller(open_folder(path, O_NOFOLLOW));
-    const int cause = errno;
-    if (!is_directory(path))
-      throw error{"cannot create the folder: " + errno_text(cause), path,
-                  "Choose another place with -d DIR or -o FILE."};
-  }
-
-  /// The lock ends with our process, so it is never stale.
-  static file lock_session(const std::string& session_dir) {
-    const std::string samples = directory_of(session_file(session_dir));
-    create_folder(samples);
-    file folder = open_folder(samples, O_NOFOLLOW);
-    if (!folder)
-      throw error{errno == ENOTDIR ? "is a symbolic link, which operf does not write through"
-                                   : errno_text(errno),
-                  samples, "Choose another place with -d DIR or -o FILE."};
-    if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-      throw error{"another operf is recording there", session_dir,
-                  "Wait for it, or choose another place with -d DIR or -o FILE."};
-    return folder;
-  }
-
-  destination place_;
-  file lock_;
+  std::shared_ptr<session_folder> session_;
+  bool appends_;
+  bool has_failed_ = false;
   staged_file out_;
 };
 

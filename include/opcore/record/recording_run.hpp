@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/resource.h>
-
 #include <opcore/record/child_process.hpp>
 #include <opcore/record/recorder.hpp>
 #include <opcore/record/recording_file.hpp>
@@ -14,9 +12,9 @@ struct recording_options {
   destination output{};
   std::vector<std::string> command{};  ///< To launch; or else `pid` is attached to.
   pid_t pid = 0;
-  bool system_wide = false;  ///< A command then only says how long.
-  bool separate_threads = false;
-  bool separate_cpus = false;
+  recording_target
+      target{};  ///< Without its process. With the whole system, a command says how long.
+  probe_options probes{};
   std::optional<std::chrono::nanoseconds> duration{};
 };
 
@@ -34,20 +32,20 @@ class recording_run {
         file_{options.output},
         duration_{options.duration} {
     raise_file_limit();
-    recorder_ = std::make_unique<recorder>(plan_, target_);
+    if (!options.probes.specifications.empty()) add_probes(options);
+    recorder_ = std::make_unique<recorder>(plan_, target_, probes_.get());
     file_.write(recorder_->flush());
   }
 
   [[nodiscard]] const sampling_plan& plan() const { return plan_; }
   [[nodiscard]] const catalog& names() const { return recorder_->names(); }
   [[nodiscard]] const std::string& path() const { return file_.path(); }
-  [[nodiscard]] std::uint64_t sample_count() const { return sample_count_; }
+  [[nodiscard]] std::uint64_t sample_count() const { return recorder_->sample_count(); }
   [[nodiscard]] bool command_is_running() const { return is_launched_ && !child_->has_exited(); }
 
   /// Lets the command run, and calls `progress()` now and then until the recording is whole.
   template <class Progress>
   void record(Progress progress) {
-    constexpr std::uint64_t flush_interval = 500'000'000;
     if (child_) child_->start();
     is_launched_ = child_ != nullptr;
     file_.begin();
@@ -56,27 +54,26 @@ class recording_run {
     std::optional<stop_signals::request> request;
     for (std::uint64_t next_flush = now() + flush_interval;
          !(request = signals_.take()) && !target_has_ended() && now() < deadline;) {
-      wait_until(std::min(deadline, next_flush), recorder_->descriptor());
+      signals_.wait_until(std::min(deadline, next_flush), recorder_->descriptor());
       recorder_->process();
       if (now() < next_flush) continue;
       file_.write(recorder_->flush());
       next_flush = now() + flush_interval;
-      sample_count_ = recorder_->sample_count();
       progress();
     }
     recorder_->stop();
     file_.write(recorder_->flush());
     if (request) let_command_exit(*request);
     file_.write(recorder_->finish());
+    file_.end();
     is_whole_ = true;
-    sample_count_ = recorder_->sample_count();
   }
 
   /// The command's exit status, however long that takes; 0 for a process that we attached to.
   int wait_for_command() {
     const bool outlives_recording = command_is_running();
     while (command_is_running()) {
-      wait_until(now() + 1'000'000'000);
+      signals_.wait_until(now() + 1'000'000'000);
       if (const auto request = signals_.take()) forward(*request);
     }
     // A JIT compiler may write its names only as it exits.
@@ -91,33 +88,28 @@ class recording_run {
 
  private:
   static recording_target target_of(const recording_options& options, const child_process* child) {
-    recording_target target = options.pid != 0
-                                  ? running_target(options.pid)
-                                  : recording_target{.command = join(options.command, " ")};
-    if (child != nullptr && !options.system_wide) {
+    recording_target target = options.target;
+    target.info.command = join(options.command, " ");
+    if (options.pid != 0) {
+      target.pid = static_cast<pid_t>(status_number(options.pid, "Tgid").value_or(0));
+      if (target.pid == 0)
+        throw error{fmt::format("there is no process {}", options.pid), "",
+                    "Find the id with ps or pgrep."};
+      std::string command = read_file(proc_path(target.pid, "cmdline")).value_or("");
+      std::ranges::replace(command, '\0', ' ');
+      target.info.command = trim(command);
+    } else if (!options.sampling.whole_system) {
       target.pid = child->pid();
       target.from_exec = true;
     }
-    target.separate_threads = options.separate_threads;
-    target.separate_cpus = options.separate_cpus;
     return target;
   }
 
-  static recording_target running_target(pid_t given) {
-    const auto pid = static_cast<pid_t>(status_number(given, "Tgid").value_or(0));
-    if (pid == 0)
-      throw error{fmt::format("there is no process {}", given), "",
-                  "Find the id with ps or pgrep."};
-    std::string command = read_file(proc_path(pid, "cmdline")).value_or("");
-    std::ranges::replace(command, '\0', ' ');
-    return {pid, false, std::string{trim(command)}};
-  }
-
-  static void raise_file_limit() {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
+  void add_probes(const recording_options& options) {
+    probes_ = std::make_unique<probing>(options.probes, target_.from_exec ? 0 : target_.pid,
+                                        options.command.empty() ? "" : options.command.front());
+    for (const perf_event_attr& each : probes_->attributes()) plan_.add_probe(each);
+    plan_.notes.insert(plan_.notes.end(), probes_->notes.begin(), probes_->notes.end());
   }
 
   [[nodiscard]] bool target_has_ended() const {
@@ -127,20 +119,13 @@ class recording_run {
     return !times || times->has_exited || times->started != started_;
   }
 
-  /// Also returns when a signal arrives or `descriptor` is readable.
-  void wait_until(std::uint64_t time, int descriptor = -1) const {
-    std::array<pollfd, 2> watched{{{signals_.descriptor(), POLLIN, 0}, {descriptor, POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(),
-           static_cast<int>((time - std::min(time, now())) / 1'000'000 + 1));
-  }
-
   void forward(stop_signals::request request) const {
     if (request.to_forward != 0 && command_is_running()) ::kill(child_->pid(), request.to_forward);
   }
 
   void wait_briefly(std::uint64_t nanoseconds) {
     for (const std::uint64_t end = now() + nanoseconds; command_is_running() && now() < end;) {
-      wait_until(end);
+      signals_.wait_until(end);
       if (const auto request = signals_.take()) forward(*request);
     }
   }
@@ -160,11 +145,11 @@ class recording_run {
   std::uint64_t started_;
   recording_file file_;
   std::optional<std::chrono::nanoseconds> duration_;
+  std::unique_ptr<probing> probes_;  // It outlives the events on its probes.
   std::unique_ptr<recorder> recorder_;
   bool is_launched_ = false;
   bool is_whole_ = false;
   int status_ = 0;
-  std::uint64_t sample_count_ = 0;
 };
 
 }  // namespace opcore::detail

@@ -63,37 +63,61 @@ class ring {
   std::string joined_;  // A record that wraps around the end.
 };
 
-/// Two rings for each CPU. Mappings have their own, so that a flood of samples cannot cost us one.
+/// Bytes for each CPU.
+struct ring_sizes {
+  std::size_t samples = 0;
+  std::size_t mappings = 0;
+  std::size_t exact = 0;  ///< 0 if nothing is counted exactly.
+};
+
+/// Each CPU's rings. Mappings have their own, so that a flood of samples cannot cost us one, and so
+/// have the probe hits and context switches that must add up.
 struct ring_set {
-  struct pair {
+  struct of_cpu {
     int cpu;
     std::unique_ptr<ring> samples;
     std::unique_ptr<ring> mappings;
+    std::unique_ptr<ring> exact;  ///< May be null.
   };
-  std::vector<pair> cpus;
+  std::vector<of_cpu> cpus;
 
-  /// Takes the largest size up to `wanted` that the limit on locked memory allows.
-  ring_set(const std::vector<int>& numbers, std::size_t wanted) {
-    constexpr std::size_t smallest = std::size_t{128} * 1024;
+  /// Halves the sizes until the limit on locked memory allows them.
+  ring_set(const std::vector<int>& numbers, ring_sizes wanted) {
     constexpr std::size_t most_in_all = std::size_t{512} << 20U;
-    std::size_t size = std::max(
-        std::bit_floor(std::min(std::bit_ceil(wanted), most_in_all / numbers.size())), smallest);
-    for (; size >= smallest; size /= 2)
-      if (allocate(numbers, size)) return;
+    const std::size_t enough =
+        std::bit_ceil(std::max({wanted.samples, 8 * wanted.mappings, 4 * wanted.exact}));
+    for (std::size_t cap =
+             std::bit_floor(std::max(std::min(most_in_all / numbers.size(), enough), smallest));
+         cap >= smallest; cap /= 2)
+      if (allocate(numbers, wanted, cap)) return;
     throw error{
         "the limit on locked memory leaves no room for the sample buffers", "",
         "Stop other profilers, or raise it with: sudo sysctl kernel.perf_event_mlock_kb=8192"};
   }
 
+  /// Null for a CPU that has been plugged in since.
+  [[nodiscard]] const of_cpu* of(int cpu) const {
+    const auto found = std::ranges::find(cpus, cpu, &of_cpu::cpu);
+    return found != cpus.end() ? &*found : nullptr;
+  }
+
  private:
-  bool allocate(const std::vector<int>& numbers, std::size_t size) {
-    const std::size_t mappings_size = std::max(
-        std::clamp(size / 16, std::size_t{64} * 1024, std::size_t{512} * 1024), ring::page_size());
+  static constexpr std::size_t smallest = std::size_t{128} * 1024;
+
+  bool allocate(const std::vector<int>& numbers, ring_sizes wanted, std::size_t cap) {
+    const auto fitted = [](std::size_t size, std::size_t most, std::size_t least) {
+      return std::max(std::min(std::bit_ceil(size), most), least);
+    };
+    const std::size_t samples = fitted(wanted.samples, cap, smallest);
+    const std::size_t mappings = fitted(wanted.mappings, cap / 8, smallest / 2);
+    const std::size_t exact = fitted(wanted.exact, cap / 4, smallest / 2);
     cpus.clear();
     for (const int cpu : numbers) {
       // A mapping wakes us at once, because its file may not be there for long.
-      cpus.push_back({cpu, ring::create(cpu, size, size / 4), ring::create(cpu, mappings_size, 1)});
-      if (!cpus.back().samples || !cpus.back().mappings) return false;
+      cpus.push_back({cpu, ring::create(cpu, samples, samples / 4), ring::create(cpu, mappings, 1),
+                      wanted.exact != 0 ? ring::create(cpu, exact, exact / 8) : nullptr});
+      const of_cpu& made = cpus.back();
+      if (!made.samples || !made.mappings || (wanted.exact != 0 && !made.exact)) return false;
     }
     return true;
   }

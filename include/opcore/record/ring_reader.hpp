@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <csignal>
@@ -9,6 +10,7 @@
 #include <opcore/base/duration.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/record_queue.hpp>
+#include <opcore/record/blocked_stacks.hpp>
 #include <opcore/record/ring.hpp>
 #include <thread>
 
@@ -24,11 +26,17 @@ class ring_reader {
     /// then.
     std::uint64_t complete_until = 0;
     std::uint64_t shed_stacks = 0;
-    std::uint64_t shed_samples = 0;
+    std::map<event_table::purpose, std::uint64_t> shed{};
+    std::vector<blocked_stack> blocked{};
   };
 
-  ring_reader(ring_set& rings, event_table& events)
-      : rings_{rings}, events_{events}, thread_{[this] { run(); }} {}
+  /// `blocked` may be null. With `follows_switches` it is told of each thread that blocks.
+  ring_reader(ring_set& rings, event_table& events, blocked_stacks* blocked, bool follows_switches)
+      : rings_{rings},
+        events_{events},
+        blocked_{blocked},
+        follows_switches_{follows_switches},
+        thread_{[this] { run(); }} {}
   ring_reader(const ring_reader&) = delete;
   ring_reader& operator=(const ring_reader&) = delete;
   ~ring_reader() { stop(); }
@@ -56,43 +64,59 @@ class ring_reader {
   static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
 
   void run() {
-    constexpr int longest_wait_ms = 50;
+    const int longest_wait_ms = follows_switches_ ? 2 : 50;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    // Where it is allowed, so that a busy machine cannot starve this thread.
+    ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
     std::vector<pollfd> watched{{stop_.descriptor(), POLLIN, 0}};
     for (const auto& cpu : rings_.cpus)
-      for (const auto* each : {&cpu.samples, &cpu.mappings})
-        watched.push_back({(*each)->descriptor(), POLLIN, 0});
+      for (const auto* each : {&cpu.samples, &cpu.mappings, &cpu.exact})
+        if (*each) watched.push_back({(*each)->descriptor(), POLLIN, 0});
     while (watched.front().revents == 0) {
       ::poll(watched.data(), watched.size(), longest_wait_ms);
-      drain();
+      drain(watched.front().revents != 0);
     }
   }
 
-  void drain() {
+  void drain(bool is_last) {
     round next{{}, now()};
     for (const auto& cpu : rings_.cpus)
-      cpu.samples->drain([&](record raw) { add_sample(raw, next); });
+      for (const auto* each : {&cpu.samples, &cpu.exact})
+        if (*each) (*each)->drain([&](record raw) { add(raw, next); });
     // Last, so that the mappings of every sample above are in this round.
     for (const auto& cpu : rings_.cpus)
       cpu.mappings->drain([&](record raw) { next.records += raw.whole(); });
-    const bool is_idle = next.records.empty() && next.shed_samples == 0;
-    if (std::exchange(was_idle_, is_idle) && is_idle) return;
+    if (blocked_ != nullptr && backlog_ < shed_stacks_above) next.blocked = blocked_->read();
+    const bool is_idle = next.records.empty() && next.shed.empty() && next.blocked.empty();
+    // Time must be seen to pass even when nothing happens, since threads may be waiting.
+    if (std::exchange(was_idle_, is_idle) && is_idle && !is_last &&
+        next.complete_until < last_round_ + 200'000'000)
+      return;
+    last_round_ = next.complete_until;
     const std::scoped_lock lock{mutex_};
     backlog_ += next.records.size();
+    for (const blocked_stack& each : next.blocked) backlog_ += each.memory.capacity();
     waiting_.push_back(std::move(next));
     ::eventfd_write(ready_.descriptor(), 1);
   }
 
-  void add_sample(record raw, round& into) try {
+  void add(record raw, round& into) try {
+    if (follows_switches_ && raw.type() == PERF_RECORD_SWITCH) {
+      byte_cursor in{raw.body()};
+      const auto ids = in.read<std::array<std::int32_t, 2>>();
+      blocked_->note_switch(ids[0], ids[1], state_after_switch(raw) == thread_state::blocked,
+                            in.u64());
+    }
     const event_table::entry* writer =
         raw.type() == PERF_RECORD_SAMPLE ? events_.writer_of(raw) : nullptr;
     const std::size_t backlog = backlog_ + into.records.size();
     if (writer != nullptr && backlog > shed_samples_above) {
-      ++into.shed_samples;
+      ++into.shed[writer->serves];
     } else if (writer != nullptr && writer->attr.sample_stack_user != 0) {
-      const bool sheds = backlog > shed_stacks_above;
+      const bool sheds =
+          backlog > shed_stacks_above && writer->serves != event_table::purpose::probe;
       into.shed_stacks += sheds ? 1 : 0;
       into.records.append(scratch_.data(),
                           copy_compacted(raw, decode_sample(raw, writer->attr, true),
@@ -106,6 +130,9 @@ class ring_reader {
 
   ring_set& rings_;
   event_table& events_;
+  blocked_stacks* blocked_;
+  bool follows_switches_;
+  std::uint64_t last_round_ = 0;
   file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   file stop_{::eventfd(0, EFD_CLOEXEC)};
   std::string scratch_ = std::string(65536, '\0');

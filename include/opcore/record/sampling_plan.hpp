@@ -1,8 +1,11 @@
 #pragma once
 
+#include <sched.h>
+
 #include <opcore/perf/event_table.hpp>
 #include <opcore/record/event_parser.hpp>
 #include <opcore/record/perf_event.hpp>
+#include <opcore/record/ring.hpp>
 #include <opcore/unwind/aarch64.hpp>
 #include <opcore/unwind/x86_64.hpp>
 
@@ -15,6 +18,8 @@ struct sampling_options {
   std::vector<std::string> events{};  ///< Lists of events. None means cycles, or else cpu-clock.
   std::uint64_t frequency = default_frequency;
   bool stacks = true;
+  bool whole_system = false;
+  bool wall = false;  ///< Accounts for the time off the CPU as well.
 };
 
 /// Works out what this kernel and this user can sample, by trying it on our own process.
@@ -23,8 +28,11 @@ class sampling_plan {
   explicit sampling_plan(const sampling_options& options) : options_{options} {
     for (const std::string& list : options.events)
       for (event_request& each : parser_.parse_list(list)) events.push_back(std::move(each));
+    if (options.wall && (!events.empty() || options.whole_system))
+      throw error{"--wall measures the time of one program's threads", "",
+                  "Leave out --events, --system-wide, --cpus and --cgroup. -F sets the rate."};
     if (events.empty()) {
-      events.push_back(parser_.parse("cycles"));
+      events.push_back(parser_.parse(options.wall ? "cpu-clock" : "cycles"));
       events.back().may_use_clock = true;
     }
     probe_kernel();
@@ -32,6 +40,31 @@ class sampling_plan {
       notes.insert(notes.end(), each.notes.begin(), each.notes.end());
       settle(each);
     }
+    if (options.wall) plan_switches();
+  }
+
+  [[nodiscard]] const sampling_options& options() const { return options_; }
+
+  [[nodiscard]] event describe(const event_request& asked) const {
+    event described = describe_event(asked.encodings.front().attr, asked.name);
+    described.unit_mask = asked.unit_mask;
+    if (!options_.stacks) described.stacks = stack_method::none;
+    if (options_.wall) {
+      described.name = wall_clock_event;
+      described.description = "Elapsed time of each thread in nanoseconds";
+    }
+    return described;
+  }
+
+  /// Takes an event whose every occurrence counts.
+  void add_probe(const perf_event_attr& wanted) {
+    perf_event_attr& attr = probes.emplace_back(every_occurrence(wanted.type, wanted.config));
+    attr.config1 = wanted.config1;
+    attr.config2 = wanted.config2;
+    attr.sample_type |= wanted.sample_type | PERF_SAMPLE_IP;
+    attr.sample_regs_user = wanted.sample_regs_user;
+    attr.sample_stack_user = wanted.sample_stack_user;
+    attr.exclude_kernel = 0;
   }
 
   /// Samples a second on one busy CPU. How often a counter overflows is a guess.
@@ -48,25 +81,34 @@ class sampling_plan {
     return sum;
   }
 
-  /// Room for a tenth of a second.
-  [[nodiscard]] std::size_t wanted_ring_size() const {
-    return std::min<std::size_t>(rate() * (options_.stacks ? largest_copy : 64) / 10,
-                                 std::size_t{32} << 20U);
+  /// Room for a tenth of a second of stacks, and for a storm of new processes.
+  [[nodiscard]] ring_sizes wanted_rings() const {
+    constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+    const std::size_t samples = rate() * (options_.stacks ? largest_copy : 4096) / 10;
+    return {switch_stacks ? 32 * mebibyte : std::min(samples, 32 * mebibyte),
+            options_.whole_system ? 4 * mebibyte : mebibyte / 2,
+            !probes.empty() ? 16 * mebibyte
+            : switches      ? 2 * mebibyte
+                            : 0};
   }
 
   /// A sample takes its whole requested size in the ring. This copies as much stack as still lets
   /// the ring bridge 25 ms without being drained.
-  void fit_stacks_to(std::size_t ring_size) {
+  const sampling_plan& fitted_to(std::size_t ring_size) {
     const std::size_t copy =
         std::clamp<std::size_t>(ring_size * 40 / rate(), 8192, largest_copy) & ~std::size_t{7};
     for (event_request& each : events)
       for (auto& encoding : each.encodings)
         encoding.attr.sample_stack_user = options_.stacks ? static_cast<std::uint32_t>(copy) : 0;
+    return *this;
   }
 
   std::vector<event_request> events;
   /// Reports mappings and threads, and counts their CPU time, in the kernel as well.
   perf_event_attr tracker = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+  std::optional<perf_event_attr> switches;       ///< Reports each context switch.
+  std::optional<perf_event_attr> switch_stacks;  ///< Takes the stack there, which needs root.
+  std::vector<perf_event_attr> probes;
   bool may_sample_kernel = false;
   std::vector<std::string> notes;  ///< Where the plan differs from what was asked.
 
@@ -79,8 +121,16 @@ class sampling_plan {
     return static_cast<bool>(open_event(attr, 0, cpu));
   }
 
+  /// A refusal names the level of permission that the whole request needs.
+  void check_permission() const {
+    const bool wants_only_kernel = !std::ranges::all_of(events, &event_request::user);
+    if (!(options_.whole_system ? open_event(tracker, -1, ::sched_getcpu())
+                                : open_event(tracker, 0, -1)))
+      throw refusal(errno, options_.whole_system ? 0 : wants_only_kernel ? 1 : 2);
+  }
+
   void probe_kernel() {
-    if (!works(tracker)) throw refusal(errno);
+    check_permission();
     perf_event_attr trial = tracker;
     trial.exclude_kernel = 0;
     may_sample_kernel = works(trial);
@@ -90,25 +140,54 @@ class sampling_plan {
     tracker.sample_type = common_fields;
     tracker.sample_id_all = tracker.inherit = 1;
     tracker.mmap = tracker.mmap2 = tracker.comm = tracker.comm_exec = tracker.task = 1;
-    tracker.build_id = 1;  // Since Linux 5.12. Before, a mapping is known by its inode.
+    tracker.ksymbol = may_sample_kernel ? 1 : 0;  // Since Linux 5.1.
+    if (!works(tracker)) tracker.ksymbol = 0;
+    tracker.cgroup = 1;  // Since 5.7.
+    trial = tracker;
+    trial.sample_type |= PERF_SAMPLE_CGROUP;
+    if (!works(trial)) tracker.cgroup = 0;
+    tracker.build_id = 1;  // Since 5.12. Before, a mapping is known by its inode.
     if (!works(tracker)) tracker.build_id = 0;
+  }
+
+  [[nodiscard]] perf_event_attr every_occurrence(std::uint32_t type, std::uint64_t config) const {
+    perf_event_attr attr = basic_attributes(type, config);
+    attr.sample_id_all = attr.inherit = 1;
+    attr.read_format = tracker.read_format;
+    attr.sample_period = 1;
+    attr.sample_type =
+        common_fields | (tracker.cgroup != 0 ? std::uint64_t{PERF_SAMPLE_CGROUP} : 0);
+    return attr;
+  }
+
+  void plan_switches() {
+    switches = every_occurrence(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    switches->context_switch = 1;
+    if (!works(*switches))
+      throw error{"this kernel does not report context switches", "", "--wall needs Linux 4.17."};
+    if (!may_sample_kernel || !options_.stacks) return;
+    switch_stacks = attributes(
+        {.period = 1}, basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
+    // Switches can come a hundred times as often as samples.
+    switch_stacks->sample_stack_user = 32768;
   }
 
   [[nodiscard]] perf_event_attr attributes(const event_request& event,
                                            const perf_event_attr& encoded) const {
-    perf_event_attr attr = basic_attributes(encoded.type, encoded.config);
+    perf_event_attr attr = every_occurrence(encoded.type, encoded.config);
     attr.config1 = encoded.config1;
     attr.config2 = encoded.config2;
     attr.exclude_kernel = event.kernel ? 0 : 1;
     attr.exclude_user = event.user ? 0 : 1;
     attr.precise_ip = event.precision & 3U;
-    attr.sample_id_all = attr.inherit = 1;
-    attr.read_format = tracker.read_format;
     attr.freq = event.period == 0 ? 1 : 0;
     attr.sample_period = event.period != 0 ? event.period : event.frequency;
     // Asked for its period, a software event with a fixed one is sampled every time that it occurs.
-    attr.sample_type =
-        common_fields | PERF_SAMPLE_IP | (attr.freq != 0 ? std::uint64_t{PERF_SAMPLE_PERIOD} : 0);
+    attr.sample_type |= PERF_SAMPLE_IP | (attr.freq != 0 ? std::uint64_t{PERF_SAMPLE_PERIOD} : 0);
+    if (!options_.stacks && options_.whole_system && event.kernel) {
+      attr.sample_type |= PERF_SAMPLE_CALLCHAIN;  // The kernel's part tells interrupts.
+      attr.exclude_callchain_user = 1;
+    }
     if (!options_.stacks) return attr;
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = host_architecture == architecture::aarch64 ? aarch64::sampled_registers

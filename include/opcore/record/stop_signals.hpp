@@ -1,8 +1,10 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <opcore/base/duration.hpp>
 #include <opcore/base/file.hpp>
 
 namespace opcore::detail {
@@ -32,6 +34,14 @@ class stop_signals {
   }
 
   [[nodiscard]] int descriptor() const { return source_.descriptor(); }
+
+  /// Also returns when a signal arrives or one of the descriptors is readable.
+  void wait_until(std::uint64_t time, int first = -1, int second = -1) const {
+    std::array<pollfd, 3> watched{
+        {{descriptor(), POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(),
+           static_cast<int>((time - std::min(time, now())) / 1'000'000 + 1));
+  }
 
   /// The next request to stop, if one has come.
   std::optional<request> take() {

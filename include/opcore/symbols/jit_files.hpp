@@ -47,6 +47,14 @@ class jit_files {
     read_dump(loads);
   }
 
+  /// Gives all names and loads once more, for an image of another catalog.
+  void restart(image_id owner) {
+    std::ranges::sort(sampled_);
+    sampled_.erase(std::unique(sampled_.begin(), sampled_.end()), sampled_.end());
+    named_ = dump_read_ = 0;
+    parser_ = jit_dump{owner};
+  }
+
   /// Files that were ignored, and why.
   std::vector<notice> take_warnings() { return std::exchange(warnings_, {}); }
 

@@ -66,6 +66,19 @@ class jit_tracker {
     std::erase_if(latest_, [&](const auto& each) { return !watched_.contains(each.second); });
   }
 
+  /// Goes on from the tracker of another catalog, for the images that were `carried` into ours.
+  void succeed(jit_tracker& earlier, const std::map<image_id, image_id>& carried) {
+    for (auto& [old, files] : earlier.watched_) {
+      const auto now = carried.find(old);
+      if (now == carried.end()) continue;
+      files.restart(now->second);
+      watched_.emplace(now->second, std::move(files));
+      const std::int32_t pid = catalog_[now->second].pid;
+      if (earlier.latest_[pid] == old) latest_[pid] = now->second;
+    }
+    unclaimed_dumps_ = std::move(earlier.unclaimed_dumps_);
+  }
+
   [[nodiscard]] std::vector<std::int32_t> pids() const {
     std::vector<std::int32_t> all;
     for (const auto& each : latest_) all.push_back(each.first);

@@ -35,9 +35,11 @@ class kallsyms {
 
   /// The function at `base + offset`, if it belongs to `owner`. The list has no sizes, so a
   /// function reaches to the next symbol, but never past the end of the code that it is in.
+  /// With `trusts_modules`, an address that the recording puts in no module may be in a listed one.
   [[nodiscard]] std::optional<symbol> find(const image& owner, std::uint64_t base,
-                                           file_offset offset) const {
+                                           file_offset offset, bool trusts_modules = true) const {
     constexpr std::uint64_t longest_last_function = 4096;
+    constexpr std::uint64_t longest_program = std::uint64_t{16} << 20U;
     const elf_address at{base + offset.value};
     const auto after = first_after(entries_, at);
     if (after == entries_.begin()) return std::nullopt;
@@ -46,13 +48,26 @@ class kallsyms {
       if (rank(*alias) < rank(*best)) best = &*alias;
     const bool is_last =
         after == entries_.end() || after->module != best->module || best->module == "[bpf]";
-    std::uint64_t size =
-        after != entries_.end() ? after->start - best->start : longest_last_function;
-    if (is_last) size = std::min(size, longest_last_function);
-    const bool is_foreign = owner.kind == image_kind::module &&
-                            (best->module != owner.path || best->start.value < base);
+    // A BPF program's image is as long as the program.
+    const bool is_bounded = owner.path == "[bpf]" && best->start.value == base;
+    std::uint64_t size = after != entries_.end() ? after->start - best->start : longest_program;
+    if (is_last) size = std::min(size, is_bounded ? longest_program : longest_last_function);
+
+    const bool is_module = !best->module.empty() && !best->module.starts_with("[__builtin");
+    const bool is_foreign = owner.kind == image_kind::module
+                                ? best->module != owner.path || best->start.value < base
+                                : is_module && !trusts_modules;
     if (!best->is_code() || is_foreign || at - best->start >= size) return std::nullopt;
     return symbol{std::string{best->name}, offset - (at - best->start), size, best->start};
+  }
+
+  /// Calls `visit(name, address, size)` for each symbol of the kernel itself.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const entry& each : entries_)
+      if (const auto after = first_after(entries_, each.start);
+          each.module.empty() && each.is_code() && after != entries_.end())
+        visit(each.name, each.start.value, after->start - each.start);
   }
 
  private:

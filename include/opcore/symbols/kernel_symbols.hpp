@@ -22,6 +22,15 @@ class kernel_symbols {
   /// The recorder's own use: the running kernel is the recorded one.
   void trust_running_kernel() { is_trusted_ = true; }
 
+  /// A module has been loaded, so the list is read again when one is next asked about.
+  void forget_modules() { has_old_modules_ = true; }
+
+  /// Takes over a list that has been read.
+  void succeed(kernel_symbols& earlier) {
+    list_ = std::move(earlier.list_);
+    has_old_modules_ = earlier.has_old_modules_;
+  }
+
   /// The kernel takes a tenth of a second to print its list, which can pass on another core.
   void prefetch(const image& owner) {
     if (!is_saved_ && !coming_.valid() && owner.symbols.empty() && is_running(owner))
@@ -29,8 +38,9 @@ class kernel_symbols {
   }
 
   std::optional<symbol> find(const image& owner, file_offset offset) {
+    if (owner.kind == image_kind::module && std::exchange(has_old_modules_, false)) list_ = {};
     const auto base = base_for(owner).first;
-    return base ? list().find(owner, *base, offset) : std::nullopt;
+    return base ? list().find(owner, *base, offset, is_saved_) : std::nullopt;
   }
 
   /// Why `owner` has no names; empty if it should have some.
@@ -88,6 +98,7 @@ class kernel_symbols {
 
   bool is_saved_;
   bool is_trusted_ = false;
+  bool has_old_modules_ = false;
   lazy<kallsyms> list_;
   std::future<std::unique_ptr<kallsyms>> coming_;
   std::map<image_id, verdict> verdicts_;

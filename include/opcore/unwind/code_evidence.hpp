@@ -59,7 +59,35 @@ class code_evidence {
     return !is_plt(elf.code_section_at(elf.to_address(target->offset).value_or(elf_address{})));
   }
 
+  /// How far below its pushed registers the function at `place` keeps its stack pointer, going by
+  /// its prologue.
+  std::uint64_t locals_size(frame place) {
+    constexpr std::uint64_t longest_prologue = 96;
+    const auto [entry, is_new] = locals_.try_emplace(place);
+    if (is_new) {
+      const file_offset start = function_start(place);
+      entry->second = Arch::locals_size(rules_.code_of(place)->elf().read(
+          start, std::min(place.offset - start, longest_prologue)));
+    }
+    return entry->second;
+  }
+
+  /// Whether a call ends at `caller` that may have led to the function at `place`.
+  bool may_call(frame caller, frame place) {
+    return call_at(caller).is_call &&
+           (target_of(caller) == frame{place.image, function_start(place)} ||
+            !calls_described(caller));
+  }
+
  private:
+  file_offset function_start(frame place) {
+    binary& code = *rules_.code_of(place);
+    const elf_address at = code.elf().to_address(place.offset).value_or(elf_address{});
+    const auto* function = code.eh_frame().find(at);
+    if (function == nullptr) function = code.debug_frame().find(at);
+    return function != nullptr ? place.offset - (at - function->start) : place.offset;
+  }
+
   std::optional<frame> target_of(frame caller) {
     const auto distance = call_at(caller).distance;
     if (!distance) return std::nullopt;
@@ -87,6 +115,7 @@ class code_evidence {
 
   rule_cache<Arch>& rules_;
   boost::unordered_flat_map<frame, surroundings, frame_hash> surroundings_;
+  boost::unordered_flat_map<frame, std::uint64_t, frame_hash> locals_;
   boost::unordered_flat_map<frame, call_site, frame_hash> calls_;
   std::map<std::tuple<image_id, file_offset, file_offset>, bool> frameless_;
 };

@@ -28,7 +28,9 @@ class frame_stepper {
     using kind = frame_rule::kind;
     return_slot.reset();
     switch (rule.how) {
-      case kind::table: return by_table(rule, interrupted);
+      case kind::table:
+        if (rule.has_frame_record && !fp()) find_frame_record(place, rule);
+        return by_table(rule, interrupted);
       case kind::outermost: return stack_end::complete;
       case kind::generated: return by_frame_record();
       case kind::go: return by_go_frame(static_cast<std::uint64_t>(rule.cfa_offset), interrupted);
@@ -102,6 +104,22 @@ class frame_stepper {
         return slot ? memory.read(*slot) : std::nullopt;
       }
       default: return std::nullopt;
+    }
+  }
+
+  /// The frame pointer of a thread that is read from outside is not known. A frame of fixed size
+  /// still tells where its record is, and the call that the record returns to confirms it.
+  void find_frame_record(frame place, const frame_rule& rule) {
+    if constexpr (!Arch::has_link_register) {
+      if (!sp() || !rule.cfa_expression.empty()) return;
+      std::int64_t lowest_saved = -16;
+      for (const auto& saved : rule.saved)
+        if (saved.rule.how == register_rule::kind::saved_at_offset)
+          lowest_saved = std::min(lowest_saved, saved.rule.operand);
+      const word record =
+          *sp() + evidence_.locals_size(place) - static_cast<word>(lowest_saved) - 16;
+      const auto caller = caller_at(memory.read(record + 8).value_or(0));
+      if (caller && evidence_.may_call(*caller, place)) registers.set(Arch::frame_pointer, record);
     }
   }
 

@@ -69,6 +69,18 @@ struct x86_64 {
     return code.find("\x48\x89\xe5") != bytes::npos || code.find("\x48\x8b\xec") != bytes::npos;
   }
 
+  /// The bytes that a prologue sets aside for locals, once it has pushed its registers.
+  static std::uint64_t locals_size(bytes prologue) {
+    for (std::size_t i = 0; i + 4 <= prologue.size(); ++i) {
+      const bytes rest = prologue.substr(i);
+      if (rest.starts_with("\x48\x83\xec")) return static_cast<unsigned char>(rest[3]);  // sub
+      if (rest.starts_with("\x48\x83\xc4\x80")) return 128;  // add $-128
+      if (rest.starts_with("\x48\x81\xec") && rest.size() >= 7)
+        return load<std::uint32_t>(&rest[3]);
+    }
+    return 0;
+  }
+
   /// Where the return address is, in words above the stack pointer, if the instruction at the
   /// start of `code` is one that only a prologue or epilogue has.
   static std::optional<std::uint64_t> return_slot_at(bytes code) {

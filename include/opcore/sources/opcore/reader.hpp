@@ -14,10 +14,12 @@ class reader {
  public:
   static bool recognises(bytes start) { return start.starts_with(magic); }
 
-  reader(input_file input, opcore::catalog& names, bool with_stacks)
+  /// With `follows`, the file is expected to grow.
+  reader(input_file input, opcore::catalog& names, bool with_stacks, bool follows = false)
       : input_{std::move(input)},
         catalog_{names},
         with_stacks_{with_stacks},
+        follows_{follows},
         size_{input_.data().size()} {
     const std::string header = input_.data().read_at(0, file_header_size);
     if (header.size() < file_header_size)
@@ -31,6 +33,9 @@ class reader {
   }
 
   opcore::catalog& catalog() { return catalog_; }
+
+  /// Lets `next_batch` go on to what has been written since it ended.
+  void look_for_more() { size_ = input_.data().size(); }
 
   std::span<const sample> next_batch() {
     for (batch_.clear(); batch_.empty();) {
@@ -58,22 +63,23 @@ class reader {
         catalog_.warn({input_.name() + " ends before its first chunk", "Record again."});
       return false;
     }
-    segment_.emplace(catalog_, with_stacks_);
+    if (!segment_) segment_.emplace(catalog_, with_stacks_);
     bool has_ended = false;
     try {
       for (bool is_first = true;; is_first = false) {
         const auto chunk = chunk_place::at(input_.data(), position_, size_);
-        if (!chunk) position_ = size_;
+        if (!chunk) size_ = position_;
         if (!chunk || (chunk->header.type() == type::segment && !is_first)) break;
         take(*chunk);
         has_ended = chunk->header.type() == type::end;
         position_ = chunk->end();
       }
     } catch (const malformed& damage) {
-      report_damage(std::exchange(position_, size_), damage.cause(), "everything from there on is");
+      report_damage(std::exchange(position_, ~std::uint64_t{0}), damage.cause(),
+                    "everything from there on is");
       return true;
     }
-    if (!has_ended)
+    if (!has_ended && !follows_)
       catalog_.warn({input_.name() + " has no end mark: it is still being recorded, its recorder "
                                      "was killed, or it was cut short",
                      "The report covers everything that was written."});
@@ -86,6 +92,7 @@ class reader {
     const std::string payload = chunk.read(input_.data());
     byte_cursor in{payload};
     if (kind == type::segment) {
+      segment_.emplace(catalog_, with_stacks_);
       start(get_entry<recording_info>(in));
     } else if (kind == type::arcs) {
       std::vector<sample> arcs;
@@ -120,6 +127,7 @@ class reader {
   input_file input_;
   opcore::catalog& catalog_;
   bool with_stacks_;
+  bool follows_;
   std::uint64_t size_;
   std::uint64_t position_ = file_header_size;
   std::optional<segment> segment_;

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <opcore/record/control_channel.hpp>
+#include <opcore/record/control_settings.hpp>
+#include <opcore/record/recorder.hpp>
+#include <opcore/record/recording_file.hpp>
+#include <opcore/record/stop_signals.hpp>
+
+namespace opcore::detail {
+
+inline std::string daemon_lock_path(const std::string& session_dir) {
+  return session_dir + "/lock";
+}
+inline std::string daemon_log_path(const std::string& session_dir) {
+  return session_dir + "/samples/oprofiled.log";
+}
+
+/// The recorder behind `opcontrol`. It adds to the current session, and starts paused.
+class control_daemon {
+ public:
+  explicit control_daemon(control_settings settings)
+      : settings_{std::move(settings)},
+        plan_{settings_.sampling()},
+        recorder_{plan_, settings_.target()},
+        session_{std::make_shared<session_folder>(settings_.session_dir())},
+        listener_{control_channel::listen(session_->path())},
+        log_{::open(daemon_log_path(session_->path()).c_str(),
+                    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0644)} {
+    begin_file();
+    staged_file lock{daemon_lock_path(session_->path()), 0644};
+    lock.write(fmt::format("{}\n", ::getpid()));
+    lock.publish();
+    log("started");
+  }
+
+  /// What the user should be told of how it samples.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return plan_.notes; }
+
+  /// Returns when it is told to end. If the recording fails, the lock stays as a sign of that.
+  void serve() try {
+    for (std::uint64_t next_flush = 0; !has_ended_;) {
+      signals_.wait_until(next_flush, recorder_.descriptor(), listener_.descriptor());
+      recorder_.process();
+      if (now() >= next_flush) {
+        flush();
+        next_flush = now() + flush_interval;
+      }
+      if (file caller{::accept4(listener_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC)})
+        attend(control_channel{std::move(caller)});
+      if (!has_ended_ && signals_.take()) shut_down();
+    }
+  } catch (const std::exception& failure) {
+    log(failure.what());
+  }
+
+ private:
+  using verb = control_request::verb;
+
+  void log(std::string_view text) const {
+    std::array<char, 32> stamp{};
+    std::tm parts{};
+    const std::time_t time = std::time(nullptr);
+    std::strftime(stamp.data(), stamp.size(), "%F %T", ::localtime_r(&time, &parts));
+    write_all(log_.descriptor(), fmt::format("{} {}\n", stamp.data(), text));
+  }
+
+  void begin_file() {
+    file_.emplace(session_);
+    file_->write(recorder_.finish());
+    file_->begin();
+  }
+
+  /// A paused recording is a whole one.
+  void flush() {
+    const std::string chunks = recorder_.flush();
+    if (chunks.empty()) return;
+    file_->write(recorder_.is_sampling() ? chunks : chunks + recorder_.finish());
+  }
+
+  void dump() {
+    recorder_.catch_up();
+    file_->write(recorder_.finish());
+  }
+
+  void shut_down() {
+    recorder_.stop();
+    file_->write(recorder_.finish());
+    ::unlink(daemon_lock_path(session_->path()).c_str());
+    ::unlink((session_->path() + control_channel::socket_name).c_str());
+    log("ended");
+    // The session is free by the time that the caller hears of it.
+    file_.reset();
+    session_.reset();
+    has_ended_ = true;
+  }
+
+  /// `put_away` removes or renames the file. If it cannot, the same session goes on.
+  template <class Action>
+  void change_file(Action put_away) {
+    recorder_.catch_up();
+    file_->write(recorder_.end_segment());
+    put_away();
+    begin_file();
+  }
+
+  void attend(const control_channel& caller) {
+    caller.set_patience(1);
+    try {
+      if (caller.peer().uid != ::geteuid() && caller.peer().uid != 0)
+        throw error{"only the daemon's owner can control it", "", "Run opcontrol with sudo."};
+      caller.answer(perform(caller.take_request()));
+    } catch (const error& failure) {
+      caller.refuse(failure);
+      if (!file_ || file_->has_failed()) throw;
+    }
+  }
+
+  /// Answers with the state that the daemon was in.
+  std::string perform(const control_request& asked) {
+    std::string before =
+        fmt::format("Daemon {}: pid {}\n{}", recorder_.is_sampling() ? "running" : "paused",
+                    ::getpid(), settings_.describe());
+    switch (asked.action) {
+      case verb::status: break;
+      case verb::start: recorder_.set_sampling(true); break;
+      case verb::stop: recorder_.set_sampling(false); [[fallthrough]];
+      case verb::dump: dump(); break;
+      case verb::reset: change_file([&] { session_->remove("current"); }); break;
+      case verb::save:
+        session_->check_free(asked.name);
+        change_file([&] { session_->save(asked.name); });
+        break;
+      case verb::shut_down: shut_down(); break;
+      default: throw error{"the daemon is of an older opcore", "", "Run opcontrol --shutdown."};
+    }
+    return before;
+  }
+
+  stop_signals signals_;
+  control_settings settings_;
+  sampling_plan plan_;
+  recorder recorder_;
+  std::shared_ptr<session_folder> session_;
+  file listener_;
+  file log_;
+  std::optional<recording_file> file_;
+  bool has_ended_ = false;
+};
+
+}  // namespace opcore::detail

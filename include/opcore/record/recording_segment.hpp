@@ -1,0 +1,85 @@
+#pragma once
+
+#include <opcore/perf/sample_builder.hpp>
+#include <opcore/record/live_code.hpp>
+#include <opcore/sources/opcore/writer.hpp>
+
+namespace opcore::detail {
+
+/// One stretch of a recording, with dictionaries of its own. Its successor keeps only what running
+/// processes still use, which is what bounds the recorder's memory.
+class recording_segment {
+ public:
+  /// `origin` is the time of `info.started` on the samples' clock.
+  recording_segment(recording_info info, const std::vector<event>& events, event_table& table,
+                    std::uint64_t origin, const std::string& vmlinux)
+      : names{described(std::move(info), events)},
+        code{names, vmlinux},
+        builder{names, table, code, true} {
+    builder.set_origin(origin);
+    builder.tracker().host = names.info.host;
+  }
+
+  /// Goes on from `earlier`, which is of no more use afterwards.
+  void succeed(recording_segment& earlier) {
+    std::map<image_id, image_id> carried;
+    builder.succeed(earlier.builder, [&](image_id old) {
+      const auto [entry, is_new] = carried.try_emplace(old);
+      if (!is_new) return entry->second;
+      image copy = earlier.names[old];
+      if (!is_kernel_generated(copy)) copy.symbols.clear();
+      return entry->second = names.add(std::move(copy));
+    });
+    code.succeed(earlier.code, carried);
+  }
+
+  /// From here on, growth counts towards `is_full`.
+  void mark_start() { weight_at_start_ = weight(); }
+
+  /// An old segment ends too, so that files which nobody maps any more are closed.
+  [[nodiscard]] bool is_full() const {
+    constexpr std::size_t most_growth = std::size_t{48} << 20U;
+    constexpr std::uint64_t longest = 600'000'000'000;
+    return weight() > weight_at_start_ + most_growth || now() - builder.origin() > longest;
+  }
+
+  /// The chunks for everything since the last call.
+  std::string flush(const std::vector<call_group>& calls = {}) {
+    auto news = code.take_news();
+    for (code_load& each : news.loads) each.time -= std::min(each.time, builder.origin());
+    writer_.add(builder.samples(), news.names, news.loads);
+    writer_.add_calls(calls);
+    builder.samples().clear();
+    return writer_.take();
+  }
+
+  /// Says that the recording is whole so far. More may still follow.
+  std::string end_mark() {
+    writer_.finish(now(CLOCK_REALTIME));
+    return writer_.take();
+  }
+
+  catalog names;
+  live_code code;
+  sample_builder<live_code> builder;
+
+ private:
+  static catalog described(recording_info info, const std::vector<event>& events) {
+    catalog made;
+    made.info = std::move(info);
+    event_adder adder;
+    for (const event& each : events) adder.add(made, each);
+    return made;
+  }
+
+  /// Roughly the bytes that it holds.
+  [[nodiscard]] std::size_t weight() const {
+    return 48 * names.stack_count() + 320 * names.frame_count() + 192 * names.task_count() +
+           1024 * names.image_count() + code.file_weight();
+  }
+
+  native::writer writer_{names};
+  std::size_t weight_at_start_ = 0;
+};
+
+}  // namespace opcore::detail

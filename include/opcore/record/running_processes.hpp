@@ -1,0 +1,40 @@
+#pragma once
+
+#include <opcore/record/process_info.hpp>
+
+namespace opcore::detail {
+
+/// Tells a `sample_builder` of a process as it is now: the kernel reports only what changes.
+template <class Builder>
+void describe_running_process(Builder& builder, pid_t pid) {
+  std::vector<mapping_record> mappings;
+  mapping_record executable;
+  for (const pid_t tid : threads_of(pid)) {
+    const auto comm = read_file(proc_path(tid, "comm")).value_or("");
+    if (comm.empty()) continue;
+    builder.tracker().rename(pid, tid, std::string_view{comm}.substr(0, comm.size() - 1));
+    // A main thread that has exited shows no mappings.
+    if (!mappings.empty()) continue;
+    mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or(""), pid);
+    for (mapping_record& each : mappings) each.tid = tid;
+    executable.set_path(read_link(proc_path(tid, "exe")));
+  }
+  if (mappings.empty()) {
+    // The kernel's own threads have no command line. The others' mappings are closed to us.
+    if (!read_file(proc_path(pid, "cmdline")).value_or("").empty())
+      builder.tracker().mark_as_hidden(pid);
+    return;
+  }
+  std::stable_partition(mappings.begin(), mappings.end(),
+                        [&](const mapping_record& each) { return each.path == executable.path; });
+  builder.tracker().exec(pid, builder.tracker().process_of(pid).created);
+  for (const mapping_record& each : mappings) builder.map_user(each);
+}
+
+/// In a container, all processes outside it have the pid 0, like the idle task.
+inline bool sees_all_processes() {
+  const std::string space = read_link("/proc/self/ns/pid");
+  return space.empty() || space == "pid:[4026531836]";  // The kernel's fixed number for the first.
+}
+
+}  // namespace opcore::detail

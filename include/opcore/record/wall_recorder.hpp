@@ -1,0 +1,158 @@
+#pragma once
+
+#include <opcore/perf/thread_clock.hpp>
+#include <opcore/record/blocked_stacks.hpp>
+#include <opcore/record/recording_segment.hpp>
+#include <opcore/record/system_calls.hpp>
+
+namespace opcore::detail {
+
+/// For `operf --wall`: adds the time that threads spend off the CPU to a segment's samples. Each
+/// such sample ends in a frame that says what the thread was waiting in.
+class wall_recorder {
+ public:
+  explicit wall_recorder(recording_segment& segment)
+      : segment_{segment},
+        names_{segment.names},
+        waits_{names_.add(image{.kind = image_kind::unknown, .path = "[wait]"})},
+        clock_{names_[event_id{}].period, [this](const auto& past) { emit(past); }} {}
+  wall_recorder(const wall_recorder&) = delete;
+  wall_recorder& operator=(const wall_recorder&) = delete;
+  ~wall_recorder() = default;
+
+  /// For a thread that was there before the recording.
+  void start(pid_t pid, pid_t tid, thread_state state, std::uint64_t time) {
+    clock_.enter(pid, tid, -1, state, time);
+  }
+
+  /// Stacks come in order of time, and are used when the records have caught up with them.
+  void add(blocked_stack read) { coming_.push_back(std::move(read)); }
+
+  /// Sees each record before the builder does, in order of time.
+  void observe(record raw, const event_table::entry& writer, std::uint64_t time) {
+    use_stacks_until(time);
+    byte_cursor in{raw.body()};
+    if (raw.type() == PERF_RECORD_SWITCH) {
+      const auto [pid, tid] = in.read<std::array<std::int32_t, 2>>();
+      const auto cpu = in.seek(16).read<std::int32_t>();
+      if (pid > 0) clock_.enter(pid, tid, cpu, state_after_switch(raw), time);
+    } else if (raw.type() == PERF_RECORD_FORK) {
+      const auto [pid, parent_pid, tid] = in.read<std::array<std::int32_t, 3>>();
+      clock_.enter(pid, tid, -1, thread_state::runnable, time);
+    } else if (raw.type() == PERF_RECORD_EXIT) {
+      clock_.exit(in.seek(8).read<std::int32_t>(), time);
+    } else if (raw.type() == PERF_RECORD_COMM && (raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+      const auto pid = in.read<std::int32_t>();
+      clock_.exit_process(pid,
+                          time);  // The caller takes the leader's id, and no record ends its own.
+      clock_.enter(pid, pid, -1, thread_state::running, time);
+    } else if (raw.type() == PERF_RECORD_SAMPLE && writer.event) {
+      const sample_record sampled = decode_sample(raw, writer.attr, false);
+      clock_.note_running_sample(sampled.user.tid, sampled.period);
+    } else if (raw.type() == PERF_RECORD_SAMPLE &&
+               writer.serves == event_table::purpose::switch_stacks) {
+      sample_record sampled = decode_sample(raw, writer.attr, true);
+      clock_.expect_switch(sampled.user.tid,
+                           segment_.builder.stack_of(sampled, writer.attr, raw.cpu_mode()));
+    }
+  }
+
+  /// `time` is that up to which all records have been observed.
+  void advance(std::uint64_t time) {
+    use_stacks_until(time);
+    clock_.advance(time);
+  }
+
+  void finish(std::uint64_t time) {
+    use_stacks_until(~std::uint64_t{0});
+    clock_.finish(time);
+  }
+
+ private:
+  stack_id labelled(stack_id stack, const std::string& label) {
+    // The offset comes from the name, so that recordings merge.
+    const frame place{waits_, file_offset{XXH3_64bits(label.data(), label.size()) >> 16U}};
+    if (names_[waits_].symbol_at(place.offset) == nullptr)
+      segment_.code.add_name(waits_, symbol{label, place.offset, 1});
+    return names_.add(stack, place);
+  }
+
+  stack_id no_stack() { return names_.add(stack_id::empty, truncation_mark(stack_end::no_copy)); }
+
+  void use_stacks_until(std::uint64_t time) {
+    for (; !coming_.empty() && coming_.front().read_until <= time; coming_.pop_front())
+      if (const blocked_stack& read = coming_.front();
+          clock_.awaits_stack(read.tid, read.read_from))
+        clock_.set_stack(read.tid, stack_of(read));
+  }
+
+  stack_id stack_of(const blocked_stack& read) {
+    if (read.is_forbidden) {
+      names_.warn({"the stacks of blocked threads could not be read",
+                   "Run operf with sudo, or let it start the command itself."});
+      return labelled(no_stack(), "[blocked, and its stack may not be read]");
+    }
+    const std::array values{read.sp, read.pc};
+    sample_record sampled{.ip = {read.pc}};
+    sampled.user = {
+        .pid = read.pid,
+        .tid = read.tid,
+        // Both architectures number the program counter right after the stack pointer.
+        .register_mask = std::uint64_t{3} << (host_architecture == architecture::x86_64 ? 7U : 31U),
+        .registers = word_span{{reinterpret_cast<const char*>(values.data()), sizeof values}},
+        .copy_requested = true,
+        .stack = read.memory};
+    return labelled(segment_.builder.stack_of(sampled, {}, PERF_RECORD_MISC_USER),
+                    read.system_call < 0
+                        ? outside_calls
+                        : "[blocked in " + system_call_name(read.system_call) + "]");
+  }
+
+  /// The outermost of the kernel's frames that tells.
+  std::string cause_of_block(stack_id stack) {
+    std::string cause = "[blocked in the kernel]";
+    for (; names_[names_[names_.leaf(stack)].image].in_kernel(); stack = names_.caller(stack)) {
+      const symbol* function = segment_.code.name(names_[names_.leaf(stack)]);
+      if (function == nullptr) continue;
+      if (const auto call = system_call_served_by(function->name)) {
+        cause = fmt::format("[blocked in {}]", *call);
+      } else if (function->name.ends_with("exc_page_fault") || function->name == "do_mem_abort") {
+        cause = "[blocked in a page fault]";
+      }
+    }
+    return cause;
+  }
+
+  stack_id explained(const thread_clock::stretch& past) {
+    if (past.state == thread_state::running) return labelled(no_stack(), "[running, not sampled]");
+    if (past.state == thread_state::runnable)
+      return labelled(past.stack ? *past.stack : no_stack(), "[waiting for a CPU]");
+    if (!past.stack) return labelled(no_stack(), "[blocked too briefly to catch]");
+    if (names_[names_.leaf(*past.stack)].image == waits_) return *past.stack;
+    const auto [entry, is_new] = blocked_.try_emplace(*past.stack);
+    if (is_new) entry->second = labelled(*past.stack, cause_of_block(*past.stack));
+    return entry->second;
+  }
+
+  void emit(const thread_clock::stretch& past) {
+    segment_.builder.add({.stack = explained(past),
+                          .cpu = past.cpu,
+                          .time = past.start - std::min(past.start, segment_.builder.origin()),
+                          .count = past.count,
+                          .weight = past.length,
+                          .mode = cpu_mode::kernel,
+                          .state = past.state},
+                         past.pid, past.tid);
+  }
+
+  static constexpr const char* outside_calls = "[blocked outside a system call]";
+
+  recording_segment& segment_;
+  catalog& names_;
+  image_id waits_;
+  thread_clock clock_;
+  std::deque<blocked_stack> coming_;
+  boost::unordered_flat_map<stack_id, stack_id> blocked_;
+};
+
+}  // namespace opcore::detail
