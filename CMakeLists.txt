@@ -3,6 +3,7 @@ project(opcore VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A sampling profiler for 
 
 option(OPCORE_BUILD_TOOLS "Build operf, opreport and the other tools" ${PROJECT_IS_TOP_LEVEL})
 option(OPCORE_BUILD_TESTS "Build the tests and examples" OFF)
+option(OPCORE_BUILD_FUZZERS "Build the fuzz targets, with clang" OFF)
 option(OPCORE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/dependencies.cmake)
@@ -17,9 +18,14 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/build_settings.cmake)
 endif()
 
+if(OPCORE_BUILD_TOOLS OR OPCORE_BUILD_FUZZERS)
+  add_subdirectory(disasm)
+endif()
+if(OPCORE_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()
 if(OPCORE_BUILD_TOOLS)
   add_subdirectory(agent)
-  add_subdirectory(disasm)
   add_subdirectory(html)
   add_subdirectory(tools)
 endif()

@@ -43,8 +43,8 @@ class wall_recorder {
       clock_.exit(in.seek(8).read<std::int32_t>(), time);
     } else if (raw.type() == PERF_RECORD_COMM && (raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       const auto pid = in.read<std::int32_t>();
-      clock_.exit_process(pid,
-                          time);  // The caller takes the leader's id, and no record ends its own.
+      // The caller takes the leader's id, and no record ends its own.
+      clock_.exit_process(pid, time);
       clock_.enter(pid, pid, -1, thread_state::running, time);
     } else if (raw.type() == PERF_RECORD_SAMPLE && writer.event) {
       const sample_record sampled = decode_sample(raw, writer.attr, false);
@@ -127,6 +127,7 @@ class wall_recorder {
     if (past.state == thread_state::running) return labelled(no_stack(), "[running, not sampled]");
     if (past.state == thread_state::runnable)
       return labelled(past.stack ? *past.stack : no_stack(), "[waiting for a CPU]");
+    if (names_[event_id{}].stacks == stack_method::none) return labelled(no_stack(), "[blocked]");
     if (!past.stack) return labelled(no_stack(), "[blocked too briefly to catch]");
     if (names_[names_.leaf(*past.stack)].image == waits_) return *past.stack;
     const auto [entry, is_new] = blocked_.try_emplace(*past.stack);
