@@ -18,7 +18,8 @@ void run(bytes input) {
   const unsigned choices = in.u8();
   const elf_address start{(choices & 2U) != 0 ? ~std::uint64_t{15} : 0x1000};
   while (!in.at_end()) {
-    const auto found = ((choices & 1U) != 0 ? intel : att).decode(set, in.rest(), start + in.position());
+    const auto found =
+        ((choices & 1U) != 0 ? intel : att).decode(set, in.rest(), start + in.position());
     expect(!found || (found->size > 0 && found->size <= in.remaining() && !found->text.empty()),
            "an instruction lies within its code, and has a text");
     in.skip(found ? found->size : 1);

@@ -38,7 +38,9 @@ strings seeds() {
       {".note", byte_writer{}.write(Elf64_Nhdr{4, 4, NT_GNU_BUILD_ID}).data() + "GNU\0abcd"s,
        SHT_NOTE},
       {".gnu_debuglink", "p.debug\0abcd"s},
-      {".gnu_debugdata", "\xfd" "7zXZ\0"s}};
+      {".gnu_debugdata",
+       "\xfd"
+       "7zXZ\0"s}};
   return {elf_image(EM_X86_64, sections), elf_image(EM_AARCH64, sections)};
 }
 

@@ -20,7 +20,9 @@ void run_map(bytes input) {
   });
 }
 
-strings map_seeds() { return {"1000 20 first\n0x1010 0x20 LazyCompile:*f a.js:1\r\n\n2000 0 none"}; }
+strings map_seeds() {
+  return {"1000 20 first\n0x1010 0x20 LazyCompile:*f a.js:1\r\n\n2000 0 none"};
+}
 
 /// The first byte says in what steps the file grows.
 void run_dump(bytes input) {

@@ -23,8 +23,9 @@ void run_kallsyms(bytes input) {
 }
 
 strings kallsyms_seeds() {
-  return {"ffffffff81000000 T _text\nffffffff81000000 t start\nffffffff81000040 T _etext\n"
-          "ffffffffc0000000 t work\t[m]\nffffffffc0001000 t bpf_prog_1\t[bpf]\n"};
+  return {
+      "ffffffff81000000 T _text\nffffffff81000000 t start\nffffffff81000040 T _etext\n"
+      "ffffffffc0000000 t work\t[m]\nffffffffc0001000 t bpf_prog_1\t[bpf]\n"};
 }
 
 void run_maps(bytes input) {
@@ -36,8 +37,9 @@ void run_maps(bytes input) {
 }
 
 strings maps_seeds() {
-  return {"1000-3000 r-xp 00001000 fe:00 12   /a b\\012c (deleted)\n"
-          "2000-4000 rwxp 00000000 00:00 0\n5000-6000 rw-p 00000000 00:00 0 [heap]\n"};
+  return {
+      "1000-3000 r-xp 00001000 fe:00 12   /a b\\012c (deleted)\n"
+      "2000-4000 rwxp 00000000 00:00 0\n5000-6000 rw-p 00000000 00:00 0 [heap]\n"};
 }
 
 const target registered_kallsyms{"kallsyms", run_kallsyms, kallsyms_seeds};

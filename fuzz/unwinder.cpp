@@ -34,7 +34,8 @@ void run(bytes input) {
   const std::string stack = words_of(in.counted(), 0);
   const std::string chain = words_of(in.counted(), 0);
   binary code{elf_file::in_memory(elf_image(is_arm ? EM_AARCH64 : EM_X86_64, {text, rules})),
-              "/nonexistent/p", std::make_shared<file_search>(search_paths{.root = "/nonexistent"})};
+              "/nonexistent/p",
+              std::make_shared<file_search>(search_paths{.root = "/nonexistent"})};
   catalog names;
   address_space space;
   space.map({{0}, {generated_at}, names.add(image{.path = "/p"}), {0}});
