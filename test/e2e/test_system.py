@@ -1,6 +1,7 @@
 """Recording the whole system, some of its CPUs, or one cgroup. Each recording is brief."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,16 @@ def test_a_storm_of_short_processes_loses_no_mapping(sh, build):
     images = sh.counts("image", "--where", "comm=storm")
     assert images["[unknown]"] == 0 and images[str(storm)] > 100
     assert set(sh.counts("app", "--where", "symbol=brief_work")) == {str(storm)}
+
+
+def test_thousands_of_processes_need_no_higher_file_limit(sh, build):
+    crowd = sh.start(
+        "sh", "-c", "for i in $(seq 2000); do sleep 600 & done; echo; wait", stdout=subprocess.PIPE
+    )
+    crowd.stdout.readline()
+    busy = sh.start(build("flat.cpp"), 5000, 0, 0)
+    sh.run(need("prlimit"), "--nofile=64:", sh.tools / "operf", "-s", "--duration", "500ms")
+    assert sh.counts("symbol", f"tgid:{busy.pid}").most_common(1)[0][0] == "alpha"
 
 
 def test_a_reused_pid_gets_its_own_program(sh, build):

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import need, short, wait_for
+from support import need, need_root, short, wait_for
 
 
 def seconds(shell, keys, *flags):
@@ -45,6 +45,26 @@ def test_short_waits_keep_their_time(anyone, build):
     leaves = seconds(anyone, "symbol", "--where", "comm=napper", "--where", "state=blocked")
     named = leaves["[blocked in clock_nanosleep]"] + leaves["[blocked too briefly to catch]"]
     assert named >= 0.9 * leaves.total(), leaves
+
+
+def test_without_stacks_a_long_wait_is_not_called_brief(sh):
+    sh.record("--wall", "--no-callgraph", "sleep", 0.5)
+    assert seconds(sh, "symbol")["[blocked]"] >= 0.5
+
+
+def test_very_many_switches_cost_no_time_and_their_price_is_told(sh):
+    need_root()
+    relay = "dd if=/dev/zero bs=64k count=20000 | dd of=/dev/null bs=64k"
+    told = sh.record(
+        "--wall", need("taskset"), "-c", min(os.sched_getaffinity(0)), "sh", "-c", relay
+    )
+    stats = sh.stats()
+    switches = int(stats["switch_stacks"]) + int(stats.get("lost_switch_stacks", 0))
+    assert switches >= 20000
+    assert ("slowed the program" in told.stderr) == (
+        switches * 100_000 >= int(stats["wall_time_ns"])
+    )
+    assert seconds(sh, "comm")["dd"] == pytest.approx(2 * int(stats["wall_time_ns"]) / 1e9, rel=0.2)
 
 
 def test_threads_that_share_a_cpu_are_runnable_half_the_time(anyone, build):

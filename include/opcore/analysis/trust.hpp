@@ -66,6 +66,25 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
                    "A newer opcore may know them."});
 }
 
+/// For `operf --wall` as root, where the kernel copies a stack at each context switch.
+inline void check_switch_stacks(const catalog& names, std::vector<notice>& out) {
+  constexpr std::uint64_t nanoseconds_each = 5'000;
+  const char* remedy =
+      "Without root, --wall takes only the stacks of longer waits, at no such cost.";
+  const std::uint64_t lost = names.counted(counter::lost_switch_stacks);
+  const std::uint64_t all = names.counted(counter::switch_stacks) + lost;
+  if (percent(all * nanoseconds_each, names.counted(counter::wall_time)) >= 5)
+    out.push_back(
+        {fmt::format("taking the stack at each of {} context switches slowed the program", all),
+         remedy});
+  if (lost != 0)
+    out.push_back(
+        {fmt::format(
+             "the stacks of {} context switches were lost; their time is counted, without a stack",
+             lost),
+         remedy});
+}
+
 /// Compares the CPU time that the kernel counted with the time that the samples stand for.
 inline void check_unsampled_time(const catalog& names, const std::map<event_id, tally>& recorded,
                                  std::vector<notice>& out) {
@@ -216,6 +235,7 @@ inline std::vector<notice> weaknesses(const catalog& names,
   }
   check_sample_count(names, shown, found);
   check_losses(names, samples, found);
+  check_switch_stacks(names, found);
   check_unsampled_time(names, recorded, found);
   if (names.event_count() != 0) check_idleness(names, found);
   check_names(names, shown, explain, found);

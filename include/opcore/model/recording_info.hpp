@@ -55,6 +55,8 @@ inline constexpr const char* kernel_time = "kernel_time_ns";
 inline constexpr const char* queued_time = "queued_time_ns";
 inline constexpr const char* wall_time = "wall_time_ns";
 inline constexpr const char* threads_started = "threads_started";
+inline constexpr const char* switch_stacks = "switch_stacks";
+inline constexpr const char* lost_switch_stacks = "lost_switch_stacks";
 }  // namespace detail::counter
 
 namespace detail {

@@ -113,6 +113,7 @@ inline const char* loss_counter(event_table::purpose of) {
   switch (of) {
     case event_table::purpose::mappings: return counter::lost_mappings;
     case event_table::purpose::switches: return counter::lost_switches;
+    case event_table::purpose::switch_stacks: return counter::lost_switch_stacks;
     case event_table::purpose::probe: return counter::lost_probe_hits;
     default: return counter::lost_samples;
   }

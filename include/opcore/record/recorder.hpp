@@ -39,13 +39,16 @@ class recorder {
     segment_ = make_segment(started_here(target_.info), now());
     if (watches_kernel_) describe_kernel();
     if (plan.switches) wall_.emplace(*segment_);
-    events_.open(!target_.starts_paused);
-    if (!target_.starts_paused) sampling_since_ = now();
+    // Reading thousands of processes takes a while, which must not be part of their profile.
+    const bool samples_at_once = !target_.starts_paused && target_.pid != whole_system;
+    events_.open(samples_at_once);
+    if (samples_at_once) sampling_since_ = now();
     if (wall_ && !target_.from_exec) start_waiting_threads();
     start_reader();
     if (target_.from_exec) segment_->builder.tracker().exec(target_.pid, complete_until_);
     if (!target_.from_exec) describe_processes();
     segment_->mark_start();
+    if (!target_.starts_paused && !samples_at_once) set_sampling(true);
   }
 
   [[nodiscard]] const catalog& names() const { return segment_->names; }

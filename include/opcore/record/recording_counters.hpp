@@ -36,8 +36,8 @@ class recording_counters {
 
   void count_losses(catalog& names) {
     using purpose = event_table::purpose;
-    for (const purpose each :
-         {purpose::samples, purpose::mappings, purpose::switches, purpose::probe})
+    for (const purpose each : {purpose::samples, purpose::mappings, purpose::switches,
+                               purpose::switch_stacks, purpose::probe})
       raise(names, loss_counter(each), events_.lost(each) + shed_[loss_counter(each)]);
   }
 

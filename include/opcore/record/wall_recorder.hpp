@@ -52,6 +52,7 @@ class wall_recorder {
     } else if (raw.type() == PERF_RECORD_SAMPLE &&
                writer.serves == event_table::purpose::switch_stacks) {
       sample_record sampled = decode_sample(raw, writer.attr, true);
+      ++names_.counters[counter::switch_stacks];
       clock_.expect_switch(sampled.user.tid,
                            segment_.builder.stack_of(sampled, writer.attr, raw.cpu_mode()));
     }
