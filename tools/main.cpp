@@ -1,4 +1,5 @@
 // All tools are one program, which acts on the name that it was called by, or on its first word.
+#include <csignal>
 #include <opcore/base/pattern.hpp>
 #include <opcore/output/text_sink.hpp>
 
@@ -74,6 +75,9 @@ int main(int count, char** words) {
   using namespace opcore;
   try {
     if (count < 1) return 1;
+    // A file-size limit must fail the write, not end the tool. A handler, unlike ignoring the
+    // signal, is not handed on to a command that we start.
+    if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
     return tools::run(detail::base_name(words[0]), {words + 1, words + count});
   } catch (const tools::command_line::finished&) {
     return 0;

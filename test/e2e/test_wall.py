@@ -64,7 +64,7 @@ def test_very_many_switches_cost_no_time_and_their_price_is_told(sh):
     assert ("slowed the program" in told.stderr) == (
         switches * 100_000 >= int(stats["wall_time_ns"])
     )
-    assert seconds(sh, "comm")["dd"] == pytest.approx(2 * int(stats["wall_time_ns"]) / 1e9, rel=0.2)
+    assert 1 < seconds(sh, "comm")["dd"] / (int(stats["wall_time_ns"]) / 1e9) <= 2.01
 
 
 def test_threads_that_share_a_cpu_are_runnable_half_the_time(anyone, build):

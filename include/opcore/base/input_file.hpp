@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <opcore/base/file.hpp>
+#include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
 
 namespace opcore::detail {
@@ -70,6 +71,14 @@ class input_file {
     if (!to.write(data)) no_room();
   }
 
+  /// A small file must not be able to fill the disk.
+  void put_unpacked(const file& to, bytes data, std::uint64_t packed_so_far) const {
+    if (limit::expands_too_far(packed_so_far, to.size()))
+      throw error{"grows more than 500 times as it is decompressed", name_,
+                  "If it is a profile, decompress it first."};
+    put(to, data);
+  }
+
   void copy(const file& to) {
     block buffer;
     while (const auto got = data_.read_some(buffer.data(), buffer.size()))
@@ -82,7 +91,8 @@ class input_file {
         gzdopen(::fcntl(data_.descriptor(), F_DUPFD_CLOEXEC, 0), "rb"), gzclose};
     block buffer;
     for (int got = 0; (got = gzread(from.get(), buffer.data(), sizeof buffer)) > 0;)
-      put(to, {buffer.data(), static_cast<std::size_t>(got)});
+      put_unpacked(to, {buffer.data(), static_cast<std::size_t>(got)},
+                   static_cast<std::uint64_t>(gzoffset(from.get())));
     int problem = Z_OK;
     gzerror(from.get(), &problem);
     cut_short_ = problem != Z_OK;
@@ -94,7 +104,7 @@ class input_file {
     try {
       std::uint64_t at = 0;
       for (; const auto got = data_.read_at(at, buffer.data(), buffer.size()); at += got)
-        stream.feed({buffer.data(), got}, [&](bytes plain) { put(to, plain); });
+        stream.feed({buffer.data(), got}, [&](bytes plain) { put_unpacked(to, plain, at + got); });
       cut_short_ = !stream.finished();
     } catch (const malformed&) {
       cut_short_ = true;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
+#include <opcore/base/error.hpp>
+#include <opcore/base/limits.hpp>
 #include <opcore/model/call_group.hpp>
 #include <opcore/model/event.hpp>
 #include <opcore/model/image.hpp>
@@ -42,6 +44,8 @@ class catalog {
     for (std::size_t i = 0; i < events_.size(); ++i)
       if (events_[i].name == added.name && events_[i].unit_mask == added.unit_mask && twin-- == 0)
         return event_id(i);
+    if (events_.size() == detail::limit::events)
+      throw error{"the profile has more than 4096 events", "", "Report on fewer at a time."};
     events_.push_back(added);
     return event_id(events_.size() - 1);
   }
@@ -101,9 +105,11 @@ class catalog {
     return found == counters.end() ? 0 : found->second;
   }
 
-  /// Adds a warning, unless it is there already.
+  /// Adds a warning, unless it is there already or there are a thousand.
   void warn(const notice& added) {
-    if (std::ranges::find(warnings, added) == warnings.end()) warnings.push_back(added);
+    if (warnings.size() < detail::limit::warnings &&
+        std::ranges::find(warnings, added) == warnings.end())
+      warnings.push_back(added);
   }
 
   catalog(catalog&&) = default;

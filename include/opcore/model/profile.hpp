@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <opcore/model/concepts.hpp>
+#include <utility>
 
 namespace opcore {
 namespace detail {
@@ -27,11 +28,21 @@ class profile {
 
   std::span<const sample> next_batch() {
     for (; reader_; open_next())
-      if (const auto batch = reader_(); !batch.empty()) return batch;
+      if (const auto batch = reader_(); !batch.empty()) return counted(batch);
     return {};
   }
 
  private:
+  /// No sum over some of the samples can overflow if the sum over all does not.
+  std::span<const sample> counted(std::span<const sample> batch) {
+    for (const sample& each : batch)
+      if (const std::uint64_t amount = std::max(each.count, each.weight);
+          amount > std::exchange(room_, room_ - amount))
+        throw error{"the profile's counts add up to more than 2^63", "",
+                    "It is damaged, or its counts need a larger unit."};
+    return batch;
+  }
+
   void open_next() {
     reader_ = nullptr;
     if (inputs_.empty()) return;
@@ -42,6 +53,7 @@ class profile {
   std::unique_ptr<opcore::catalog> catalog_ = std::make_unique<opcore::catalog>();
   std::deque<detail::reader_opener> inputs_;
   detail::batch_reader reader_;
+  std::uint64_t room_ = detail::limit::total;
 };
 
 }  // namespace opcore

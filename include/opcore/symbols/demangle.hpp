@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/base/limits.hpp>
 #include <string>
 #include <string_view>
 
@@ -15,11 +16,12 @@ namespace opcore {
 inline std::string demangle(std::string_view name) {
   if (!name.starts_with("_Z") && !name.starts_with("_R")) return std::string{name};
   // Back-references let a short name stand for gigabytes of text.
-  static constexpr std::size_t longest = 65536;
   struct too_long {};
   constexpr int with_parameters_and_qualifiers = 3;
   const auto append = [](const char* part, std::size_t size, void* to) {
-    if (static_cast<std::string*>(to)->append(part, size).size() > longest) throw too_long{};
+    if (static_cast<std::string*>(to)->append(part, size).size() >
+        detail::limit::tidied_name_length)
+      throw too_long{};
   };
   const std::string mangled{name.substr(0, name.find('@'))};
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <opcore/base/limits.hpp>
 #include <opcore/base/text.hpp>
 
 namespace opcore::detail {
@@ -9,6 +10,7 @@ namespace opcore::detail {
 class smart_name {
  public:
   static std::string of(std::string name) {
+    if (name.size() > limit::tidied_name_length) return name;
     for (const char* noise : {"__cxx11::", "__1::", "[abi:cxx11]", "(anonymous namespace)::"})
       replace(name, noise, "");
     // From the right, so that inner templates are tidy before their holder is looked at.

@@ -36,12 +36,18 @@ class reader {
     constexpr std::size_t block_size = 1U << 20U;
     for (batch_.clear(); batch_.empty() && !at_end_;) {
       const std::string block = input_.data().read_at(position_, block_size);
+      // What is left of the last block has no end of line, unless in its last byte.
+      const std::size_t fresh = text_.size() - (text_.empty() ? 0 : 1);
       text_ += position_ == 0 ? without_byte_order_mark(block) : block;
       position_ += block.size();
       // Old Macs end a line with a carriage return alone.
-      for (std::size_t at = 0; (at = text_.find('\r', at)) < text_.size() - 1; ++at)
+      for (std::size_t at = fresh; (at = text_.find('\r', at)) < text_.size() - 1; ++at)
         if (text_[at + 1] != '\n') text_[at] = '\n';
       at_end_ = block.empty();
+      if (!at_end_ && text_.find('\n', fresh) == std::string::npos) {
+        if (text_.size() > limit::line_length) refuse(line_number_ + 1, "is longer than 64 MiB");
+        continue;
+      }
       const std::size_t whole = at_end_ ? text_.size() : text_.rfind('\n') + 1;
       for (std::string_view lines{text_.data(), whole}; !lines.empty();)
         add_line(trim(take_until(lines, '\n')));
@@ -65,6 +71,11 @@ class reader {
     return count ? std::optional{parsed_line{trim(line.substr(0, blank)), *count}} : std::nullopt;
   }
 
+  [[noreturn]] void refuse(std::uint64_t line, const std::string& cause) const {
+    throw error{"the line " + cause, fmt::format("{}:{}", input_.name(), line),
+                "Write each stack on a line of its own, or shorten this one."};
+  }
+
   void add_line(std::string_view line) {
     ++line_number_;
     const auto parsed = parse_line(line);
@@ -81,6 +92,8 @@ class reader {
       return;
     }
     if (parsed->count == 0) return;
+    if (line.size() > limit::stack_depth && std::ranges::count(line, ';') > limit::stack_depth)
+      refuse(line_number_, "has more than 65536 frames");
     std::string_view frames = parsed->stack;
     const std::string_view comm = take_until(frames, ';');
     // A lone name is all that is known of its samples, so it is their function too.

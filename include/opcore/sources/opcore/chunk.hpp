@@ -4,6 +4,7 @@
 
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/file.hpp>
+#include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
 
 // The outer layer of an opcore recording. docs/file-format.md is its specification.
@@ -12,7 +13,6 @@ namespace opcore::detail::native {
 inline constexpr bytes magic{"\x89OPCORE\n"};
 inline constexpr std::uint32_t version = 1;
 inline constexpr std::size_t file_header_size = 12;
-inline constexpr std::uint32_t largest_chunk = 64U << 20U;
 
 /// A type that starts with a lower-case letter may be skipped by a reader that does not know it.
 namespace type {
@@ -86,8 +86,8 @@ struct chunk_place {
     const std::string raw = source.read_at(offset, sizeof(chunk_header));
     if (raw.size() < sizeof(chunk_header)) return std::nullopt;
     const chunk_place found{load<chunk_header>(raw.data()), offset + sizeof(chunk_header)};
-    if (std::max(found.header.stored_size, found.header.plain_size) > largest_chunk)
-      throw malformed{"a chunk is larger than 64 MiB"};
+    if (std::max(found.header.stored_size, found.header.plain_size) > limit::chunk_size)
+      throw malformed{"a chunk is larger than 16 MiB"};
     return found.end() <= file_size ? std::optional{found} : std::nullopt;
   }
 

@@ -89,6 +89,9 @@ class reader {
   void take(const chunk_place& chunk) {
     const bytes kind = chunk.header.type();
     if (kind == type::samples) return sample_chunks_.push_back(chunk);
+    // Unlike samples, these stay in memory.
+    if (limit::expands_too_far(chunk.end(), defined_bytes_ += chunk.header.plain_size))
+      throw malformed{"its definitions grow more than 500 times as they are decompressed"};
     const std::string payload = chunk.read(input_.data());
     byte_cursor in{payload};
     if (kind == type::segment) {
@@ -132,6 +135,7 @@ class reader {
   std::uint64_t position_ = file_header_size;
   std::optional<segment> segment_;
   std::deque<chunk_place> sample_chunks_;
+  std::uint64_t defined_bytes_ = 0;
   std::uint64_t time_shift_ = 0;
   bool has_reported_damage_ = false;
   std::vector<sample> batch_;

@@ -85,8 +85,11 @@ class segment {
   }
 
   void add_stack(byte_cursor& in) {
-    const stack_id caller = translate(stacks_, stacks_.size() - in.varint());
+    const std::uint64_t above = stacks_.size() - in.varint();
+    const stack_id caller = translate(stacks_, above);
     const frame_id leaf = translate(frames_, in.varint());
+    if (depths_[above] == limit::stack_depth) throw malformed{"a stack has more than 65536 frames"};
+    depths_.push_back(depths_[above] + 1);
     stack_trie& trie = catalog_access::stacks(catalog_);
     if (has_own_ids_) return stacks_.push_back(trie.append(caller, leaf));
     if (with_stacks_) return stacks_.push_back(trie.intern(caller, leaf));
@@ -107,6 +110,7 @@ class segment {
   std::vector<task_id> tasks_{task_id::unknown};
   std::vector<frame_id> frames_{frame_id{}};
   std::vector<stack_id> stacks_{stack_id::empty};
+  std::vector<std::uint32_t> depths_{0};
   std::vector<stack_id> leaves_;  // By frame: the stack that is that frame alone.
 };
 

@@ -54,6 +54,9 @@ class record_stream {
   void unpack(record raw, Visit& visit) {
     byte_cursor in{raw.body()};
     unpacker_.feed(raw.type() == compressed ? in.rest() : in.take(in.u64()), [&](bytes plain) {
+      // Stack copies are mostly unfilled, and compress far better than anything else.
+      if (limit::expands_too_far(position_ + raw.size(), unpacked_bytes_ += plain.size(), 4000))
+        throw malformed{"it grows more than 4000 times as it is decompressed"};
       bytes rest = unpacked_.append(plain);
       while (const auto inner = whole_record(rest)) {
         visit(*inner);
@@ -69,6 +72,7 @@ class record_stream {
   std::string buffer_ = std::string(std::size_t{256} * 1024, '\0');
   zstd_stream unpacker_;
   std::string unpacked_;
+  std::uint64_t unpacked_bytes_ = 0;
 };
 
 }  // namespace opcore::detail::perf_data

@@ -1,0 +1,106 @@
+"""Profiles at and past the limits of docs/guarantees.md, read under a cap of 1 GB of memory."""
+
+import gzip
+import os
+import resource
+import struct
+import subprocess
+import zlib
+
+import pytest
+from support import need
+
+MEBIBYTE = 1 << 20
+DEEPEST = 65536
+
+
+@pytest.fixture
+def report(sh):
+    def cap():
+        if not any(name.endswith("SAN_OPTIONS") for name in os.environ):  # They reserve terabytes.
+            resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    def run(content, *flags, status=0):
+        (sh.folder / "input").write_bytes(content)
+        return sh.run("opreport", "--input=input", *flags, status=status, preexec_fn=cap)
+
+    return run
+
+
+def zstd(plain):
+    return subprocess.run([need("zstd"), "-c"], input=plain, capture_output=True, check=True).stdout
+
+
+def chunk(kind, plain, stored=None):
+    stored = plain if stored is None else stored
+    header = kind + struct.pack("<II", len(stored), len(plain))
+    return header + struct.pack("<I", zlib.crc32(header + stored)) + stored
+
+
+def recording(*chunks):
+    return b"\x89OPCORE\n\1\0\0\0" + chunk(b"SEGM", b"\0") + b"".join(chunks)
+
+
+def test_the_deepest_folded_stack_is_reported_and_a_deeper_one_refused(report):
+    frames = b"p" + b";a;b" * (DEEPEST // 2)
+    assert f"{DEEPEST - 1},[unknown],b" in report(frames + b" 1", "--tree", "--format=csv").stdout
+    assert "input:2: the line has more" in report(b"p;a 1\n" + frames + b";c 1", status=1).stderr
+
+
+def test_a_recorded_stack_has_the_same_limit(report):
+    assert "frames" not in report(recording(chunk(b"STAK", b"\1\0" * DEEPEST))).stderr
+    too_deep = recording(chunk(b"STAK", b"\1\0" * (DEEPEST + 1)))
+    assert f"more than {DEEPEST} frames" in report(too_deep).stderr
+
+
+def test_a_very_long_name_is_kept_whole_and_a_line_without_end_refused(report):
+    name = "std::a<" * MEBIBYTE
+    assert name in report(f"p;a 1\np;{name} 1\n".encode(), "-l", "--demangle=smart").stdout
+    endless = b"p;a 1\n" + b"x" * (66 * MEBIBYTE)
+    assert "input:2: the line is longer than 64 MiB" in report(endless, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["_Z1f" + "P" * 100_000 + "i", "_RINvC1a1f" + "R" * 100_000 + "uE"],
+    ids=["c++", "rust"],
+)
+def test_a_name_nested_too_deeply_stays_mangled(report, name):
+    assert name in report(f"p;{name} 1\n".encode(), "-l").stdout
+
+
+def test_counts_that_would_overflow_are_refused(report):
+    most = 2**63 - 1
+    assert str(most) in report(f"p;a {most - 1}\np;a 1\n".encode(), "-l").stdout
+    assert "more than 2^63" in report(f"p;a {most}\np;b {most}\np;c 5\n".encode(), status=1).stderr
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd], ids=["gzip", "zstd"])
+def test_a_small_file_cannot_fill_the_disk(report, pack):
+    told = report(pack(bytes(16 * MEBIBYTE)) * 4000, status=1).stderr
+    assert "input: grows more than 500 times" in told
+
+
+def test_a_small_recording_cannot_fill_the_memory(report):
+    plain = bytes(16 * MEBIBYTE)
+    told = report(recording(chunk(b"FRAM", plain, zstd(plain)) * 4000)).stderr
+    assert "grow more than 500 times" in told
+    assert "larger than 16 MiB" in report(recording(chunk(b"FRAM", plain + b"\0", b""))).stderr
+
+
+def test_compressed_perf_records_cannot_go_on_for_ever(report):
+    def record(kind, body):
+        return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
+
+    event = record(64, struct.pack("<II56x", 1, 64))
+    packed = record(81, zstd(record(79, bytes(65000)) * 256))
+    told = report(b"PERFILE2" + struct.pack("<Q", 16) + event + packed * 4000).stderr
+    assert "grows more than 4000 times" in told
+
+
+def test_too_many_events_are_refused(report):
+    def events(count):
+        return recording(chunk(b"EVNT", b"".join(b"\5\4%04d" % i for i in range(count))))
+
+    report(events(4096))
+    assert "more than 4096 events" in report(events(4097), status=1).stderr
