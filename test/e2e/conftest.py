@@ -12,6 +12,11 @@ pytest.register_assert_rewrite("support", "oprofile_rules")
 
 from support import BUILD, WORKLOADS, Shell, need, need_root  # noqa: E402
 
+# A suite that runs in the background inherits these as ignored, and would hand that on.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
+
 
 @contextlib.contextmanager
 def open_folder():

@@ -158,7 +158,8 @@ def test_filters_and_thresholds(project):
     assert labels("-i", "nested,direct") == ["nested", "direct"]
     assert labels("-i", "nested,direct", "-t", "50") == ["nested"]
     assert labels("-i", "nested,direct", "-e", "nested") == ["direct"]
-    assert "no samples were selected" in project.run("opannotate", "-s", "-i", "absent").stderr
+    refused = project.run("opannotate", "-s", "-i", "absent", status=1)
+    assert "no sampled function is called 'absent'" in refused.stderr
 
 
 @x86_only

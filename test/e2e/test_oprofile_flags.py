@@ -110,7 +110,7 @@ def test_gprof_reads_what_opgprof_writes(sh, prog):
     sh.record("./prog", *SHORT)
     sh.run("opgprof", "./prog")
     text = sh.run(need("gprof"), "-b", "prog", "gmon.out").stdout
-    own, called = sh.counts("symbol")["alpha"], sh.counts("symbol", "--where=caller=main")["alpha"]
+    own, called = sh.counts("symbol")["alpha"], sh.counts("symbol", "--where=stack=alpha").total()
     assert re.search(rf" {own}\.00 +{called} .* alpha", text)
     assert re.search(rf"{called}/{called} +main", text)
 

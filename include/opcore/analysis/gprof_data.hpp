@@ -26,6 +26,7 @@ struct gprof_data {
     std::erase_if(held, [&](const auto& each) { return !asked.names(*each.second); });
     const auto& candidates = held.empty() ? apps : held;
     std::vector<std::string> paths;
+    paths.reserve(candidates.size());
     for (const auto& each : candidates) paths.push_back(each.second->path);
     if (candidates.size() != 1)
       throw error{candidates.empty()

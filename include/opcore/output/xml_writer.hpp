@@ -152,13 +152,14 @@ class xml_writer {
   void write_side(const char* name, const neighbours::side& side, const symbol_entry& owner,
                   const column_list& shown) {
     out_.print("<{}>\n", name);
+    // As in OProfile, only the neighbours of a module's symbol say which image they are in.
+    const bool names_images = image_of(owner) != owner.app;
     for (const neighbours::row& each : side.rows) {
-      const bool is_elsewhere = image_of(*each.entry) != owner.app || image_of(owner) != owner.app;
-      if (is_elsewhere) out_.print("<module  name={}>\n", xml_text(names_[image_of(*each.entry)]));
+      if (names_images) out_.print("<module  name={}>\n", xml_text(names_[image_of(*each.entry)]));
       out_.print("<symbol  idref=\"{}\"{}>\n", id_of(each.entry->function),
                  each.is_self ? " self=\"true\"" : "");
       write_counts(*each.amount, shown);
-      out_.write(is_elsewhere ? "</symbol>\n</module>\n" : "</symbol>\n");
+      out_.write(names_images ? "</symbol>\n</module>\n" : "</symbol>\n");
     }
     out_.print("</{}>\n", name);
   }
