@@ -1,0 +1,75 @@
+#pragma once
+
+#include <opcore/analysis/sample_view.hpp>
+
+namespace opcore::detail {
+
+/// Sorts samples into threads and into ticks of time.
+class timeline {
+ public:
+  /// The samples of one event that found one thread in one state.
+  struct track {
+    event_id event{};
+    std::uint32_t thread = 0;  ///< A position in `threads()`.
+    thread_state state{};
+  };
+
+  explicit timeline(std::span<const sample_view> samples) {
+    std::uint64_t last = 0;
+    for (const sample_view& each : samples) {
+      const tally& amount = each.amount();
+      const std::uint64_t length =
+          is_stretch(each) ? amount.weight / std::max<std::uint64_t>(amount.samples, 1) : 0;
+      last = std::max({last, each.raw().time, each.raw().time + length});
+    }
+    if (last == 0) return;
+    // A power of ten, so that round times select exactly the samples that `time:INTERVAL` does.
+    constexpr std::uint64_t most_ticks = 200'000;
+    for (tick_ = 1000; last / tick_ >= most_ticks;) tick_ *= 10;
+    tick_count_ = last / tick_ + 1;
+  }
+
+  /// In nanoseconds; 0 if the samples have no times.
+  [[nodiscard]] std::uint64_t tick() const { return tick_; }
+  [[nodiscard]] std::uint64_t tick_count() const { return tick_count_; }
+  [[nodiscard]] std::uint32_t tick_of(const sample_view& taken) const {
+    return tick_ == 0 ? 0 : static_cast<std::uint32_t>(taken.raw().time / tick_);
+  }
+
+  /// A position in `tracks()`, which grows as it is asked.
+  std::uint32_t track_of(const sample_view& taken) {
+    const sample& raw = taken.raw();
+    const auto [entry, is_new] =
+        track_ids_.try_emplace(pack(raw.task, index(raw.event) << 2U | index(raw.state)),
+                               static_cast<std::uint32_t>(tracks_.size()));
+    if (is_new) tracks_.push_back({raw.event, thread_of(taken.task()), raw.state});
+    return entry->second;
+  }
+
+  [[nodiscard]] const std::vector<track>& tracks() const { return tracks_; }
+  [[nodiscard]] const std::vector<task>& threads() const { return threads_; }
+
+ private:
+  /// A sample of a waiting thread covers the time from its start for as long as its weight.
+  static bool is_stretch(const sample_view& taken) {
+    return taken.raw().state != thread_state::running && taken.event().is_clock;
+  }
+
+  /// A thread that changes its name is a new one; one that changes its cgroup is not.
+  std::uint32_t thread_of(const task& sampled) {
+    const task thread{sampled.pid, sampled.tid, sampled.comm, image_id::unknown, sampled.host};
+    const auto [entry, is_new] =
+        thread_ids_.try_emplace(thread, static_cast<std::uint32_t>(threads_.size()));
+    if (is_new) threads_.push_back(thread);
+    return entry->second;
+  }
+
+  std::uint64_t tick_ = 0;
+  std::uint64_t tick_count_ = 0;
+  boost::unordered_flat_map<std::uint64_t, std::uint32_t> track_ids_;
+  std::vector<track> tracks_;
+  std::map<task, std::uint32_t> thread_ids_;
+  std::vector<task> threads_;
+};
+
+}  // namespace opcore::detail
