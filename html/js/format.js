@@ -1,0 +1,80 @@
+/** @import { SampledEvent } from "./profile.js" */
+
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** @param {number} count */
+export function countText(count) {
+  return WHOLE.format(count);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function plural(count, noun) {
+  return `${countText(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percentText(part, whole) {
+  const percent = whole > 0 ? (100 * part) / whole : 0;
+  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+/** @param {number} nanoseconds */
+export function timeText(nanoseconds) {
+  const units = ["ns", "µs", "ms", "s"];
+  let value = nanoseconds;
+  for (; value >= 999.5 && units.length > 1; units.shift()) value /= 1000;
+  if (value === 0) return "0";
+  return `${value >= 999.5 ? countText(value) : value.toPrecision(3)} ${units[0]}`;
+}
+
+/**
+ * @param {number} weight
+ * @param {SampledEvent} event
+ */
+export function weightText(weight, event) {
+  return event.isClock ? timeText(weight) : COMPACT.format(weight);
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/**
+ * @param {string} text
+ * @param {number} length
+ */
+export function clipped(text, length) {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+/**
+ * Ever shorter forms of a name, for where there is little room: without parameters, without
+ * template arguments, and without return type and scope.
+ * @param {string} name
+ */
+export function shorterNames(name) {
+  const tokens = /operator(?:\(\)|[-<>=]+)|\(anonymous namespace\)|\(\*[^()]*\)\.|->|[^]/g;
+  let withoutParameters = "";
+  let withoutArguments = "";
+  let round = 0;
+  let angle = 0;
+  for (const [token] of name.slice(0, 2000).matchAll(tokens)) {
+    if (token === "(") round++;
+    if (token === "<") angle++;
+    if (round === 0) withoutParameters += token;
+    if (round === 0 && angle === 0) withoutArguments += token;
+    if (token === ")" && round > 0) round--;
+    if (token === ">" && angle > 0) angle--;
+  }
+  const bare = withoutArguments.replace(/ const$/, "");
+  const last = bare.includes("::") ? bare.slice(bare.lastIndexOf("::") + 2) : bare;
+  return [name, withoutParameters, bare, last].filter((each) => each.trim());
+}

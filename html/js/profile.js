@@ -1,0 +1,147 @@
+// The report's data, in the order in which output/html_writer.hpp lays it out.
+import { Stacks } from "./stacks.js";
+
+/** @import { ByteReader } from "./bytes.js" */
+/** @typedef {ReturnType<typeof readProfile>} Profile */
+/** @typedef {Profile["events"][number]} SampledEvent */
+/** @typedef {Profile["functions"][number]} ProfiledFunction */
+/** @typedef {ReturnType<typeof readListing>} Listing */
+
+export const KINDS = ["program", "library", "kernel", "generated", "unnamed"];
+export const STATES = ["running", "blocked", "runnable"];
+
+/** @param {ByteReader} data */
+function readHead(data) {
+  const readNotice = () => ({ text: data.text(), remedy: data.text() });
+  return {
+    command: data.text(),
+    format: data.text(),
+    host: data.text(),
+    cpu: data.text(),
+    kernel: data.text(),
+    /** Milliseconds since 1970, or 0. */
+    started: data.number(),
+    /** Nanoseconds; 0 if the samples have no times. */
+    tick: data.number(),
+    tickCount: data.number(),
+    aboutStacks: readNotice(),
+    stackCount: data.number(),
+    completeStacks: data.number(),
+    warnings: data.list(readNotice),
+    events: data.list(() => ({
+      name: data.text(),
+      isClock: data.flag(),
+      isWall: data.flag(),
+      period: data.number(),
+      frequency: data.number(),
+    })),
+  };
+}
+
+/** @param {ByteReader} data */
+function readStacks(data) {
+  const parents = new Int32Array(data.number() + 1);
+  for (let node = 1; node < parents.length; node++) {
+    let parent = node - 1;
+    for (let left = data.number(); left > 0; left--) parent = parents[parent];
+    parents[node] = parent;
+  }
+  const functions = new Int32Array(parents.length).fill(-1);
+  data.fill(functions.subarray(1));
+  return new Stacks(parents, functions);
+}
+
+/**
+ * A row is the samples of one stack, track, instruction and tick.
+ * @param {ByteReader} data
+ */
+function readRows(data) {
+  const count = data.number();
+  // While the earlier columns stay the same, a value is the difference from the last row's.
+  const differs = new Uint8Array(count);
+  const readKey = () => {
+    const column = data.fill(new Int32Array(count));
+    for (let row = 1; row < count; row++) {
+      if (differs[row]) continue;
+      differs[row] = column[row] === 0 ? 0 : 1;
+      column[row] += column[row - 1];
+    }
+    return column;
+  };
+  return {
+    count,
+    nodes: readKey(),
+    tracks: readKey(),
+    /** In the listing of the function that holds the instruction, from 1; else 0. */
+    places: readKey(),
+    ticks: readKey(),
+    samples: data.fill(new Float64Array(count)),
+    weights: data.fill(new Float64Array(count)),
+  };
+}
+
+/** @param {ByteReader} data */
+function readListing(data) {
+  const readPosition = () => ({ file: data.number() - 1, line: data.number() });
+  return {
+    fn: data.number(),
+    origin: readPosition(),
+    instructions: data.list(() => ({
+      address: data.text(),
+      text: data.text(),
+      landing: data.number() - 1,
+      loopDepth: data.number(),
+      /** Innermost first. */
+      source: data.list(readPosition),
+    })),
+  };
+}
+
+/** @param {ByteReader} data */
+export function readProfile(data) {
+  const profile = {
+    ...readHead(data),
+    stacks: readStacks(data),
+    rows: readRows(data),
+    arcs: data.list(() => ({
+      track: data.number(),
+      caller: data.number(),
+      callee: data.number(),
+      weight: data.number(),
+    })),
+    threads: data.list(() => ({
+      name: data.text(),
+      host: data.text(),
+      pid: data.number() - 1,
+      tid: data.number() - 1,
+    })),
+    tracks: data.list(() => ({
+      event: data.number(),
+      thread: data.number(),
+      state: data.number(),
+      /** Its rows last from their tick for as long as their weight. */
+      lasts: data.flag(),
+    })),
+    listings: data.list(() => readListing(data)),
+    files: data.list(() => ({
+      path: data.text(),
+      isReadable: data.flag(),
+      lines: new Map(data.list(() => /** @type {const} */ ([data.number(), data.text()]))),
+    })),
+    codeNotes: data.list(() => data.text()),
+    functions: data.list(() => ({
+      name: data.text(),
+      image: data.number(),
+      kind: KINDS[data.number()],
+      isInlined: data.flag(),
+    })),
+    images: data.list(() => data.text()),
+  };
+  // The last frame of a wait is no code. It says what state the thread was in.
+  const { rows, tracks, functions, stacks } = profile;
+  for (let row = 0; row < rows.count; row++) {
+    const { lasts, state } = tracks[rows.tracks[row]];
+    if (lasts) functions[stacks.functions[rows.nodes[row]]].kind = STATES[state];
+  }
+  return profile;
+}

@@ -1,0 +1,105 @@
+// The table of functions.
+import { byId, element, nameCell, shareCell } from "./dom.js";
+import { baseName, countText, plural } from "./format.js";
+import { RowList } from "./list.js";
+import { memo } from "./memo.js";
+import { changeView } from "./view.js";
+
+/** @import { Profile } from "./profile.js" */
+/** @import { Report } from "./report.js" */
+/** @import { FunctionSums } from "./sums.js" */
+
+const TEXT_COLUMNS = ["name", "image"];
+
+/** @param {string} sort A column, with a minus sign before it for the reverse of its usual order. */
+function parseSort(sort) {
+  const column = ["total", "samples", ...TEXT_COLUMNS].find((each) => sort.endsWith(each));
+  return { column: column ?? "self", isReversed: sort.startsWith("-") };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {FunctionSums} sums
+ * @param {boolean[] | null} matches
+ * @param {string} sort
+ */
+function listFunctions({ functions, images, arcs }, { self, total, samples }, matches, sort) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const imageNames = images.map(baseName);
+  /** @type {Record<string, (a: number, b: number) => number>} */
+  const orders = {
+    self: (a, b) => self[b] - self[a] || total[b] - total[a],
+    total: (a, b) => total[b] - total[a] || self[b] - self[a],
+    samples: (a, b) => samples[b] - samples[a],
+    name: (a, b) => compare(functions[a].name, functions[b].name),
+    image: (a, b) => compare(imageNames[functions[a].image], imageNames[functions[b].image]),
+  };
+  const { column, isReversed } = parseSort(sort);
+  const inArcs = new Set(arcs.flatMap((arc) => [arc.caller, arc.callee]));
+  const listed = [...functions.keys()]
+    .filter((fn) => (total[fn] > 0 || samples[fn] > 0 || inArcs.has(fn)) && (matches?.[fn] ?? true))
+    .sort((a, b) => orders[column](a, b) || orders.self(a, b) || orders.name(a, b));
+  return isReversed ? listed.reverse() : listed;
+}
+
+/**
+ * @param {Report} report
+ * @param {number} fn
+ */
+function functionRow(report, fn) {
+  const { profile, selected, event, view } = report;
+  const { self, total, samples } = report.functionSums(Boolean(view.listinline));
+  const path = profile.images[profile.functions[fn].image];
+  const image = element("span", "quiet", baseName(path));
+  image.title = path;
+  return element(
+    "div",
+    "row function",
+    shareCell(self[fn], selected.weight, event),
+    shareCell(total[fn], selected.weight, event),
+    element("span", "number", countText(samples[fn])),
+    nameCell(profile.functions[fn]),
+    image,
+  );
+}
+
+/** @param {Report} report */
+export function tablePart(report) {
+  /** @type {RowList<number>} */
+  const list = new RowList(byId("functions"), {
+    rowHeight: 22,
+    makeRow: (fn) => functionRow(report, fn),
+    onMove: (fn) => changeView({ function: String(fn) }, { isStep: false }),
+    onOpen: () => byId("assembly").focus(),
+  });
+  const heads = [...byId("columns").querySelectorAll("button")];
+  for (const head of heads) {
+    head.addEventListener("click", () => {
+      const { column, isReversed } = parseSort(report.view.sort);
+      changeView({ sort: (column === head.value && !isReversed ? "-" : "") + head.value });
+    });
+  }
+  const inlined = byId("list-inlined", HTMLInputElement);
+  inlined.disabled = !report.hasInlined;
+  inlined.addEventListener("change", () => changeView({ listinline: inlined.checked ? "1" : "" }));
+
+  const sorted = memo(listFunctions);
+  let lastChosen = -1;
+  return () => {
+    const { profile, view, search, chosen } = report;
+    inlined.checked = Boolean(view.listinline);
+    const { column, isReversed } = parseSort(view.sort);
+    for (const head of heads) {
+      const order = TEXT_COLUMNS.includes(column) === isReversed ? "descending" : "ascending";
+      if (head.value === column) head.dataset.order = order;
+      else delete head.dataset.order;
+    }
+    const listed = sorted(profile, report.functionSums(inlined.checked), search.matches, view.sort);
+    if (listed !== list.items) list.show(listed, search.matches ? "No match." : "No samples.");
+    byId("function-count").textContent = plural(listed.length, "function");
+    list.cursor = listed.indexOf(chosen);
+    // A new order is read from its top, wherever the chosen function has gone.
+    list.reveal(chosen === lastChosen ? -1 : list.cursor);
+    lastChosen = chosen;
+  };
+}

@@ -1,0 +1,211 @@
+// The timeline's controls: a time range, threads and states.
+import { addTooltip, byId, element, onKeys, onResize, swatch } from "./dom.js";
+import { percentText, timeText, weightText } from "./format.js";
+import { memo } from "./memo.js";
+import { LANE_HEIGHT, drawAxis, drawLanes } from "./timeline_plot.js";
+import { changeView, numbersIn, rangeText, toggled } from "./view.js";
+
+/** @import { Lanes } from "./lanes.js" */
+/** @import { Report } from "./report.js" */
+/** @import { TickRange } from "./sums.js" */
+
+/**
+ * @param {Report} report
+ * @returns {TickRange}
+ */
+function visibleSpan({ span, profile }) {
+  return span ?? { from: 0, to: profile.tickCount };
+}
+
+/**
+ * @param {Report} report
+ * @param {MouseEvent} pointer
+ */
+function tickAt(report, pointer) {
+  const { left, width } = byId("plot").getBoundingClientRect();
+  const { from, to } = visibleSpan(report);
+  return from + (to - from) * Math.max(0, Math.min((pointer.clientX - left) / width, 1));
+}
+
+/**
+ * @param {Report} report
+ * @param {TickRange | null} range
+ */
+function placeRange(report, range) {
+  const shade = byId("range");
+  shade.hidden = !range;
+  if (!range) return;
+  const { from, to } = visibleSpan(report);
+  const [start, end] = [range.from, range.to].map((tick) =>
+    Math.max(-1, Math.min((100 * (tick - from)) / (to - from), 101)),
+  );
+  shade.style.left = `${Math.min(start, end)}%`;
+  shade.style.width = `${Math.abs(end - start)}%`;
+}
+
+/** @param {Report} report */
+function watchDragging(report) {
+  const plot = byId("plot");
+  /** @type {PointerEvent | null} */
+  let start = null;
+  plot.addEventListener("pointerdown", (pointer) => {
+    if (pointer.button !== 0) return;
+    start = pointer;
+    plot.setPointerCapture(pointer.pointerId);
+  });
+  plot.addEventListener("pointermove", (pointer) => {
+    if (start) placeRange(report, { from: tickAt(report, start), to: tickAt(report, pointer) });
+  });
+  plot.addEventListener("pointerup", (pointer) => {
+    if (!start) return;
+    const isClick = Math.abs(pointer.clientX - start.clientX) < 3;
+    const range = rangeText(tickAt(report, start), tickAt(report, pointer), report.profile);
+    changeView({ range: isClick ? "" : range });
+  });
+  plot.addEventListener("lostpointercapture", () => {
+    start = null;
+    placeRange(report, report.range);
+  });
+}
+
+/** @param {Report} report */
+function watchRangeControls(report) {
+  const { profile } = report;
+  /** @type {(startSteps: number, endSteps: number) => void} */
+  const nudge = (startSteps, endSteps) => {
+    const span = visibleSpan(report);
+    const step = Math.ceil((span.to - span.from) / 20);
+    let { from, to } = report.range ?? { from: span.from, to: span.from + step };
+    if (report.range) {
+      const shift = Math.max(-from, Math.min(startSteps * step, profile.tickCount - to));
+      from += shift;
+      to = Math.max(from + 1, to + (startSteps === 0 ? endSteps * step : shift));
+    }
+    changeView({ range: rangeText(from, to, profile) }, { isStep: !report.range });
+  };
+  onKeys(byId("plot"), {
+    ArrowLeft: () => nudge(-1, -1),
+    ArrowRight: () => nudge(1, 1),
+    "Shift+ArrowLeft": () => nudge(0, -1),
+    "Shift+ArrowRight": () => nudge(0, 1),
+    Enter: () => byId("magnify").click(),
+    Escape: () => changeView({ range: "", span: "" }),
+  });
+
+  const fields = ["from", "to"].map((id) => byId(id, HTMLInputElement));
+  byId("range-fields").addEventListener("change", () => {
+    const [from, to] = fields.map((field) => (field.valueAsNumber * 1e9) / profile.tick);
+    const range = rangeText(from || 0, Number.isNaN(to) ? Infinity : to, profile);
+    changeView({ range: fields.some((field) => field.value) ? range : "" });
+  });
+  const canMagnify = () => report.range !== null && report.view.range !== report.view.span;
+  const magnify = byId("magnify", HTMLButtonElement);
+  magnify.addEventListener("click", () => changeView({ span: canMagnify() ? report.view.range : "" }));
+
+  const showFields = memo((/** @type {TickRange | null} */ range) => {
+    const ends = range ? rangeText(range.from, range.to, profile).split("-") : ["", ""];
+    fields.forEach((field, i) => (field.value = ends[i]));
+  });
+  fields[0].placeholder = "0";
+  fields[1].placeholder = String((profile.tickCount * profile.tick) / 1e9);
+  return () => {
+    showFields(report.range);
+    magnify.textContent = report.span && !canMagnify() ? "Whole run" : "Magnify";
+    magnify.disabled = !report.span && !report.range;
+  };
+}
+
+/**
+ * @param {Report} report
+ * @param {Lanes} lanes
+ */
+function makeThreadButtons(report, lanes) {
+  const buttons = lanes.list.map(({ name, pid, tid, weight }, lane) => {
+    const button = element("button", "", element("span", "name", name));
+    if (tid >= 0) button.append(element("span", "quiet", String(tid)));
+    button.append(element("span", "quiet", weightText(weight, report.event)));
+    button.style.height = `${LANE_HEIGHT}px`;
+    button.title = `${name}${pid >= 0 ? `, of process ${pid}` : ""}\nShift-click to choose several`;
+    button.addEventListener("click", ({ shiftKey, ctrlKey, metaKey }) => {
+      const { threads } = report.view;
+      const keepsOthers = shiftKey || ctrlKey || metaKey || threads === String(lane);
+      changeView({ threads: toggled(keepsOthers ? threads : "", String(lane)) });
+    });
+    return button;
+  });
+  byId("threads").replaceChildren(...buttons);
+  return buttons;
+}
+
+/** @param {Report} report */
+function makeStateButtons(report) {
+  const buttons = ["running", "runnable", "blocked"].map((state) => {
+    const button = element("button", "", swatch(state), state);
+    button.value = state;
+    button.title = `Count or leave out the time spent ${state}`;
+    button.addEventListener("click", () => changeView({ hide: toggled(report.view.hide, state) }));
+    return button;
+  });
+  byId("states").append(...buttons);
+  return buttons;
+}
+
+/**
+ * @param {Report} report
+ * @param {ReturnType<typeof drawLanes> | null} drawn
+ * @param {MouseEvent} pointer
+ */
+function describeMoment(report, drawn, pointer) {
+  const { left, top, width } = byId("plot").getBoundingClientRect();
+  const lane = Math.floor((pointer.clientY - top) / LANE_HEIGHT);
+  if (!drawn?.binned[lane] || pointer.buttons !== 0) return [];
+  const bin = Math.floor(((pointer.clientX - left) / width) * drawn.binCount);
+  const amounts = drawn.binned[lane].layers.map((layer) => layer[bin] ?? 0);
+  const sum = amounts.reduce((a, b) => a + b);
+  const whole = report.event.isClock ? Math.max(1, sum) : sum;
+  return [
+    `${report.lanes.list[lane].name} at ${timeText(tickAt(report, pointer) * report.profile.tick)}`,
+    ...amounts.flatMap((amount, i) =>
+      amount > whole / 1000 ? `${drawn.names[i]} ${percentText(amount, whole)}` : [],
+    ),
+  ];
+}
+
+/** @param {Report} report */
+export function timelinePart(report) {
+  const plot = byId("plot");
+  const hasTimes = report.profile.tick > 0;
+  for (const id of ["plot", "axis", "range-fields"]) byId(id).hidden = !hasTimes;
+  if (!hasTimes) byId("timeline-title").textContent = "Threads";
+
+  const stateButtons = makeStateButtons(report);
+  const threadButtons = memo(makeThreadButtons);
+  const showRangeControls = watchRangeControls(report);
+  watchDragging(report);
+  const draw = memo((/** @type {unknown[]} */ ..._causes) => {
+    if (plot.clientWidth === 0) return null;
+    drawAxis(visibleSpan(report), report.profile.tick, plot.clientWidth);
+    return drawLanes(report, visibleSpan(report), plot.clientWidth);
+  });
+  const drawn = () => {
+    const { theme } = document.documentElement.dataset;
+    return draw(report.lanes, report.span, report.search, plot.clientWidth, devicePixelRatio, theme);
+  };
+  onResize(plot, drawn);
+  addTooltip(plot, (pointer) => describeMoment(report, drawn(), pointer));
+
+  return () => {
+    const { lanes, view, event } = report;
+    byId("timeline-card").hidden = lanes.list.length < (hasTimes ? 1 : 2);
+    byId("states").hidden = !event.isWall;
+    for (const button of stateButtons)
+      button.ariaPressed = String(!view.hide.split(".").includes(button.value));
+    const chosen = numbersIn(view.threads, lanes.list.length);
+    threadButtons(report, lanes).forEach((button, lane) => {
+      button.ariaPressed = String(chosen.includes(lane));
+    });
+    showRangeControls();
+    placeRange(report, report.range);
+    drawn();
+  };
+}

@@ -1,0 +1,96 @@
+// What the reader has chosen. It lives in the URL's fragment and nowhere else, so a link, a reload
+// and the browser's Back button all restore it.
+
+/** Each part is empty until it is changed. docs/html.md describes them. */
+const FIRST_VIEW = {
+  event: "",
+  threads: "",
+  hide: "",
+  range: "",
+  span: "",
+  search: "",
+  invert: "",
+  noinline: "",
+  focus: "",
+  zoom: "",
+  function: "",
+  sort: "",
+  listinline: "",
+  theme: "",
+};
+
+/** @typedef {typeof FIRST_VIEW} View */
+
+/** @returns {View} */
+export function currentView() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const parts = Object.keys(FIRST_VIEW).map((key) => [key, given.get(key) ?? ""]);
+  return Object.fromEntries(parts);
+}
+
+/**
+ * @param {Partial<View>} changes
+ * @param {{isStep?: boolean}} options Typing and moving through a list are no steps to go back by.
+ */
+export function changeView(changes, { isStep = true } = {}) {
+  const parts = Object.entries({ ...currentView(), ...changes }).filter(([, value]) => value);
+  const fragment = new URLSearchParams(parts).toString();
+  if (fragment === location.hash.slice(1)) return;
+  const url = new URL(location.href);
+  url.hash = fragment;
+  if (isStep) history.pushState(null, "", url);
+  else history.replaceState(null, "", url);
+  dispatchEvent(new Event("hashchange"));
+}
+
+export function resetView() {
+  const { event, theme } = currentView();
+  changeView({ ...FIRST_VIEW, event, theme });
+}
+
+/**
+ * The numbers of a list such as "3.0.12" that are below a limit.
+ * @param {string} text
+ * @param {number} limit
+ */
+export function numbersIn(text, limit) {
+  return text
+    .split(".")
+    .filter((each) => /^\d+$/.test(each))
+    .map(Number)
+    .filter((each) => each < limit);
+}
+
+/**
+ * Adds a word to such a list, or takes it out.
+ * @param {string} list
+ * @param {string} word
+ */
+export function toggled(list, word) {
+  const words = new Set(list.split(".").filter(Boolean));
+  if (!words.delete(word)) words.add(word);
+  return [...words].join(".");
+}
+
+/**
+ * Reads a range of seconds, such as "0.5-1.25".
+ * @param {string} text
+ * @param {{tick: number, tickCount: number}} clock
+ */
+export function parseRange(text, { tick, tickCount }) {
+  const [from, to] = text
+    .split("-")
+    .map((seconds) => Math.min(Math.round((Number(seconds) * 1e9) / tick), tickCount));
+  return from < to ? { from, to } : null;
+}
+
+/**
+ * @param {number} from
+ * @param {number} to Both are ticks, in any order, and may lie outside the recording.
+ * @param {{tick: number, tickCount: number}} clock
+ */
+export function rangeText(from, to, { tick, tickCount }) {
+  const ends = [from, to].map((each) => Math.max(0, Math.min(Math.round(each), tickCount)));
+  if (ends[0] === ends[1]) return "";
+  return [Math.min(...ends), Math.max(...ends)].map((each) => (each * tick) / 1e9).join("-");
+}
