@@ -28,7 +28,10 @@ export default [
           "ExportDefaultDeclaration",
           "ExportAllDeclaration",
           "ExportSpecifier",
-        ].map((selector) => ({ selector, message: "embed.cmake cannot join modules that do this." })),
+        ].map((selector) => ({
+          selector,
+          message: "embed.cmake cannot join modules that do this.",
+        })),
       ],
     },
   },

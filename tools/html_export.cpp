@@ -35,10 +35,11 @@ void export_html(const profile_input& input, const std::string& output) {
   const auto loaded = input.load(detail::html_writer::needs, true, symbols);
   detail::source_store sources{{{}, {}, input.search.root, {}, {}}};
   const detail::annotation made = annotate_hottest(*loaded, *symbols, sources);
-  detail::html_code code{made, [&](frame place) -> std::optional<elf_address> {
-                           auto* file = detail::images_of(*symbols).open(loaded->catalog()[place.image]);
-                           return file != nullptr ? file->elf().to_address(place.offset) : std::nullopt;
-                         }};
+  detail::html_code code{
+      made, [&](frame place) -> std::optional<elf_address> {
+        auto* file = detail::images_of(*symbols).open(loaded->catalog()[place.image]);
+        return file != nullptr ? file->elf().to_address(place.offset) : std::nullopt;
+      }};
   detail::html_writer writer{*loaded};
   detail::write_html_page(out, {html::text_before_data(), html::text_after_data()},
                           writer.write(code, sources, made.warnings));

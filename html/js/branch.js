@@ -70,7 +70,8 @@ export class Branch {
     const found = new Map();
     const childAt = (/** @type {number} */ node) => {
       let child = found.get(functions[node]);
-      if (!child) found.set(functions[node], (child = new Branch(this.#growth, this, functions[node])));
+      if (!child)
+        found.set(functions[node], (child = new Branch(this.#growth, this, functions[node])));
       return child;
     };
     if (this.#growth.isInverted) {

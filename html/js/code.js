@@ -81,7 +81,9 @@ class CodeView {
    */
   #title(fn, listing, holderCount) {
     const { profile, event } = this.#report;
-    const [name, holder] = [fn, listing.fn].map((each) => clipped(profile.functions[each].name, 70));
+    const [name, holder] = [fn, listing.fn].map((each) =>
+      clipped(profile.functions[each].name, 70),
+    );
     const others = holderCount > 1 ? ` (and in ${plural(holderCount - 1, "other function")})` : "";
     const place = fn === listing.fn ? name : `${name}, as inlined in ${holder}${others}`;
     return `${place} · shares of its own ${weightText(this.#sum, event)}`;
@@ -119,10 +121,15 @@ class CodeView {
 
   /** @param {SourceRow | null} row */
   #sourceRow(row) {
-    if (!row) return element("div", "row line", element("span", ""), element("span", "number", "⋮"));
+    if (!row)
+      return element("div", "row line", element("span", ""), element("span", "number", "⋮"));
     const { path, isReadable, lines } = this.#report.profile.files[row.file];
     if (row.line === 0)
-      return element("div", "row file", element("span", "", path, isReadable ? "" : " (not found)"));
+      return element(
+        "div",
+        "row file",
+        element("span", "", path, isReadable ? "" : " (not found)"),
+      );
     return element(
       "div",
       "row line",

@@ -41,7 +41,12 @@ export function swatch(kind) {
 
 /** @param {ProfiledFunction} shown */
 export function nameCell({ name, kind, isInlined }) {
-  const cell = element("span", isInlined ? "name inlined" : "name", swatch(kind), clipped(name, 2000));
+  const cell = element(
+    "span",
+    isInlined ? "name inlined" : "name",
+    swatch(kind),
+    clipped(name, 2000),
+  );
   cell.title = clipped(name, 2000);
   return cell;
 }

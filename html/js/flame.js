@@ -25,7 +25,8 @@ class FlameGraph {
     const frame = this.#frame;
     // Set once, so that zooming does not move the rest of the page.
     frame.style.height = `${Math.max(8, Math.min(this.#rows.length + 1, 20)) * BOX_HEIGHT}px`;
-    for (const type of ["scroll", "focus", "blur"]) frame.addEventListener(type, () => this.#paint());
+    for (const type of ["scroll", "focus", "blur"])
+      frame.addEventListener(type, () => this.#paint());
     onResize(frame, () => this.#paint());
     addTooltip(this.#canvas, (pointer) => {
       const branch = this.#branchAt(pointer);
@@ -107,7 +108,10 @@ class FlameGraph {
     this.#cursor = branch;
     const frame = this.#frame;
     const top = (branch.lineage.length - 1) * BOX_HEIGHT;
-    frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, top + BOX_HEIGHT - frame.clientHeight));
+    frame.scrollTop = Math.min(
+      top,
+      Math.max(frame.scrollTop, top + BOX_HEIGHT - frame.clientHeight),
+    );
     this.#paint();
   }
 
@@ -128,7 +132,9 @@ export function flamePart(report) {
   const [invert, inlined] = ["invert", "inlined"].map((id) => byId(id, HTMLInputElement));
   inlined.disabled = !report.hasInlined;
   byId("unzoom").addEventListener("click", () => changeView({ zoom: "" }));
-  invert.addEventListener("change", () => changeView({ invert: invert.checked ? "1" : "", zoom: "" }));
+  invert.addEventListener("change", () =>
+    changeView({ invert: invert.checked ? "1" : "", zoom: "" }),
+  );
   inlined.addEventListener("change", () =>
     changeView({ noinline: inlined.checked ? "" : "1", zoom: "" }),
   );

@@ -67,7 +67,13 @@ function showTrust(profile, event, all) {
   const source = { text: `source: ${origin.filter(Boolean).join(", ")}`, remedy: "" };
   byId("notices").replaceChildren(
     ...[...warnings, aboutStacks, source].map(({ text, remedy }) =>
-      element("li", "", text.replace(/^./, (c) => c.toUpperCase()), ". ", element("span", "", remedy)),
+      element(
+        "li",
+        "",
+        text.replace(/^./, (c) => c.toUpperCase()),
+        ". ",
+        element("span", "", remedy),
+      ),
     ),
   );
 }

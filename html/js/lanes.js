@@ -77,7 +77,8 @@ function cover(bins, start, end) {
 function matchingNodes({ stacks }, matches) {
   const found = new Uint8Array(stacks.count);
   if (matches)
-    for (const node of stacks.outermost((fn) => matches[fn])) found.fill(1, node, stacks.ends[node]);
+    for (const node of stacks.outermost((fn) => matches[fn]))
+      found.fill(1, node, stacks.ends[node]);
   return found;
 }
 
@@ -106,7 +107,8 @@ export function binLanes(profile, { event, lanes, matches }, span, binCount) {
     const { state, lasts } = tracks[rows.tracks[row]];
     const node = rows.nodes[row];
     const { layers, found } = binned[lane];
-    const bins = layers[event.isWall ? layerOfState[state] : layerOfFunction[stacks.functions[node]]];
+    const bins =
+      layers[event.isWall ? layerOfState[state] : layerOfFunction[stacks.functions[node]]];
     const at = (rows.ticks[row] - span.from) * scale;
     if (event.isClock) {
       // A sample stands for the period before it. Spread out so, a busy thread is a level line.

@@ -9,7 +9,8 @@ export function memo(work) {
   /** @type {{given: Arguments, result: Result} | undefined} */
   let last;
   return (...given) => {
-    if (!last?.given.every((each, i) => each === given[i])) last = { given, result: work(...given) };
+    if (!last?.given.every((each, i) => each === given[i]))
+      last = { given, result: work(...given) };
     return last.result;
   };
 }

@@ -100,7 +100,9 @@ function watchRangeControls(report) {
   });
   const canMagnify = () => report.range !== null && report.view.range !== report.view.span;
   const magnify = byId("magnify", HTMLButtonElement);
-  magnify.addEventListener("click", () => changeView({ span: canMagnify() ? report.view.range : "" }));
+  magnify.addEventListener("click", () =>
+    changeView({ span: canMagnify() ? report.view.range : "" }),
+  );
 
   const showFields = memo((/** @type {TickRange | null} */ range) => {
     const ends = range ? rangeText(range.from, range.to, profile).split("-") : ["", ""];
@@ -189,7 +191,14 @@ export function timelinePart(report) {
   });
   const drawn = () => {
     const { theme } = document.documentElement.dataset;
-    return draw(report.lanes, report.span, report.search, plot.clientWidth, devicePixelRatio, theme);
+    return draw(
+      report.lanes,
+      report.span,
+      report.search,
+      plot.clientWidth,
+      devicePixelRatio,
+      theme,
+    );
   };
   onResize(plot, drawn);
   addTooltip(plot, (pointer) => describeMoment(report, drawn(), pointer));

@@ -12,7 +12,9 @@ function matchText(report) {
   const { matches, isInvalid } = report.search;
   if (!matches) return isInvalid ? "Not a valid regular expression" : "";
   const { stacks, total } = report.nodeSums(true);
-  const weight = stacks.outermost((fn) => matches[fn]).reduce((sum, n) => sum + total.weights[n], 0);
+  const weight = stacks
+    .outermost((fn) => matches[fn])
+    .reduce((sum, n) => sum + total.weights[n], 0);
   if (weight === 0) return "No match";
   return `In ${percentText(weight, report.selected.weight)} of the stacks`;
 }

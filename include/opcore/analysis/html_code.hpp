@@ -15,8 +15,9 @@ inline void keep_hottest(sampled_code& sampled, const classes& columns, const re
     for (const auto& [function, each] : owner.functions) {
       double share = 0;
       for (std::size_t i = 0; i < columns.size(); ++i)
-        share = std::max({share, each.amount[i].percent_of(sampled.total[i]),
-                          tally{0, each.amount[i].samples}.percent_of({0, sampled.total[i].samples})});
+        share =
+            std::max({share, each.amount[i].percent_of(sampled.total[i]),
+                      tally{0, each.amount[i].samples}.percent_of({0, sampled.total[i].samples})});
       by_share.emplace(share, function);
     }
   }
@@ -28,7 +29,8 @@ inline void keep_hottest(sampled_code& sampled, const classes& columns, const re
       bytes += names[function].size;
   }
   for (auto& each : sampled.images)
-    std::erase_if(each.second.functions, [&](const auto& one) { return !kept.contains(one.first); });
+    std::erase_if(each.second.functions,
+                  [&](const auto& one) { return !kept.contains(one.first); });
   std::erase_if(sampled.images, [](const auto& each) { return each.second.functions.empty(); });
 }
 

@@ -12,14 +12,13 @@ class timeline {
     event_id event{};
     std::uint32_t thread = 0;  ///< A position in `threads()`.
     thread_state state{};
+    bool lasts = false;  ///< Each covers the time from its start for as long as its weight.
   };
 
   explicit timeline(std::span<const sample_view> samples) {
     std::uint64_t last = 0;
     for (const sample_view& each : samples) {
-      const tally& amount = each.amount();
-      const std::uint64_t length =
-          is_stretch(each) ? amount.weight / std::max<std::uint64_t>(amount.samples, 1) : 0;
+      const std::uint64_t length = lasts(each) ? each.amount().weight : 0;
       last = std::max({last, each.raw().time, each.raw().time + length});
     }
     if (last == 0) return;
@@ -39,10 +38,12 @@ class timeline {
   /// A position in `tracks()`, which grows as it is asked.
   std::uint32_t track_of(const sample_view& taken) {
     const sample& raw = taken.raw();
+    const bool is_lasting = lasts(taken);
+    const std::size_t kind =
+        index(raw.event) << 3U | index(raw.state) << 1U | (is_lasting ? 1U : 0U);
     const auto [entry, is_new] =
-        track_ids_.try_emplace(pack(raw.task, index(raw.event) << 2U | index(raw.state)),
-                               static_cast<std::uint32_t>(tracks_.size()));
-    if (is_new) tracks_.push_back({raw.event, thread_of(taken.task()), raw.state});
+        track_ids_.try_emplace(pack(raw.task, kind), static_cast<std::uint32_t>(tracks_.size()));
+    if (is_new) tracks_.push_back({raw.event, thread_of(taken.task()), raw.state, is_lasting});
     return entry->second;
   }
 
@@ -50,9 +51,9 @@ class timeline {
   [[nodiscard]] const std::vector<task>& threads() const { return threads_; }
 
  private:
-  /// A sample of a waiting thread covers the time from its start for as long as its weight.
-  static bool is_stretch(const sample_view& taken) {
-    return taken.raw().state != thread_state::running && taken.event().is_clock;
+  /// `operf --wall` measures waits, and the running time that no sample claims.
+  static bool lasts(const sample_view& taken) {
+    return taken.event().name == wall_clock_event && taken.image().path == "[wait]";
   }
 
   /// A thread that changes its name is a new one; one that changes its cgroup is not.

@@ -36,7 +36,8 @@ class html_code_writer {
     shown.symbol = landing != 0 || shown.symbol.empty() ? "" : names_.demangle(shown.symbol);
     out_.texts(fmt::format("{:x}", shown.address.value)).counted(instruction_text(shown));
     out_.numbers(landing, line.loop_depth);
-    std::erase_if(shown.source, [](const source_step& step) { return step.file == text_id::empty; });
+    std::erase_if(shown.source,
+                  [](const source_step& step) { return step.file == text_id::empty; });
     out_.list(shown.source, [&](const source_step& step) { write_position(step.file, step.line); });
   }
 

@@ -55,8 +55,9 @@ class html_writer {
     out_.numbers(known.event_count());
     for (std::size_t i = 0; i < known.event_count(); ++i) {
       const event& each = known[event_id(i)];
-      out_.texts(each.unit_mask == 0 ? each.name : fmt::format("{}:{:#x}", each.name, each.unit_mask));
-      out_.numbers(each.is_clock, each.period, each.frequency);
+      out_.texts(each.unit_mask == 0 ? each.name
+                                     : fmt::format("{}:{:#x}", each.name, each.unit_mask));
+      out_.numbers(each.is_clock, each.name == wall_clock_event, each.period, each.frequency);
     }
   }
 
@@ -81,9 +82,7 @@ class html_writer {
     std::ranges::sort(rows, {}, &row::key);
     std::size_t kept = 0;
     for (const row& each : rows) {
-      // Stretches of waiting stay apart, since each has its own end.
-      if (kept == 0 || rows[kept - 1].key != each.key ||
-          times_.tracks()[each.key[1]].state != thread_state::running) {
+      if (kept == 0 || rows[kept - 1].key != each.key) {
         rows[kept++] = each;
       } else {
         rows[kept - 1].samples += each.samples;
@@ -94,14 +93,16 @@ class html_writer {
     return rows;
   }
 
-  /// While the earlier parts of the key stay the same, a part is the difference from the last row's.
+  /// While the earlier parts of the key stay the same, a part is the difference from the last
+  /// row's.
   void write_rows(html_code& code) {
     const std::vector<row> rows = make_rows(code);
     out_.numbers(rows.size());
     for (std::size_t part = 0; part < row{}.key.size(); ++part) {
       row last;
       for (const row& each : rows) {
-        const bool goes_on = std::equal(each.key.begin(), each.key.begin() + part, last.key.begin());
+        const bool goes_on =
+            std::equal(each.key.begin(), each.key.begin() + part, last.key.begin());
         out_.varint(each.key[part] - (goes_on ? last.key[part] : 0));
         last = each;
       }
@@ -121,10 +122,11 @@ class html_writer {
 
   void write_tracks() {
     out_.list(times_.threads(), [&](const task& each) {
-      out_.texts(each.comm, each.host).numbers(std::int64_t{each.pid} + 1, std::int64_t{each.tid} + 1);
+      out_.texts(each.comm, each.host)
+          .numbers(std::int64_t{each.pid} + 1, std::int64_t{each.tid} + 1);
     });
     out_.list(times_.tracks(), [&](const timeline::track& each) {
-      out_.numbers(each.event, each.thread, each.state);
+      out_.numbers(each.event, each.thread, each.state, each.lasts);
     });
   }
 
