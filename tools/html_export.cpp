@@ -27,7 +27,7 @@ detail::annotation annotate_hottest(detail::loaded_profile& loaded, symbolizer& 
 }  // namespace
 
 void export_html(const profile_input& input, const std::string& output) {
-  if (output.empty() && ::isatty(STDOUT_FILENO) != 0)
+  if ((output.empty() || output == "-") && ::isatty(STDOUT_FILENO) != 0)
     throw error{"an HTML report is not for a terminal", "",
                 "Add -o report.html, and open that file in a browser."};
   detail::text_sink out{output};

@@ -3,6 +3,7 @@ import { clipped, percentText, plural, weightText } from "./format.js";
 import { instructionWeights, sourceRows } from "./heat.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
+import { STATES } from "./profile.js";
 import { sumHolders } from "./sums.js";
 
 /** @import { SourceRow } from "./heat.js" */
@@ -97,6 +98,8 @@ class CodeView {
    */
   #notes(fn, listing, lines) {
     const { functions, images, files, codeNotes } = this.#report.profile;
+    const { kind } = functions[fn];
+    if (STATES.includes(kind)) return [`This frame is no code. It stands for time spent ${kind}.`];
     const paths = lines.flatMap((row) => (row?.line === 0 ? files[row.file].path : []));
     if (!listing) paths.push(images[functions[fn].image]);
     const notes = codeNotes.filter((note) => paths.some((path) => note.includes(path)));

@@ -1,5 +1,5 @@
 // Text from a profile enters the page only as text nodes and properties, never as markup.
-import { clipped, percentText, weightText } from "./format.js";
+import { clipped, exactWeightText, percentText, weightText } from "./format.js";
 
 /** @import { ProfiledFunction, SampledEvent } from "./profile.js" */
 
@@ -60,6 +60,7 @@ export function nameCell({ name, kind, isInlined }) {
 export function shareCell(weight, whole, event) {
   const cell = element("span", "share", element("span", "", percentText(weight, whole)));
   cell.append(element("span", "number", weightText(weight, event)));
+  cell.title = exactWeightText(weight, event);
   cell.style.setProperty("--part", `${(100 * weight) / (whole || 1)}%`);
   return cell;
 }

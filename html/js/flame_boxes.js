@@ -47,9 +47,11 @@ export function layOutBoxes(zoomed, width) {
 function fittedName(context, name, room) {
   const fits = (/** @type {string} */ text) =>
     text.length * 2 < room && context.measureText(text).width <= room;
-  if (fits(name)) return name;
+  // A longer name is mostly template arguments, which hide what it says.
+  const isPlain = (/** @type {string} */ text) => text.length <= 70 && fits(text);
+  if (isPlain(name)) return name;
   const forms = shorterNames(name);
-  const whole = forms.find(fits);
+  const whole = forms.find(isPlain) ?? forms.find(fits);
   if (whole) return whole;
   const letters = [...(forms.at(-1) ?? "")];
   let count = Math.min(letters.length, Math.floor(room / 5));

@@ -42,6 +42,14 @@ export function weightText(weight, event) {
   return event.isClock ? timeText(weight) : COMPACT.format(weight);
 }
 
+/**
+ * @param {number} weight
+ * @param {SampledEvent} event
+ */
+export function exactWeightText(weight, event) {
+  return `${countText(weight)} ${event.isClock ? "ns" : event.name}`;
+}
+
 /** @param {string} path */
 export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
@@ -57,7 +65,7 @@ export function clipped(text, length) {
 
 /**
  * Ever shorter forms of a name, for where there is little room: without parameters, without
- * template arguments, and without return type and scope.
+ * template arguments, and without scope.
  * @param {string} name
  */
 export function shorterNames(name) {
@@ -74,7 +82,7 @@ export function shorterNames(name) {
     if (token === ")" && round > 0) round--;
     if (token === ">" && angle > 0) angle--;
   }
-  const bare = withoutArguments.replace(/ const$/, "");
+  const bare = withoutArguments.replace(/^decltype +| const$/g, "");
   const last = bare.includes("::") ? bare.slice(bare.lastIndexOf("::") + 2) : bare;
   return [name, withoutParameters, bare, last].filter((each) => each.trim());
 }

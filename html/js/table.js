@@ -1,6 +1,6 @@
 // The table of functions.
 import { byId, element, nameCell, shareCell } from "./dom.js";
-import { baseName, countText, plural } from "./format.js";
+import { baseName, countText } from "./format.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
 import { changeView } from "./view.js";
@@ -96,7 +96,7 @@ export function tablePart(report) {
     }
     const listed = sorted(profile, report.functionSums(inlined.checked), search.matches, view.sort);
     if (listed !== list.items) list.show(listed, search.matches ? "No match." : "No samples.");
-    byId("function-count").textContent = plural(listed.length, "function");
+    byId("function-count").textContent = countText(listed.length);
     list.cursor = listed.indexOf(chosen);
     // A new order is read from its top, wherever the chosen function has gone.
     list.reveal(chosen === lastChosen ? -1 : list.cursor);

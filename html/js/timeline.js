@@ -2,7 +2,7 @@
 import { addTooltip, byId, element, onKeys, onResize, swatch } from "./dom.js";
 import { percentText, timeText, weightText } from "./format.js";
 import { memo } from "./memo.js";
-import { LANE_HEIGHT, drawAxis, drawLanes } from "./timeline_plot.js";
+import { drawAxis, drawLanes, laneHeight } from "./timeline_plot.js";
 import { changeView, numbersIn, rangeText, toggled } from "./view.js";
 
 /** @import { Lanes } from "./lanes.js" */
@@ -126,7 +126,7 @@ function makeThreadButtons(report, lanes) {
     const button = element("button", "", element("span", "name", name));
     if (tid >= 0) button.append(element("span", "quiet", String(tid)));
     button.append(element("span", "quiet", weightText(weight, report.event)));
-    button.style.height = `${LANE_HEIGHT}px`;
+    button.style.height = `${laneHeight(report.lanes)}px`;
     button.title = `${name}${pid >= 0 ? `, of process ${pid}` : ""}\nShift-click to choose several`;
     button.addEventListener("click", ({ shiftKey, ctrlKey, metaKey }) => {
       const { threads } = report.view;
@@ -159,7 +159,7 @@ function makeStateButtons(report) {
  */
 function describeMoment(report, drawn, pointer) {
   const { left, top, width } = byId("plot").getBoundingClientRect();
-  const lane = Math.floor((pointer.clientY - top) / LANE_HEIGHT);
+  const lane = Math.floor((pointer.clientY - top) / laneHeight(report.lanes));
   if (!drawn?.binned[lane] || pointer.buttons !== 0) return [];
   const bin = Math.floor(((pointer.clientX - left) / width) * drawn.binCount);
   const amounts = drawn.binned[lane].layers.map((layer) => layer[bin] ?? 0);

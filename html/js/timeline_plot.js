@@ -2,10 +2,14 @@
 import { byId, element, freshContext, themeValue } from "./dom.js";
 import { binLanes } from "./lanes.js";
 
+/** @import { Lanes } from "./lanes.js" */
 /** @import { Report } from "./report.js" */
 /** @import { TickRange } from "./sums.js" */
 
-export const LANE_HEIGHT = 22;
+/** @param {Lanes} lanes */
+export function laneHeight({ list }) {
+  return list.length <= 2 ? 36 : 22;
+}
 
 /**
  * @param {TickRange} span
@@ -36,10 +40,10 @@ export function drawLanes({ profile, event, lanes, search }, span, width) {
   const binCount = Math.ceil(Math.min(width / (event.isClock ? 1 : 4), span.to - span.from));
   const plot = binLanes(profile, { event, lanes, matches: search.matches }, span, binCount);
   const canvas = byId("activity", HTMLCanvasElement);
-  const context = freshContext(canvas, width, lanes.list.length * LANE_HEIGHT);
+  const context = freshContext(canvas, width, lanes.list.length * laneHeight(lanes));
   const colours = plot.names.map(themeValue);
   const [ground, match] = ["hover", "match"].map(themeValue);
-  const height = LANE_HEIGHT - 3;
+  const height = laneHeight(lanes) - 3;
   // Whole pixels of the screen leave no seams between bins.
   const edgeOf = (/** @type {number} */ bin) =>
     Math.round((bin / binCount) * canvas.width) / devicePixelRatio;
@@ -52,7 +56,7 @@ export function drawLanes({ profile, event, lanes, search }, span, width) {
     const { members, tid } = lanes.list[lane];
     const isOneThread = members.length === 1 && tid >= 0;
     const full = event.isClock ? Math.max(1, isOneThread ? 0 : peaks[lane]) : Math.max(...peaks);
-    const floor = lane * LANE_HEIGHT + 1 + height;
+    const floor = lane * laneHeight(lanes) + 1 + height;
     context.fillStyle = ground;
     context.fillRect(0, floor - height, width, height);
     for (let bin = 0; bin < binCount; bin++) {

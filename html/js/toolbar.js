@@ -1,6 +1,6 @@
 // The event, the search, and whatever narrows the report.
 import { byId, element, onKeys } from "./dom.js";
-import { clipped, percentText, plural, weightText } from "./format.js";
+import { clipped, exactWeightText, percentText, plural, weightText } from "./format.js";
 import { STATES } from "./profile.js";
 import { changeView, numbersIn, rangeText } from "./view.js";
 
@@ -66,6 +66,7 @@ export function toolbarPart(report) {
     if (search.value !== view.search) search.value = view.search;
     byId("matches").textContent = matchText(report);
     byId("filters").replaceChildren(...filterButtons(report));
+    byId("selected").title = exactWeightText(selected.weight, event);
     byId("selected").textContent = [
       plural(selected.samples, "sample"),
       ...(selected.weight === selected.samples ? [] : [weightText(selected.weight, event)]),

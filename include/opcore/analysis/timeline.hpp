@@ -56,12 +56,14 @@ class timeline {
     return taken.event().name == wall_clock_event && taken.image().path == "[wait]";
   }
 
-  /// A thread that changes its name is a new one; one that changes its cgroup is not.
+  /// A thread goes by the last of its names. Without ids, only the name tells threads apart.
   std::uint32_t thread_of(const task& sampled) {
-    const task thread{sampled.pid, sampled.tid, sampled.comm, image_id::unknown, sampled.host};
+    const task thread{sampled.pid, sampled.tid, sampled.tid > 0 ? "" : sampled.comm,
+                      image_id::unknown, sampled.host};
     const auto [entry, is_new] =
         thread_ids_.try_emplace(thread, static_cast<std::uint32_t>(threads_.size()));
     if (is_new) threads_.push_back(thread);
+    threads_[entry->second].comm = sampled.comm;
     return entry->second;
   }
 
