@@ -34,7 +34,7 @@ def record(tools: Path, folder: Path) -> tuple[Path, int]:
     """The wide workload has very many distinct stacks, which is the hard case."""
     program, data = folder / "wide", folder / "wide.opcore"
     run(["g++", "-O2", "-g", "-pthread", "-o", program, WORKLOADS / "wide.cpp"])
-    for seconds in (27, 54):
+    for seconds in (26, 52):
         run([tools / "operf", "-F", "20000", "-o", data, program, str(seconds)])
         table = run([tools / "opreport", "--group-by=event", "--format=csv", "--input", data])
         samples = int(next(csv.DictReader(io.StringIO(table.output)))["samples"])

@@ -55,7 +55,8 @@ function showTrust(profile, event, all) {
   const verdict = [warnings.length > 0 ? plural(warnings.length, "warning") : "No warnings"];
   // Rounded down, so that 100% means all.
   const complete = Math.floor((1000 * completeStacks) / stackCount) / 10;
-  verdict.push(stackCount > 0 ? `${complete}% of stacks complete` : "no call stacks");
+  const lack = profile.arcs.length > 0 ? "calls, but no whole stacks" : "no call stacks";
+  verdict.push(stackCount > 0 ? `${complete}% of stacks complete` : lack);
   // Waits are measured, not sampled.
   if (all.weight > 0 && !event.isWall) {
     const { low, high } = confidence(all.weight / 2, all);

@@ -9,7 +9,7 @@ import { Report } from "./report.js";
 import { tablePart } from "./table.js";
 import { timelinePart } from "./timeline.js";
 import { toolbarPart } from "./toolbar.js";
-import { changeView, currentView, resetView } from "./view.js";
+import { changeView, currentView, resetView, watchView } from "./view.js";
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -58,7 +58,7 @@ async function start() {
     applyTheme();
     for (const each of updates) each();
   };
-  addEventListener("hashchange", update);
+  watchView(update);
   prefersDark.addEventListener("change", update);
   watchPageControls();
   update();

@@ -1,5 +1,5 @@
-// What the reader has chosen. It lives in the URL's fragment and nowhere else, so a link, a reload
-// and the browser's Back button all restore it.
+// What the reader has chosen. It is kept in the URL's fragment, so a link, a reload and the
+// browser's Back button all restore it.
 
 /** Each part is empty until it is changed. docs/html.md describes them. */
 const FIRST_VIEW = {
@@ -22,10 +22,33 @@ const FIRST_VIEW = {
 /** @typedef {typeof FIRST_VIEW} View */
 
 /** @returns {View} */
-export function currentView() {
+function viewInUrl() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const parts = Object.keys(FIRST_VIEW).map((key) => [key, given.get(key) ?? ""]);
-  return Object.fromEntries(parts);
+  return Object.fromEntries(Object.keys(FIRST_VIEW).map((key) => [key, given.get(key) ?? ""]));
+}
+
+/** @param {View} view */
+function urlOf(view) {
+  const url = new URL(location.href);
+  url.hash = new URLSearchParams(Object.entries(view).filter(([, value]) => value)).toString();
+  return url.href;
+}
+
+let shownView = viewInUrl();
+let urlTimer = 0;
+
+export function currentView() {
+  return shownView;
+}
+
+/** @param {() => void} react Called after each change, by the page's controls or to the URL. */
+export function watchView(react) {
+  addEventListener("viewchange", react);
+  addEventListener("hashchange", () => {
+    clearTimeout(urlTimer);
+    shownView = viewInUrl();
+    react();
+  });
 }
 
 /**
@@ -33,14 +56,18 @@ export function currentView() {
  * @param {{isStep?: boolean}} options Typing and moving through a list are no steps to go back by.
  */
 export function changeView(changes, { isStep = true } = {}) {
-  const parts = Object.entries({ ...currentView(), ...changes }).filter(([, value]) => value);
-  const fragment = new URLSearchParams(parts).toString();
-  if (fragment === location.hash.slice(1)) return;
-  const url = new URL(location.href);
-  url.hash = fragment;
-  if (isStep) history.pushState(null, "", url);
-  else history.replaceState(null, "", url);
-  dispatchEvent(new Event("hashchange"));
+  const [before, after] = [shownView, { ...shownView, ...changes }].map(urlOf);
+  if (before === after) return;
+  shownView = { ...shownView, ...changes };
+  clearTimeout(urlTimer);
+  if (isStep) {
+    if (location.href !== before) history.replaceState(null, "", before);
+    history.pushState(null, "", after);
+  } else {
+    // Browsers refuse changes to the URL that come as fast as a held key repeats.
+    urlTimer = setTimeout(() => history.replaceState(null, "", after), 200);
+  }
+  dispatchEvent(new Event("viewchange"));
 }
 
 export function resetView() {

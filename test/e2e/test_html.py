@@ -153,6 +153,7 @@ def test_the_keyboard_is_enough_and_the_url_keeps_the_view(page, sh):
     assert page.find("body").value_of_css_property("background-color") != before
 
     shown = page.texts("#frame, #function-name, #matches, #functions")
+    wait_for(lambda: "search" in view_of(page))
     page.open(page.browser.current_url)
     assert page.texts("#frame, #function-name, #matches, #functions") == shown
     assert page.find("body").value_of_css_property("background-color") != before
@@ -180,6 +181,10 @@ def test_dragging_selects_a_time_range(page, phases):
     assert float(view_of(page)["range"].split("-")[0]) == pytest.approx((start + end) / 2, rel=0.01)
     page.press(Keys.ESCAPE)
     assert page.selected()[0] == whole
+    page.press(Keys.RIGHT, Keys.RIGHT)
+    ends = [float(page.find(end).get_attribute("value")) / elapsed for end in ("#from", "#to")]
+    assert ends == pytest.approx([0.05, 0.1], abs=0.001)
+    page.press(Keys.ESCAPE)
 
     page.find("#from").send_keys("0.1", Keys.TAB, "0.2", Keys.TAB)
     assert view_of(page) == {"range": "0.1-0.2"}
@@ -246,7 +251,16 @@ def test_events_are_never_added_up(page, sh, build):
     for event in ("page-faults", "cpu-clock"):
         page.click("#event option", event)
         assert page.selected() == totals(sh, f"--where=event={event}")
-    assert "too few samples" in page.find("#notices").text
+    assert "Too few samples" in page.find("#notices").text
+
+
+def test_oprofile_s_arcs_give_callers(page, sh):
+    data = reference("oprofile") / "data.tar.zst"
+    sh.run("tar", "-x", "-I", need("zstd"), "-f", data, "archives/callgraph")
+    page.export(sh, "archive:archives/callgraph")
+    assert page.selected() == totals(sh, "archive:archives/callgraph")
+    assert page.text("#function-name") == "heavy" and "no whole stacks" in page.text("#verdict")
+    assert page.calls("callers") == {"main": 1251 * 750_000, "thread_one": 178 * 750_000}
 
 
 def test_names_and_source_stay_text(page, sh):
