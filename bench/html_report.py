@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from chromium import start_chromium
-from compare import WORKLOADS, run, spread
+from compare import WORKLOADS, Command, run, spread
 
 SAMPLES = 1_000_000
 MOST_MEGABYTES = 10
@@ -30,17 +30,21 @@ CHANGE = f"""
 VIEWS = {"search": "search=step", "time range": "range=1-15", "invert": "invert=1"}
 
 
-def record(tools: Path, folder: Path) -> tuple[Path, int]:
+def count_samples(tools: Path, data: Path) -> int:
+    table = run([tools / "opreport", "--group-by=event", "--format=csv", "--input", data])
+    return int(next(csv.DictReader(io.StringIO(table.output)))["samples"])
+
+
+def record(tools: Path, folder: Path) -> Path:
     """The wide workload has very many distinct stacks, which is the hard case."""
     program, data = folder / "wide", folder / "wide.opcore"
     run(["g++", "-O2", "-g", "-pthread", "-o", program, WORKLOADS / "wide.cpp"])
-    for seconds in (26, 52):
-        run([tools / "operf", "-F", "20000", "-o", data, program, str(seconds)])
-        table = run([tools / "opreport", "--group-by=event", "--format=csv", "--input", data])
-        samples = int(next(csv.DictReader(io.StringIO(table.output)))["samples"])
-        if samples >= SAMPLES:
-            return data, samples
-    sys.exit(f"only {samples} samples were recorded; see kernel.perf_event_max_sample_rate")
+    command: Command = [tools / "operf", "-F", "20000", "-o", data]
+    run([*command, program, "26"])
+    # A busy machine loses some.
+    while count_samples(tools, data) < SAMPLES:
+        run([*command, "--append", program, "3"])
+    return data
 
 
 def time_page(browser: Any, page: Path, samples: int) -> dict[str, float]:
@@ -60,18 +64,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tools", type=Path, help="the folder that has opexport")
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--input", type=Path, help="a recording to use instead of making one")
     arguments = parser.parse_args()
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not chromium or not driver:
         sys.exit("chromium and chromedriver must be on the PATH")
     with tempfile.TemporaryDirectory() as folder:
-        data, samples = record(arguments.tools, Path(folder))
+        data = arguments.input or record(arguments.tools, Path(folder))
+        samples = count_samples(arguments.tools, data)
         page = Path(folder) / "wide.html"
         export = run([arguments.tools / "opexport", "--format=html", "--input", data, "-o", page])
         megabytes = page.stat().st_size / 1e6
         with start_chromium(chromium, driver) as browser:
             rounds = [time_page(browser, page, samples) for _ in range(arguments.rounds)]
-    print(f"opexport --format=html on {samples} samples of the wide workload")
+    print(f"opexport --format=html on {samples} samples")
     print(f"  export: {export.seconds:.2f} s, {export.megabytes:.0f} MB")
     print(f"  page: {megabytes:.2f} MB")
     for name in rounds[0]:

@@ -1,6 +1,6 @@
 // The chosen function between its callers and its callees.
 import { byId, element, nameCell, shareCell } from "./dom.js";
-import { clipped, percentText } from "./format.js";
+import { clipped, percentText, shorterNames } from "./format.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
 import { confidence, sumCalls } from "./sums.js";
@@ -47,8 +47,9 @@ export function callsPart(report) {
   const showCalls = (selected, fn, withInlined) => {
     const { self, total } = report.functionSums(withInlined);
     const calls = fn < 0 ? null : sumCalls(profile, selected, report.nodeSums(withInlined), fn);
-    const name = clipped(profile.functions[fn]?.name ?? "No function", 2000);
-    byId("function-name").textContent = byId("function-name").title = name;
+    const name = profile.functions[fn]?.name ?? "No function";
+    byId("function-name").textContent = shorterNames(name)[0];
+    byId("function-name").title = clipped(name, 2000);
     byId("function-share").textContent =
       calls &&
       `Self ${shareWithInterval(report, self[fn])} · total ${shareWithInterval(report, total[fn])}`;

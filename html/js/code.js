@@ -1,5 +1,5 @@
 import { byId, element } from "./dom.js";
-import { clipped, percentText, plural, weightText } from "./format.js";
+import { clipped, percentText, plural, shorterNames, weightText } from "./format.js";
 import { instructionWeights, sourceRows } from "./heat.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
@@ -82,8 +82,8 @@ class CodeView {
    */
   #title(fn, listing, holderCount) {
     const { profile, event } = this.#report;
-    const [name, holder] = [fn, listing.fn].map((each) =>
-      clipped(profile.functions[each].name, 70),
+    const [name, holder] = [fn, listing.fn].map(
+      (each) => shorterNames(profile.functions[each].name)[0],
     );
     const others = holderCount > 1 ? ` (and in ${plural(holderCount - 1, "other function")})` : "";
     const place = fn === listing.fn ? name : `${name}, as inlined in ${holder}${others}`;
@@ -99,7 +99,7 @@ class CodeView {
   #notes(fn, listing, lines) {
     const { functions, images, files, codeNotes } = this.#report.profile;
     const { kind } = functions[fn];
-    if (STATES.includes(kind)) return [`This frame is no code. It stands for time spent ${kind}.`];
+    if (STATES.includes(kind)) return [`This frame is not code. It stands for time spent ${kind}.`];
     const paths = lines.flatMap((row) => (row?.line === 0 ? files[row.file].path : []));
     if (!listing) paths.push(images[functions[fn].image]);
     const notes = codeNotes.filter((note) => paths.some((path) => note.includes(path)));

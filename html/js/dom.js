@@ -1,5 +1,5 @@
 // Text from a profile enters the page only as text nodes and properties, never as markup.
-import { clipped, exactWeightText, percentText, weightText } from "./format.js";
+import { clipped, exactWeightText, percentText, shorterNames, weightText } from "./format.js";
 
 /** @import { ProfiledFunction, SampledEvent } from "./profile.js" */
 
@@ -45,7 +45,7 @@ export function nameCell({ name, kind, isInlined }) {
     "span",
     isInlined ? "name inlined" : "name",
     swatch(kind),
-    clipped(name, 2000),
+    shorterNames(name)[0],
   );
   cell.title = clipped(name, 2000);
   return cell;

@@ -47,11 +47,8 @@ export function layOutBoxes(zoomed, width) {
 function fittedName(context, name, room) {
   const fits = (/** @type {string} */ text) =>
     text.length * 2 < room && context.measureText(text).width <= room;
-  // A longer name is mostly template arguments, which hide what it says.
-  const isPlain = (/** @type {string} */ text) => text.length <= 70 && fits(text);
-  if (isPlain(name)) return name;
   const forms = shorterNames(name);
-  const whole = forms.find(isPlain) ?? forms.find(fits);
+  const whole = forms.find(fits);
   if (whole) return whole;
   const letters = [...(forms.at(-1) ?? "")];
   let count = Math.min(letters.length, Math.floor(room / 5));
@@ -74,6 +71,8 @@ export function paintBoxes(canvas, report, rows, { top, width, height, zoomedDep
   const colours = {};
   const colour = (/** @type {string} */ name) => (colours[name] ??= themeValue(name));
   context.font = `11.5px ${themeValue("sans")}`;
+  // This turns off ligatures, which would redraw names such as "0x10" and "operator<=".
+  context.letterSpacing = "0.01px";
   context.textBaseline = "middle";
 
   /** @type {(box: Box, y: number, isAncestor: boolean) => void} */

@@ -63,18 +63,21 @@ export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
+/** A longer name is mostly template arguments, which hide what it says. */
+const READABLE_LENGTH = 70;
+
 /**
- * Ever shorter forms of a name, for where there is little room: without parameters, without
- * template arguments, and without scope.
+ * Ever shorter forms of a name: whole, without parameters, without template arguments, and without
+ * scope. The first is the longest that is easy to read.
  * @param {string} name
  */
 export function shorterNames(name) {
-  const tokens = /operator(?:\(\)|[-<>=]+)|\(anonymous namespace\)|\(\*[^()]*\)\.|->|[^]/g;
+  const tokens = /operator(?:\(\)|<=>|<<|>>|[<>])|\(anonymous namespace\)|\(\*[^()]*\)\.|->|[^]/g;
   let withoutParameters = "";
   let withoutArguments = "";
   let round = 0;
   let angle = 0;
-  for (const [token] of name.slice(0, 2000).matchAll(tokens)) {
+  for (const [token] of name.matchAll(tokens)) {
     if (token === "(") round++;
     if (token === "<") angle++;
     if (round === 0) withoutParameters += token;
@@ -84,5 +87,8 @@ export function shorterNames(name) {
   }
   const bare = withoutArguments.replace(/^decltype +| const$/g, "");
   const last = bare.includes("::") ? bare.slice(bare.lastIndexOf("::") + 2) : bare;
-  return [name, withoutParameters, bare, last].filter((each) => each.trim());
+  // Brackets that do not pair up are no C++, and what is left might be another function's name.
+  if (round > 0 || angle > 0 || !last.trim()) return [clipped(name, 2000)];
+  const readable = [name, withoutParameters].filter((each) => each.length <= READABLE_LENGTH);
+  return [...readable, bare, last].map((each) => clipped(each, 2000));
 }

@@ -282,6 +282,21 @@ def test_names_and_source_stay_text(page, sh):
     assert line in [row[-1] for row in page.rows("source")] and not page.texts("img, i")
 
 
+def test_long_names_are_shortened_but_stay_themselves(page, sh):
+    arguments = "<std::vector<int, std::allocator<int> >, std::less<std::vector<long> > >"
+    names = {
+        f"auto std::operator<=>{arguments}(int)": "auto std::operator<=>",
+        f"box{arguments}::operator->() const": "box::operator->",
+        f"(anonymous namespace)::f{arguments}::operator()(int)": (
+            "(anonymous namespace)::f::operator()"
+        ),
+        f"unpaired <{arguments}": f"unpaired <{arguments}",
+    }
+    export_folded(page, sh, "".join(f"t;{name} {9 - i}\n" for i, name in enumerate(names)))
+    assert page.texts("#functions .name") == list(names.values())
+    assert [row[3] for row in page.rows("functions")] == list(names)
+
+
 def test_missing_code_is_explained(page, sh, build):
     shutil.copy(build("flat.cpp", "-g0"), sh.folder)
     sh.record("./flat", 10, 3, 2)
