@@ -24,7 +24,8 @@ const FIRST_VIEW = {
 /** @returns {View} */
 function viewInUrl() {
   const given = new URLSearchParams(location.hash.slice(1));
-  return Object.fromEntries(Object.keys(FIRST_VIEW).map((key) => [key, given.get(key) ?? ""]));
+  const parts = [...given].filter(([key]) => Object.hasOwn(FIRST_VIEW, key));
+  return { ...FIRST_VIEW, ...Object.fromEntries(parts) };
 }
 
 /** @param {View} view */

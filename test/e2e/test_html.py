@@ -14,10 +14,9 @@ from support import WORKLOADS, need, reference, short, wait_for
 
 pytest.importorskip("selenium", reason="python3-selenium is not installed")
 
+from chromium import start_chromium  # noqa: E402
 from html_support import Page, number  # noqa: E402
 from selenium.webdriver import Keys  # noqa: E402
-
-from chromium import start_chromium  # noqa: E402
 
 FOLDED = """\
 one;main;parse;read 30
@@ -256,7 +255,7 @@ def test_events_are_never_added_up(page, sh, build):
 
 def test_oprofile_s_arcs_give_callers(page, sh):
     data = reference("oprofile") / "data.tar.zst"
-    sh.run("tar", "-x", "-I", need("zstd"), "-f", data, "archives/callgraph")
+    sh.run("tar", "-x", "-I", need("zstd"), "-f", data, "archives")
     page.export(sh, "archive:archives/callgraph")
     assert page.selected() == totals(sh, "archive:archives/callgraph")
     assert page.text("#function-name") == "heavy" and "no whole stacks" in page.text("#verdict")
