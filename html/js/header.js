@@ -86,7 +86,9 @@ export function headerPart(report) {
   document.title = `${clipped(title, 100)} – opcore`;
   byId("command").textContent = byId("command").title = title;
   const trust = byId("trust", HTMLDetailsElement);
-  trust.open = profile.warnings.length > 0 || profile.completeStacks < 0.95 * profile.stackCount;
+  const { warnings, aboutStacks, completeStacks, stackCount } = profile;
+  const hasWeakStacks = aboutStacks.remedy !== "" || completeStacks < 0.95 * stackCount;
+  trust.open = warnings.length > 0 || hasWeakStacks;
   trust.classList.toggle("weak", trust.open);
 
   const show = memo((/** @type {Lanes} */ lanes) => {

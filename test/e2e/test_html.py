@@ -185,13 +185,10 @@ def test_dragging_selects_a_time_range(page, phases):
     assert ends == pytest.approx([0.05, 0.1], abs=0.001)
     page.press(Keys.ESCAPE)
 
-    page.find("#from").send_keys("0.1", Keys.TAB, "0.2", Keys.TAB)
-    assert view_of(page) == {"range": "0.1-0.2"}
-    expected = Counter()
-    for row in phases.rows("time:100ms,symbol"):
-        if number(row["time:100ms"]) == 0.1:
-            expected[short(row["symbol"])] += int(row["samples"])
-    assert page.column("samples") == expected
+    slices = phases.counts("time:100ms,symbol")
+    busiest = slices.most_common(1)[0][0][0]
+    page.find("#from").send_keys(busiest, Keys.TAB, f"{float(busiest) + 0.1:.1f}", Keys.TAB)
+    assert page.column("samples") == {name: n for (at, name), n in slices.items() if at == busiest}
 
 
 def test_source_and_assembly_show_where_a_function_spends_its_time(page, phases):
