@@ -141,7 +141,8 @@ def test_converting_or_archiving_a_session_keeps_its_report(replay, name):
     ("before", "asked", "same_as"),
     [
         (
-            "oparchive -o out/a archive:archives/threads; oparchive -o out/a archive:archives/plain",
+            "oparchive -o out/a archive:archives/threads; "
+            "oparchive -o out/a archive:archives/plain",
             "archive:out/a",
             "archive:archives/plain",
         ),
