@@ -1,40 +1,134 @@
+#include <opcore/output/callgrind_writer.hpp>
+#include <opcore/output/firefox_writer.hpp>
 #include <opcore/output/folded_writer.hpp>
+#include <opcore/output/pprof_writer.hpp>
+#include <opcore/output/speedscope_writer.hpp>
 
 #include "html_export.hpp"
 #include "profile_input.hpp"
 
 namespace opcore::tools {
+namespace {
+
+enum class format : std::uint8_t { folded, pprof, callgrind, speedscope, firefox, svg, html };
+constexpr std::array<std::string_view, 7> format_names{"folded",  "pprof", "callgrind", "speedscope",
+                                                       "firefox", "svg",   "html"};
+
+/// The format that a file's name asks for.
+format format_for(const std::string& path) {
+  constexpr std::array<std::pair<const char*, format>, 12> patterns{{
+      {"*.htm", format::html},
+      {"*.html", format::html},
+      {"*.svg", format::svg},
+      {"*.pb", format::pprof},
+      {"*.pb.gz", format::pprof},
+      {"*.pprof", format::pprof},
+      {"*.pprof.gz", format::pprof},
+      {"*.prof", format::pprof},
+      {"*speedscope.json", format::speedscope},
+      {"*firefox.json", format::firefox},
+      {"*.callgrind", format::callgrind},
+      {"callgrind.out*", format::callgrind},
+  }};
+  const std::string name = detail::to_lower(detail::base_name(path));
+  for (const auto& [pattern, meant] : patterns)
+    if (detail::matches(pattern, name)) return meant;
+  if (name.ends_with(".json") || name.ends_with(".gz"))
+    throw error{"the name does not tell which format to write", path,
+                name.ends_with(".json") ? "Add --format=speedscope or --format=firefox."
+                                        : "Add --format; only pprof is written with gzip."};
+  return format::folded;
+}
+
+bool is_terminal(const std::string& path) {
+  if (path.empty() || path == "-") return ::isatty(STDOUT_FILENO) != 0;
+  if (std::error_code ignored; !std::filesystem::is_character_file(path, ignored)) return false;
+  const detail::file device{::open(path.c_str(), O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
+  return ::isatty(device.descriptor()) != 0;
+}
+
+detail::distinctions needs_of(format chosen) {
+  const bool has_timeline = chosen == format::speedscope || chosen == format::firefox;
+  return {.stacks = true,
+          .threads = has_timeline || chosen == format::pprof,
+          .interval = has_timeline ? 1U : 0U};
+}
+
+/// How far to trust the profile, for the formats that can carry it to whoever opens the file.
+std::vector<std::string> remarks_on(const detail::loaded_profile& loaded) {
+  std::vector<std::string> remarks;
+  if (loaded.covered().samples != 0)
+    remarks.push_back(detail::describe_stacks(loaded.catalog(), loaded.covered()).text);
+  for (const notice& each : loaded.warnings(false)) remarks.push_back(each.text);
+  return remarks;
+}
+
+void write_first_event(detail::text_sink& out, detail::loaded_profile& loaded, format chosen) {
+  const auto events = detail::exported_events(loaded.samples());
+  const auto first = events.empty() ? detail::exported_event{} : events[0];
+  if (chosen == format::firefox) {
+    detail::firefox::writer{out, loaded.names(), first}.write(loaded.samples(), remarks_on(loaded));
+  } else if (chosen == format::svg) {
+    throw error{"this build has no flame graph"};
+  } else {
+    detail::write_folded(out, loaded.samples(), first, loaded.names());
+    if (detail::folded_unit_of(first) == detail::folded_unit::microseconds)
+      note({"the numbers are microseconds, not samples, because the profile has waits"});
+    if (detail::folded_unit_of(first) == detail::folded_unit::bytes)
+      note({"the numbers are bytes, not samples"});
+  }
+  if (events.size() > 1)
+    warn({fmt::format("the {} format holds one event, so only {} was written",
+                      format_names[detail::index(chosen)], first.title),
+          "Choose another with --where event=NAME."});
+}
+
+void write(detail::text_sink& out, detail::loaded_profile& loaded, format chosen) {
+  detail::resolver& names = loaded.names();
+  if (chosen == format::pprof) {
+    detail::pprof::writer{out, names}.write(loaded.samples(), remarks_on(loaded));
+  } else if (chosen == format::callgrind) {
+    detail::callgrind_writer{out, names}.write(loaded.samples(), remarks_on(loaded));
+  } else if (chosen == format::speedscope) {
+    detail::speedscope_writer{out, names}.write(loaded.samples());
+  } else {
+    write_first_event(out, loaded, chosen);
+  }
+}
+
+}  // namespace
 
 int opexport(const arguments& given) {
   profile_input input;
-  std::string format = "folded";
+  std::optional<format> asked;
   std::string output;
   command_line flags{"opexport [FLAGS] [SPECIFICATION]",
-                     "Writes a profile in a format that other programs read.",
-                     "  opexport --format=folded -o stacks.txt\n  opexport --format=folded --input "
-                     "perf.data --where comm=worker"};
-  flags.option("--format", "FORMAT", format, "folded (the default)");
+                     "Writes a profile as a web page, a picture, or for another program to read.",
+                     "  opexport -o profile.html\n"
+                     "  opexport -o cpu.pb.gz && go tool pprof -top cpu.pb.gz\n"
+                     "  opexport --format=folded --input perf.data --where comm=worker"};
+  flags.option(
+      "--format", "FORMAT",
+      [&](const std::string& name) { asked = format(detail::choose(name, format_names, "a format")); },
+      detail::join(format_names, ", ") + " (default: as FILE's name tells, or else folded)");
   flags.option("-o,--output-file", "FILE", output, "Write to FILE");
   input.declare(flags);
   input.declare_presentation(flags);
   const arguments words = flags.parse(given);
-  detail::choose(format, std::array<std::string_view, 2>{"folded", "html"}, "a format");
+  const format chosen = asked ? *asked : format_for(output);
+  if (chosen == format::pprof && is_terminal(output))
+    throw error{"pprof is a binary format, and is not written to a terminal", "",
+                "Name a file, as in -o profile.pb.gz."};
   input.specify(words);
-  if (format == "html") {
+  if (chosen == format::html) {
     export_html(input, output);
     return 0;
   }
 
   detail::text_sink out{output};
-  const auto loaded = input.load({.stacks = true}, true);
-  const auto& events = loaded->covered().by_event;
-  if (!events.empty())
-    detail::write_folded(out, loaded->samples(), events.begin()->first, loaded->names());
+  const auto loaded = input.load(needs_of(chosen), true);
+  write(out, *loaded, chosen);
   out.finish();
-  if (events.size() > 1)
-    warn({"folded stacks hold one event, so only " + loaded->catalog()[events.begin()->first].name +
-              " was written",
-          "Choose another with --where event=NAME."});
   tell_trust(*loaded, true);
   return 0;
 }

@@ -7,13 +7,15 @@
 #include <opcore/sources/opcore/reader.hpp>
 #include <opcore/sources/oprofile/reader.hpp>
 #include <opcore/sources/perf_data/reader.hpp>
+#include <opcore/sources/pprof/reader.hpp>
 #include <opcore/sources/session.hpp>
+#include <opcore/symbols/symbolizer.hpp>
 
 namespace opcore {
 
 struct open_options {
   bool stacks = true;     ///< False allows samples with only their own frame, which is faster.
-  search_paths search{};  ///< For the binaries of perf.data files and OProfile's sessions.
+  search_paths search{};  ///< For the binaries of perf.data, pprof and OProfile's sessions.
 };
 
 namespace detail {
@@ -38,7 +40,7 @@ inline std::string resolve_input(const std::string& path) {
 inline batch_reader open_reader(const std::string& given, catalog& names, open_options options) {
   constexpr std::size_t telling_size = 1U << 20U;  // One folded stack can be very long.
   const char* formats =
-      "opcore reads its own recordings, perf.data, OProfile's folders and folded stacks.";
+      "opcore reads its own recordings, perf.data, OProfile's folders, pprof and folded stacks.";
   const std::string path = resolve_input(given);
   if (is_directory(path)) {
     const std::string archive = archive_of(path);
@@ -55,7 +57,15 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
   if (perf_data::recognises(start))
     return make_reader<perf_data::reader<perf_data_code>>(std::move(input), names, options.stacks,
                                                           options.search);
-  if (folded::reader::recognises(input.data().read_at(0, telling_size)))
+  const std::string more = input.data().read_at(0, telling_size);
+  if (pprof::document::recognises(more)) {
+    options.search.kallsyms.clear();  // A pprof file has nothing to check such a list by.
+    return make_reader<pprof::reader<symbolizer>>(input, names, symbolizer{options.search});
+  }
+  if (pprof::is_legacy(more))
+    throw error{"is in one of pprof's old formats", input.name(),
+                "Convert it with: go tool pprof -proto -output NEW.pb.gz PROGRAM FILE"};
+  if (folded::reader::recognises(more))
     return make_reader<folded::reader>(std::move(input), names);
   if (start.starts_with(oprofile::sample_file::magic))
     throw error{"is one of OProfile's sample files", input.name(),
@@ -76,8 +86,8 @@ inline profile open_all(const std::vector<std::string>& paths, const open_option
   return profile{std::move(inputs)};
 }
 
-/// Opens an opcore recording, a perf.data file, folded stacks, or a session directory or archive of
-/// opcore's or OProfile's. The content tells which. `-` is standard input.
+/// Opens an opcore recording, a perf.data or pprof file, folded stacks, or a session directory or
+/// archive of opcore's or OProfile's. The content tells which. `-` is standard input.
 inline profile open(const std::string& path, const open_options& options = {}) {
   return open_all({path}, options);
 }

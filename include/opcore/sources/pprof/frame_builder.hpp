@@ -1,0 +1,108 @@
+#pragma once
+
+#include <opcore/base/text.hpp>
+#include <opcore/model/concepts.hpp>
+#include <opcore/model/stack_end.hpp>
+#include <opcore/sources/pprof/document.hpp>
+
+namespace opcore::detail::pprof {
+
+/// Turns a file's mappings into images, and its locations into named frames. `Table` knows the
+/// binaries that are at hand, which tell where functions begin and end.
+template <SymbolTable Table>
+class frame_builder {
+ public:
+  frame_builder(catalog& names, text_allowance& texts, Table binaries)
+      : catalog_{names}, texts_{texts}, binaries_{std::move(binaries)} {}
+
+  image_id image_of(const document::mapping* mapped) {
+    const auto [entry, is_new] = images_.try_emplace(mapped);
+    if (is_new) entry->second = catalog_.add(describe(mapped != nullptr ? *mapped : unmapped));
+    return entry->second;
+  }
+
+  /// An image that is known by name alone.
+  image_id image_called(std::string_view label) {
+    return label == "[unknown]" ? image_id::unknown
+                                : catalog_.add(describe({.file = label, .build_id = {}}));
+  }
+
+  frame frame_of(const document::location& place) {
+    const auto [entry, is_new] = frames_.try_emplace(&place);
+    if (is_new) entry->second = build(place);
+    return entry->second;
+  }
+
+ private:
+  static constexpr document::mapping unmapped{};
+
+  image describe(const document::mapping& mapped) {
+    constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
+    const char* unnamed = "the pprof file does not name them";
+    image found{.path = texts_.copy(mapped.file), .build_id = to_lower(texts_.copy(mapped.build_id))};
+    if (found.path.empty() || found.path == "[unknown]")
+      return {.kind = image_kind::unknown, .path = "[unknown]", .problem = unnamed};
+    if (found.path == "[kernel]" || found.path.starts_with("[kernel.kallsyms]"))
+      return {.kind = image_kind::kernel, .path = "[kernel]", .problem = unnamed};
+    if (found.path == "[anon]" || found.path == "//anon")
+      return {.kind = image_kind::anonymous, .path = "[anon]", .problem = unnamed};
+    if (found.path.starts_with('[') && mapped.start >= kernel_half && found.path != "[vsyscall]")
+      return {.kind = image_kind::module, .path = found.path, .problem = unnamed};
+    if (found.path == "[vdso]") found.kind = image_kind::vdso;
+    if (found.build_id.empty()) found.problem = "the pprof file has no build id to check it by";
+    return found;
+  }
+
+  /// Reports demangle names themselves, as the user asks.
+  std::string name_of(const document::function& named) {
+    const bool is_mangled =
+        named.system_name.starts_with("_Z") || named.system_name.starts_with("_R");
+    return texts_.copy(is_mangled || named.name.empty() ? named.system_name : named.name);
+  }
+
+  frame build(const document::location& place) {
+    const document::mapping& mapped = place.owner != nullptr ? *place.owner : unmapped;
+    const std::string name = place.lines.empty() ? "" : name_of(*place.lines.back().owner);
+    if (name == "[truncated]" && place.owner == nullptr)
+      return truncation_mark(stack_end(place.address < 255 ? place.address : 0));
+    const image& owner = catalog_[image_of(place.owner)];
+    const bool is_mapped = place.address >= mapped.start && place.address < mapped.limit;
+    frame found{owner.id, file_offset{place.address}};
+    if (is_mapped && !owner.in_kernel()) found.offset.value += mapped.offset - mapped.start;
+    // Exports call code without a name after its image.
+    const std::string stem{base_name(owner.path)};
+    const bool is_named = !name.empty() && name != (stem.starts_with('[') ? stem : "[" + stem + "]");
+    std::optional<symbol> known;
+    if (owner.kind == image_kind::file && is_mapped) known = binaries_.find_symbol(owner, found.offset);
+    if (known && known->placeholder && known->name != name) known.reset();
+    if (const symbol* recorded = owner.symbol_at(found.offset)) known = *recorded;
+
+    const bool is_taken = known && known->name != name && (is_named || !is_mapped);
+    if (is_taken || (!is_mapped && (place.address == 0 || owner.kind == image_kind::file))) {
+      found.offset = spare_offset(owner);
+      known.reset();
+    }
+    if (is_named && owner.symbol_at(found.offset) == nullptr)
+      catalog_.add(owner.id, known.value_or(symbol{.name = name,
+                                                   .start = found.offset,
+                                                   .size = 1,
+                                                   .placeholder = name.starts_with(stem + "+0x")}));
+    return found;
+  }
+
+  /// For a location with no address of its own, as interpreters have: one that no file reaches.
+  file_offset spare_offset(const image& owner) {
+    while (owner.symbol_at(next_spare_) != nullptr) ++next_spare_.value;
+    return {next_spare_.value++};
+  }
+
+  catalog& catalog_;
+  text_allowance& texts_;
+  Table binaries_;
+  std::map<const document::mapping*, image_id> images_;
+  boost::unordered_flat_map<const document::location*, frame> frames_;
+  // Each frame of an earlier input took at most one, so this input's lie beyond them all.
+  file_offset next_spare_{(std::uint64_t{1} << 62U) + catalog_.frame_count()};
+};
+
+}  // namespace opcore::detail::pprof

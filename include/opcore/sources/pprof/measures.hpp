@@ -1,0 +1,84 @@
+#pragma once
+
+#include <limits>
+#include <opcore/model/event.hpp>
+#include <opcore/sources/pprof/document.hpp>
+#include <optional>
+
+namespace opcore::detail::pprof {
+
+/// pprof's numbers are signed, so any above this is negative.
+inline constexpr std::uint64_t largest_value = std::numeric_limits<std::int64_t>::max();
+
+/// One event, and the values of a sample that hold it.
+struct measure {
+  event described;
+  std::optional<std::size_t> count_column;
+  std::size_t weight_column = 0;
+  std::uint64_t scale = 1;  ///< Turns a value into a weight.
+
+  /// Without a count, a sample stands for as many periods as its weight comes to.
+  [[nodiscard]] std::uint64_t count_for(std::uint64_t weight) const {
+    if (weight == 0 || described.period == 0) return weight == 0 ? 0 : 1;
+    return std::max<std::uint64_t>((weight + described.period / 2) / described.period, 1);
+  }
+};
+
+/// 0 for a unit that is not one of time.
+inline std::uint64_t nanoseconds_in(std::string_view unit) {
+  if (unit == "nanoseconds" || unit == "ns") return 1;
+  if (unit == "microseconds" || unit == "us") return 1'000;
+  if (unit == "milliseconds" || unit == "ms") return 1'000'000;
+  return unit == "seconds" || unit == "s" ? 1'000'000'000 : 0;
+}
+
+/// By convention a count stands just before the quantity whose samples it counts: `samples` and
+/// `cpu`, `alloc_objects` and `alloc_space`, `contentions` and `delay`.
+inline bool counts_samples_of(document::value_type first, document::value_type second) {
+  return first.unit == "count" && (second.unit != "count" || first.name.ends_with("samples"));
+}
+
+inline std::uint64_t period_of(const document& file, document::value_type type) {
+  const document::value_type& given = file.period_type;
+  const std::uint64_t scale = nanoseconds_in(given.unit);
+  if (file.period > largest_value / std::max<std::uint64_t>(scale, 1)) return 0;
+  // Go's heap profiles name their period `space`, and their values `inuse_space`.
+  if (given.name.empty() || !type.name.ends_with(given.name)) return 0;
+  if (scale != 0 && nanoseconds_in(type.unit) != 0) return file.period * scale;
+  return given.unit == type.unit ? file.period : 0;
+}
+
+/// The file's events. The first is the one that pprof shows by default.
+inline std::vector<measure> measures_of(const document& file, text_allowance& texts) {
+  constexpr std::size_t most_types = 1024;
+  const auto& types = file.types;
+  if (types.size() > most_types) throw malformed{"it has more than 1024 types of sample"};
+  std::vector<measure> found;
+  std::optional<std::size_t> preferred;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const std::size_t first = i;
+    measure next;
+    if (i + 1 < types.size() && counts_samples_of(types[i], types[i + 1])) next.count_column = i++;
+    const auto [name, unit] = types[i];
+    next.weight_column = i;
+    next.scale = std::max<std::uint64_t>(nanoseconds_in(unit), 1);
+    next.described = {.name = texts.copy(name.empty() ? "samples" : name),
+                      .is_clock = nanoseconds_in(unit) != 0,
+                      .period = period_of(file, types[i]),
+                      .stacks = stack_method::imported};
+    if (!next.described.is_clock && unit != "count") next.described.description = texts.copy(unit);
+    if (!next.count_column && next.described.period == 0 &&
+        (unit.empty() || unit == "count" || unit == "samples"))
+      next.described.period = 1;
+    if (!file.default_type.empty() &&
+        (file.default_type == name || file.default_type == types[first].name))
+      preferred = found.size();
+    found.push_back(std::move(next));
+  }
+  if (found.empty()) return found;
+  const auto lead = found.begin() + static_cast<std::ptrdiff_t>(preferred.value_or(found.size() - 1));
+  std::rotate(found.begin(), lead, lead + 1);
+  return found;
+}
+
+}  // namespace opcore::detail::pprof
