@@ -1,0 +1,111 @@
+#pragma once
+
+#include <array>
+#include <opcore/analysis/sample_view.hpp>
+
+namespace opcore::detail {
+
+enum class flame_kind : std::uint8_t { user, inlined, kernel, unnamed, truncated, group };
+
+inline flame_kind flame_kind_of(const resolver& names, function_id id) {
+  const function& found = names[id];
+  if (found.image == image_id::truncated) return flame_kind::truncated;
+  // Folded stacks have no images, and other tools mark the kernel's frames there by a suffix.
+  if (names.names()[found.image].in_kernel() || names.name_of(id).ends_with("_[k]"))
+    return flame_kind::kernel;
+  if (!found.is_named || found.is_placeholder) return flame_kind::unnamed;
+  return found.is_inlined ? flame_kind::inlined : flame_kind::user;
+}
+
+/// Stacks merged by name from their outermost frame. It owns its names, so that the stacks may
+/// come from several profiles.
+class flame_tree {
+ public:
+  enum class label_id : std::uint32_t {};
+  using label = std::pair<std::string, flame_kind>;
+
+  struct node {
+    std::uint32_t parent = 0;
+    label_id title{};
+    std::uint64_t samples = 0;
+    std::array<double, 2> costs{};  ///< The second is for the other side of a comparison.
+
+    [[nodiscard]] double size() const { return costs[0] + costs[1]; }
+  };
+
+  /// A node's place in the picture. `left` is in units of cost.
+  struct box {
+    std::uint32_t position = 0;
+    std::size_t depth = 0;
+    double left = 0;
+  };
+
+  flame_tree() { nodes_.push_back({0, intern("all", flame_kind::group)}); }
+
+  const node& operator[](std::uint32_t position) const { return nodes_[position]; }
+  const label& operator[](label_id id) const { return labels_[index(id)]; }
+  [[nodiscard]] const node& root() const { return nodes_.front(); }
+
+  label_id intern(std::string name, flame_kind kind) {
+    const auto [entry, is_new] =
+        label_ids_.try_emplace({std::move(name), kind}, label_id(labels_.size()));
+    if (is_new) labels_.push_back(entry->first);
+    return entry->second;
+  }
+
+  /// Adds a stack, given from its innermost frame. A very deep one loses its middle, because its
+  /// ends say who asked for the work and what did it.
+  void add(std::span<const label_id> stack, std::uint64_t samples, double cost,
+           std::size_t side = 0) {
+    constexpr std::size_t outer = 160;
+    constexpr std::size_t inner = 39;
+    std::uint32_t at = 0;
+    const auto count = [&] {
+      nodes_[at].samples += samples;
+      nodes_[at].costs.at(side) += cost;
+    };
+    count();
+    for (std::size_t left = stack.size(); left > 0; --left) {
+      label_id next = stack[left - 1];
+      if (stack.size() - left == outer && left > inner + 1) {
+        next = intern("[frames left out]", flame_kind::group);
+        left = inner + 1;
+      }
+      const auto [entry, is_new] =
+          positions_.try_emplace(pack(at, next), static_cast<std::uint32_t>(nodes_.size()));
+      if (is_new) nodes_.push_back({at, next});
+      at = entry->second;
+      count();
+    }
+  }
+
+  /// Places the `most` largest nodes that have `least_share` of the whole, parents first and
+  /// siblings by name. What is left out still counts in its parent.
+  [[nodiscard]] std::vector<box> arrange(std::size_t most, double least_share) const {
+    std::vector<std::uint32_t> kept;
+    for (std::uint32_t i = 1; i < nodes_.size(); ++i)
+      if (nodes_[i].size() > least_share * root().size()) kept.push_back(i);
+    // No child is larger or older than its parent, so this never keeps an orphan.
+    std::ranges::stable_sort(kept, std::greater{}, [&](auto i) { return nodes_[i].size(); });
+    kept.resize(std::min(kept.size(), most));
+    std::ranges::sort(kept, {},
+                      [&](auto i) { return std::tie(nodes_[i].parent, (*this)[nodes_[i].title]); });
+    std::vector<box> boxes{box{}};
+    std::map<std::uint32_t, box> next_child{{0, {0, 1, 0}}};
+    for (const std::uint32_t position : kept) {
+      box& free = next_child.at(nodes_[position].parent);
+      boxes.push_back({position, free.depth, free.left});
+      next_child[position] = {0, free.depth + 1, free.left};
+      free.left += nodes_[position].size();
+    }
+    return boxes;
+  }
+
+ private:
+  std::vector<label> labels_;
+  std::map<label, label_id> label_ids_;
+  std::vector<node> nodes_;
+  boost::unordered_flat_map<std::uint64_t, std::uint32_t> positions_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/output/flame_svg.hpp>
+
+namespace opcore::detail {
+
+/// The range of colours for one kind of frame.
+struct flame_shades {
+  std::string_view meaning;
+  rgb first;
+  rgb last;
+
+  /// A name has the same colour in every picture, on every machine.
+  [[nodiscard]] rgb of(std::string_view name) const {
+    std::uint32_t hash = 2166136261U;  // FNV-1a
+    for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+    return blend(first, last, hash % 251 / 250.0);
+  }
+};
+
+/// By `flame_kind`.
+inline constexpr std::array<flame_shades, 6> flame_palette{{
+    {"user code", rgb{0xf4805c}, rgb{0xfbc54f}},
+    {"inlined", rgb{0xfbcdb0}, rgb{0xfde7ae}},
+    {"kernel", rgb{0x72aee8}, rgb{0x92d6e0}},
+    {"no name", rgb{0xc2b59c}, rgb{0xd6cbb4}},
+    {"truncated stack", rgb{0xc9a2e8}, rgb{0xc9a2e8}},
+    {"thread", rgb{0xdedad6}, rgb{0xdedad6}},
+}};
+
+/// Writes the stacks of one event as an SVG flame graph: threads' names at the bottom, then
+/// functions from the outermost, each as wide as its weight.
+inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id event) {
+  resolver& names = loaded.names();
+  flame_tree tree;
+  std::vector<flame_tree::label_id> labels;
+  std::vector<flame_tree::label_id> stack;
+  std::set<flame_kind> kinds;
+  for (const sample_view& each : loaded.samples()) {
+    if (each.raw().event != event) continue;
+    stack.clear();
+    names.for_each_function(each.raw().stack, [&](function_id function) {
+      while (labels.size() <= index(function)) {
+        const auto next = function_id(labels.size());
+        labels.push_back(tree.intern(names.name_of(next), flame_kind_of(names, next)));
+      }
+      kinds.insert(tree[stack.emplace_back(labels[index(function)])].second);
+      return true;
+    });
+    const std::string& comm = each.task().comm;
+    stack.push_back(tree.intern(comm.empty() ? "[unknown]" : comm, flame_kind::group));
+    tree.add(stack, each.amount().samples, static_cast<double>(each.amount().weight));
+  }
+
+  const catalog& known = loaded.catalog();
+  flame_heading heading{known.info.command.empty() ? "Flame graph" : known.info.command,
+                        fmt::format("{} samples", tree.root().samples),
+                        {}};
+  if (index(event) < known.event_count()) {
+    if (known[event].name != "samples") heading.subtitle += " of " + known[event].name;
+    if (known[event].is_clock)
+      heading.subtitle += fmt::format(", {:.3f} s", tree.root().size() / 1e9);
+  }
+  heading.subtitle += ". Width is cost, callers are below, and the order is by name.";
+  for (const flame_kind kind : kinds) {
+    const flame_shades& shades = flame_palette.at(index(kind));
+    heading.legend.push_back({blend(shades.first, shades.last, 0.5), std::string{shades.meaning}});
+  }
+  flame_svg{out, tree}.write(heading, [&](const flame_tree::node& shown) {
+    const auto& [name, kind] = tree[shown.title];
+    return flame_paint{
+        flame_palette.at(index(kind)).of(name),
+        fmt::format("{} sample{}, {:.2f}%", shown.samples, shown.samples == 1 ? "" : "s",
+                    100 * shown.size() / tree.root().size())};
+  });
+}
+
+}  // namespace opcore::detail
