@@ -1,5 +1,7 @@
+#include <opcore/analysis/chosen_calls.hpp>
 #include <opcore/output/callgrind_writer.hpp>
 #include <opcore/output/firefox_writer.hpp>
+#include <opcore/output/flame_graph_writer.hpp>
 #include <opcore/output/folded_writer.hpp>
 #include <opcore/output/pprof_writer.hpp>
 #include <opcore/output/speedscope_writer.hpp>
@@ -69,13 +71,11 @@ void write_first_event(detail::text_sink& out, detail::loaded_profile& loaded, f
   if (chosen == format::firefox) {
     detail::firefox::writer{out, loaded.names(), first}.write(loaded.samples(), remarks_on(loaded));
   } else if (chosen == format::svg) {
-    throw error{"this build has no flame graph"};
+    detail::write_flame_graph(out, loaded, first.id);
   } else {
-    detail::write_folded(out, loaded.samples(), first, loaded.names());
-    if (detail::folded_unit_of(first) == detail::folded_unit::microseconds)
-      note({"the numbers are microseconds, not samples, because the profile has waits"});
-    if (detail::folded_unit_of(first) == detail::folded_unit::bytes)
-      note({"the numbers are bytes, not samples"});
+    detail::write_folded(out, loaded.samples(), first.id, loaded.names());
+    if (first.unit == detail::weight_unit::bytes)
+      note({"the numbers are samples, not bytes", "The other formats are sized by bytes."});
   }
   if (events.size() > 1)
     warn({fmt::format("the {} format holds one event, so only {} was written",
@@ -83,12 +83,12 @@ void write_first_event(detail::text_sink& out, detail::loaded_profile& loaded, f
           "Choose another with --where event=NAME."});
 }
 
-void write(detail::text_sink& out, detail::loaded_profile& loaded, format chosen) {
+void write(detail::text_sink& out, detail::loaded_profile& loaded, format chosen, const detail::selection& filters) {
   detail::resolver& names = loaded.names();
   if (chosen == format::pprof) {
     detail::pprof::writer{out, names}.write(loaded.samples(), remarks_on(loaded));
   } else if (chosen == format::callgrind) {
-    detail::callgrind_writer{out, names}.write(loaded.samples(), remarks_on(loaded));
+    detail::callgrind_writer{out, names}.write(loaded.samples(), detail::chosen_calls(loaded, filters), remarks_on(loaded));
   } else if (chosen == format::speedscope) {
     detail::speedscope_writer{out, names}.write(loaded.samples());
   } else {
@@ -127,7 +127,7 @@ int opexport(const arguments& given) {
 
   detail::text_sink out{output};
   const auto loaded = input.load(needs_of(chosen), true);
-  write(out, *loaded, chosen);
+  write(out, *loaded, chosen, input.chosen);
   out.finish();
   tell_trust(*loaded, true);
   return 0;

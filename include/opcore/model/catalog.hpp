@@ -81,6 +81,11 @@ class catalog {
     symbols.insert_or_assign(next, start, std::move(added));
   }
 
+  /// Gives an instruction its source lines and inlined functions, innermost first.
+  void add(frame place, std::vector<source_location> lines) {
+    images_[detail::index(place.image)].lines.insert_or_assign(place.offset, std::move(lines));
+  }
+
   const event& operator[](event_id id) const { return events_[detail::index(id)]; }
   const image& operator[](image_id id) const { return images_[detail::index(id)]; }
   const task& operator[](task_id id) const { return *tasks_[detail::index(id)]; }

@@ -5,6 +5,7 @@
 #include <opcore/base/ids.hpp>
 #include <opcore/model/symbol.hpp>
 #include <string>
+#include <vector>
 
 namespace opcore {
 
@@ -36,6 +37,8 @@ struct image {
 
   image_id id{};                            ///< Set by the catalog.
   std::map<file_offset, symbol> symbols{};  ///< Names that the recording itself holds.
+  /// The source behind sampled instructions, innermost first, if the profile itself holds it.
+  std::map<file_offset, std::vector<source_location>> lines{};
 
   /// The full path, or `[kernel]`, `[MODULE]`, `[anon]`, `[vdso]` or `[unknown]`.
   [[nodiscard]] std::string label() const {

@@ -23,7 +23,7 @@ struct source_location {
   std::string function{};  ///< The inlined function; empty for the one that holds the instruction.
   std::string file{};
   std::uint32_t line = 0;           ///< 0 if it is not known.
-  std::uint32_t function_line = 0;  ///< Where the inlined function is declared in `file`; may be 0.
+  std::uint32_t function_line = 0;  ///< Where the function is declared in `file`; may be 0.
 
   friend bool operator==(const source_location&, const source_location&) = default;
 };

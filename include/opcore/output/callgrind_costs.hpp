@@ -5,9 +5,6 @@
 
 namespace opcore::detail {
 
-/// How often a function called another, where that was counted and not sampled.
-using call_counts = std::map<std::pair<function_id, function_id>, std::uint64_t>;
-
 /// What each line of each function costs, and each call that it makes. Columns are event ids.
 ///
 /// Viewers take a function's inclusive cost to be the sum of the calls to it. So every stack starts
@@ -23,8 +20,9 @@ class callgrind_costs {
   };
   struct call {
     tallies cost;
-    std::uint64_t times = 0;
-    const sample_view* last_counted = nullptr;
+    std::uint64_t samples = 0;  ///< Taken during it, of any event.
+    std::uint64_t counted = 0;  ///< By a probe.
+    const sample_view* last_seen = nullptr;
   };
   /// A function as viewers tell them apart: by object, file and name.
   struct routine {
@@ -33,13 +31,15 @@ class callgrind_costs {
     position start;
     std::map<position, tallies> own{};
     std::map<std::pair<position, std::size_t>, call> calls{};  ///< By site and callee.
+    bool is_probed = false;
     const sample_view* last_entered = nullptr;
   };
 
-  callgrind_costs(std::span<const sample_view> samples, resolver& names, const call_counts& counted)
-      : names_{names}, counted_{counted} {
+  callgrind_costs(std::span<const sample_view> samples, std::span<const call_group> calls,
+                  resolver& names)
+      : names_{names} {
     for (const sample_view& each : samples) add(each);
-    for (const auto& [pair, times] : counted) apportion(pair.first, pair.second, times);
+    for (const call_group& each : calls) add(each);
   }
 
   std::deque<routine> routines;
@@ -47,9 +47,8 @@ class callgrind_costs {
  private:
   /// One function of a frame.
   struct step {
-    function_id function{};
     std::size_t routine = 0;
-    position at;
+    position at{};
   };
 
   std::size_t routine_called(const std::string& name, text_id object, position start) {
@@ -80,63 +79,53 @@ class callgrind_costs {
     for (const code_location& each : shown_locations(names_, frame)) {
       const std::size_t owner = routine_of(each.function);
       const text_id file = each.file != text_id::empty ? each.file : routines[owner].start.file;
-      steps.push_back({each.function, owner, {file, names_.address_of(frame), each.line}});
+      steps.push_back({owner, {file, names_.address_of(frame), each.line}});
     }
     std::ranges::reverse(steps);
     return steps;
   }
 
+  step root_of(const task& thread) {
+    return {routine_called("[thread " + exported_name(thread.comm) + "]", text_id::empty, {})};
+  }
+
+  call& call_from(const step& caller, const step& callee) {
+    return routines[caller.routine].calls[{caller.at, callee.routine}];
+  }
+
   void add(const sample_view& taken) {
     const std::size_t column = index(taken.raw().event);
-    const std::string thread = "[thread " + exported_name(taken.task().comm) + "]";
-    step caller{.routine = routine_called(thread, text_id::empty, {}), .at = {}};
-    std::optional<function_id> holder;  // Of the caller's code, which may be inlined.
+    step caller = root_of(taken.task());
     for (const frame_id frame : frames_from_root(taken.catalog(), taken.raw().stack)) {
-      const std::vector<step>& steps = steps_of(frame);
-      for (const step& callee : steps) {
-        call& made = routines[caller.routine].calls[{caller.at, callee.routine}];
-        if (made.last_counted == nullptr && holder && &callee == steps.data() &&
-            counted_.contains({*holder, callee.function}))
-          sites_[{*holder, callee.function}].push_back(&made);
-        if (std::exchange(made.last_counted, &taken) != &taken)
-          made.times += taken.amount().samples;
+      for (const step& callee : steps_of(frame)) {
+        call& made = call_from(caller, callee);
+        if (std::exchange(made.last_seen, &taken) != &taken) made.samples += taken.amount().samples;
         if (std::exchange(routines[callee.routine].last_entered, &taken) != &taken)
           made.cost.add(column, taken.amount(), false);
         caller = callee;
       }
-      holder = steps.front().function;
     }
     routines[caller.routine].own[caller.at].add(column, taken.amount(), false);
   }
 
-  /// Counts are for pairs of functions, so a pair's call sites share one by their samples.
-  void apportion(function_id caller, function_id callee, std::uint64_t times) {
-    if (times == 0) return;
-    std::vector<call*>& sites = sites_[{caller, callee}];
-    if (sites.empty()) {
-      routine& from = routines[routine_of(caller)];
-      sites.push_back(&from.calls[{from.start, routine_of(callee)}]);
-    }
-    std::uint64_t spare = times - std::min<std::uint64_t>(times, sites.size());
-    std::uint64_t samples = 0;
-    for (const call* each : sites) samples += each->times;
-    for (call* each : sites) {
-      const auto share = each->times == samples
-                             ? spare
-                             : static_cast<std::uint64_t>(static_cast<long double>(spare) *
-                                                          each->times / samples);
-      samples -= each->times;
-      spare -= share;
-      each->times = 1 + share;
-    }
+  void add(const call_group& group) {
+    const catalog& known = names_.names();
+    const frame_id entry = known.leaf(group.stack);
+    const function& holder = names_[names_.holder_of(entry)];
+    // A probe inside a function counts passes, not calls.
+    if (!holder.is_named || holder.start != known[entry].offset) return;
+    const stack_id above = known.caller(group.stack);
+    const step caller =
+        above == stack_id::empty ? root_of(known[group.task]) : steps_of(known.leaf(above)).back();
+    const step callee = steps_of(entry).front();
+    call_from(caller, callee).counted += group.calls;
+    routines[callee.routine].is_probed = true;
   }
 
   resolver& names_;
-  const call_counts& counted_;
   std::map<std::pair<text_id, text_id>, std::size_t> by_name_;
   std::map<function_id, std::size_t> by_function_;
   std::map<frame_id, std::vector<step>> steps_;
-  std::map<std::pair<function_id, function_id>, std::vector<call*>> sites_;
 };
 
 }  // namespace opcore::detail

@@ -10,10 +10,10 @@ class callgrind_writer {
  public:
   callgrind_writer(text_sink& out, resolver& names) : out_{out}, names_{names} {}
 
-  /// Call once. Calls that are not in `counted` are given as the samples taken during them.
-  void write(std::span<const sample_view> samples, std::span<const std::string> remarks,
-             const call_counts& counted = {}) {
-    const callgrind_costs costs{samples, names_, counted};
+  /// Call once. Calls to functions that were not probed are given as the samples taken during them.
+  void write(std::span<const sample_view> samples, std::span<const call_group> counted,
+             std::span<const std::string> remarks) {
+    const callgrind_costs costs{samples, counted, names_};
     out_.write("# callgrind format\nversion: 1\ncreator: opcore\n");
     if (const std::string& command = names_.names().info.command; !trim(command).empty())
       out_.print("cmd: {}\n", printable(command));
@@ -107,7 +107,8 @@ class callgrind_writer {
       if (callee.start.file != file_) write_name("cfi", name_kind::file, callee.start.file);
       write_name("cfn", name_kind::function, callee.name);
       // After no calls at all, viewers would take the cost for the caller's own.
-      out_.print("calls={} {:#x} {}\n", std::max<std::uint64_t>(made.times, 1),
+      const std::uint64_t times = callee.is_probed ? made.counted : made.samples;
+      out_.print("calls={} {:#x} {}\n", std::max<std::uint64_t>(times, 1),
                  callee.start.address, callee.start.line);
       write_cost(site.first, made.cost);
     }

@@ -53,6 +53,8 @@ class symbolizer {
   }
 
   std::vector<source_location> find_lines(const image& owner, file_offset offset) {
+    if (const auto recorded = owner.lines.find(offset); recorded != owner.lines.end())
+      return recorded->second;
     std::vector<source_location> chain;
     detail::binary* code = images_.open(owner);
     const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
@@ -100,7 +102,7 @@ class symbolizer {
 
   /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
   std::optional<notice> explain_missing_lines(const image& owner) {
-    if (owner.kind != image_kind::file || images_.open(owner) != nullptr) return std::nullopt;
+    if (owner.kind != image_kind::file || !owner.lines.empty() || images_.open(owner) != nullptr) return std::nullopt;
     return explain_missing_file(owner);
   }
 

@@ -48,6 +48,8 @@ class frame_builder {
       return {.kind = image_kind::anonymous, .path = "[anon]", .problem = unnamed};
     if (found.path.starts_with('[') && mapped.start >= kernel_half && found.path != "[vsyscall]")
       return {.kind = image_kind::module, .path = found.path, .problem = unnamed};
+    if (found.path.starts_with('[') && found.path != "[vdso]")
+      return {.kind = image_kind::unknown, .path = found.path, .problem = unnamed};
     if (found.path == "[vdso]") found.kind = image_kind::vdso;
     if (found.build_id.empty()) found.problem = "the pprof file has no build id to check it by";
     return found;
@@ -58,6 +60,28 @@ class frame_builder {
     const bool is_mangled =
         named.system_name.starts_with("_Z") || named.system_name.starts_with("_R");
     return texts_.copy(is_mangled || named.name.empty() ? named.system_name : named.name);
+  }
+
+  /// Empty if the file has only a name, so that the binary may tell more.
+  std::vector<source_location> lines_of(const document::location& place) {
+    const auto narrow = [](std::uint64_t line) {
+      return std::in_range<std::uint32_t>(line) ? static_cast<std::uint32_t>(line) : 0;
+    };
+    std::vector<source_location> lines;
+    for (const document::line& each : place.lines)
+      lines.push_back({&each == &place.lines.back() ? "" : name_of(*each.owner),
+                       texts_.copy(each.owner->file), narrow(each.number),
+                       narrow(each.owner->start_line)});
+    if (lines.size() == 1 && lines[0].file.empty()) lines.clear();
+    return lines;
+  }
+
+  /// The function that the profile, or else a matching binary, already has at a place.
+  std::optional<symbol> function_at(const image& owner, file_offset at, const std::string& name) {
+    if (const symbol* recorded = owner.symbol_at(at)) return *recorded;
+    auto found = owner.kind == image_kind::file ? binaries_.find_symbol(owner, at) : std::nullopt;
+    if (found && found->placeholder && found->name != name) found.reset();
+    return found;
   }
 
   frame build(const document::location& place) {
@@ -72,12 +96,12 @@ class frame_builder {
     // Exports call code without a name after its image.
     const std::string stem{base_name(owner.path)};
     const bool is_named = !name.empty() && name != (stem.starts_with('[') ? stem : "[" + stem + "]");
-    std::optional<symbol> known;
-    if (owner.kind == image_kind::file && is_mapped) known = binaries_.find_symbol(owner, found.offset);
-    if (known && known->placeholder && known->name != name) known.reset();
-    if (const symbol* recorded = owner.symbol_at(found.offset)) known = *recorded;
 
-    const bool is_taken = known && known->name != name && (is_named || !is_mapped);
+    std::vector<source_location> lines = lines_of(place);
+    std::optional<symbol> known = function_at(owner, found.offset, name);
+    const auto earlier = owner.lines.find(found.offset);
+    const bool is_taken = (known && known->name != name && (is_named || !is_mapped)) ||
+                          (earlier != owner.lines.end() && earlier->second != lines);
     if (is_taken || (!is_mapped && (place.address == 0 || owner.kind == image_kind::file))) {
       found.offset = spare_offset(owner);
       known.reset();
@@ -87,6 +111,7 @@ class frame_builder {
                                                    .start = found.offset,
                                                    .size = 1,
                                                    .placeholder = name.starts_with(stem + "+0x")}));
+    if (!lines.empty()) catalog_.add(found, std::move(lines));
     return found;
   }
 
