@@ -13,8 +13,8 @@ namespace opcore::tools {
 namespace {
 
 enum class format : std::uint8_t { folded, pprof, callgrind, speedscope, firefox, svg, html };
-constexpr std::array<std::string_view, 7> format_names{"folded",  "pprof", "callgrind", "speedscope",
-                                                       "firefox", "svg",   "html"};
+constexpr std::array<std::string_view, 7> format_names{
+    "folded", "pprof", "callgrind", "speedscope", "firefox", "svg", "html"};
 
 /// The format that a file's name asks for.
 format format_for(const std::string& path) {
@@ -83,12 +83,14 @@ void write_first_event(detail::text_sink& out, detail::loaded_profile& loaded, f
           "Choose another with --where event=NAME."});
 }
 
-void write(detail::text_sink& out, detail::loaded_profile& loaded, format chosen, const detail::selection& filters) {
+void write(detail::text_sink& out, detail::loaded_profile& loaded, format chosen,
+           const detail::selection& filters) {
   detail::resolver& names = loaded.names();
   if (chosen == format::pprof) {
     detail::pprof::writer{out, names}.write(loaded.samples(), remarks_on(loaded));
   } else if (chosen == format::callgrind) {
-    detail::callgrind_writer{out, names}.write(loaded.samples(), detail::chosen_calls(loaded, filters), remarks_on(loaded));
+    detail::callgrind_writer{out, names}.write(
+        loaded.samples(), detail::chosen_calls(loaded, filters), remarks_on(loaded));
   } else if (chosen == format::speedscope) {
     detail::speedscope_writer{out, names}.write(loaded.samples());
   } else {
@@ -109,7 +111,9 @@ int opexport(const arguments& given) {
                      "  opexport --format=folded --input perf.data --where comm=worker"};
   flags.option(
       "--format", "FORMAT",
-      [&](const std::string& name) { asked = format(detail::choose(name, format_names, "a format")); },
+      [&](const std::string& name) {
+        asked = format(detail::choose(name, format_names, "a format"));
+      },
       detail::join(format_names, ", ") + " (default: as FILE's name tells, or else folded)");
   flags.option("-o,--output-file", "FILE", output, "Write to FILE");
   input.declare(flags);

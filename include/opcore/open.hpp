@@ -65,8 +65,7 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
   if (pprof::is_legacy(more))
     throw error{"is in one of pprof's old formats", input.name(),
                 "Convert it with: go tool pprof -proto -output NEW.pb.gz PROGRAM FILE"};
-  if (folded::reader::recognises(more))
-    return make_reader<folded::reader>(std::move(input), names);
+  if (folded::reader::recognises(more)) return make_reader<folded::reader>(std::move(input), names);
   if (start.starts_with(oprofile::sample_file::magic))
     throw error{"is one of OProfile's sample files", input.name(),
                 "Name its session directory instead."};

@@ -135,8 +135,9 @@ class resolver {
     if (const auto chain =
             is_new ? lines_at({found.image, found.start}) : std::vector<source_location>{};
         !chain.empty())
-      entry->second = {id, intern(chain.back().file),
-                       chain.back().function_line != 0 ? chain.back().function_line : chain.back().line};
+      entry->second = {
+          id, intern(chain.back().file),
+          chain.back().function_line != 0 ? chain.back().function_line : chain.back().line};
     return entry->second;
   }
 

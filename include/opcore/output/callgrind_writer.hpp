@@ -57,7 +57,8 @@ class callgrind_writer {
   void add_column(const exported_event& of, bool is_weight, bool is_alone) {
     const bool is_bare = is_alone || of.is_plain_count();
     std::string name = is_weight ? of.title : is_bare ? "samples" : of.title + "_samples";
-    std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    std::ranges::replace_if(
+        name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
     if (std::isalpha(static_cast<unsigned char>(name[0])) == 0) name.insert(0, "e");
     while (std::ranges::count(columns_, name, &column::name) != 0) name += '_';
     const char* unit = std::array{"events", "nanoseconds", "bytes"}[index(of.unit)];
@@ -108,8 +109,8 @@ class callgrind_writer {
       write_name("cfn", name_kind::function, callee.name);
       // After no calls at all, viewers would take the cost for the caller's own.
       const std::uint64_t times = callee.is_probed ? made.counted : made.samples;
-      out_.print("calls={} {:#x} {}\n", std::max<std::uint64_t>(times, 1),
-                 callee.start.address, callee.start.line);
+      out_.print("calls={} {:#x} {}\n", std::max<std::uint64_t>(times, 1), callee.start.address,
+                 callee.start.line);
       write_cost(site.first, made.cost);
     }
     move_to(shown.start.file, shown);

@@ -70,7 +70,8 @@ class stack_tables {
   void write(text_sink& out) {
     using std::to_string;
     table_writer{out, "stackTable", stacks_.keys()}
-        .column("prefix", [](auto row) { return row.first == 0 ? "null" : to_string(row.first - 1); })
+        .column("prefix",
+                [](auto row) { return row.first == 0 ? "null" : to_string(row.first - 1); })
         .column("frame", [](auto row) { return to_string(row.second); })
         .end();
     table_writer{out, "frameTable", frames_.keys()}
@@ -85,7 +86,8 @@ class stack_tables {
         .same("column", "null")
         .end();
     table_writer{out, "funcTable", functions_.keys()}
-        .column("name", [&](auto id) { return text(names_.intern(exported_name(names_.name_of(id)))); })
+        .column("name",
+                [&](auto id) { return text(names_.intern(exported_name(names_.name_of(id)))); })
         .column("resource", [&](auto id) { return resource(names_[id].image); })
         .column("fileName", [&](auto id) { return text(names_.origin_of(id).file); })
         .column("lineNumber", [&](auto id) { return line_text(names_.origin_of(id).line); })
@@ -95,7 +97,9 @@ class stack_tables {
         .end();
     table_writer{out, "resourceTable", resources_.keys()}
         .column("lib", [&](auto id) { return to_string(shared_.libraries(id)); })
-        .column("name", [&](auto id) { return text(names_.intern(base_name(names_[names_.label_of(id)]))); })
+        .column(
+            "name",
+            [&](auto id) { return text(names_.intern(base_name(names_[names_.label_of(id)]))); })
         .same("host", "null")
         .same("type", "1")  // A library.
         .end();

@@ -28,7 +28,8 @@ class writer {
     out_.write("],\n\"libs\":");
     write_json_array(out_, shared_.libraries.keys(), [&](image_id id) { return library(id); });
     out_.write(",\n\"shared\":{\"stringArray\":");
-    write_json_array(out_, shared_.strings.keys(), [&](auto id) { return json_string(names_[id]); });
+    write_json_array(out_, shared_.strings.keys(),
+                     [&](auto id) { return json_string(names_[id]); });
     out_.write("}}\n");
   }
 
@@ -68,8 +69,12 @@ class writer {
     if (has_cpu_use())
       out_.write(R"("sampleUnits":{"time":"ms","eventDelay":"ms","threadCPUDelta":"ns"},)");
     constexpr std::array<std::pair<const char*, const char*>, 6> categories{
-        {{"Other", "grey"}, {"User", "yellow"}, {"Kernel", "orange"}, {"Generated", "green"},
-         {"Blocked", "lightblue"}, {"Runnable", "purple"}}};
+        {{"Other", "grey"},
+         {"User", "yellow"},
+         {"Kernel", "orange"},
+         {"Generated", "green"},
+         {"Blocked", "lightblue"},
+         {"Runnable", "purple"}}};
     out_.write("\"categories\":");
     write_json_array(out_, categories, [](const auto& each) {
       return fmt::format(R"({{"name":"{}","color":"{}","subcategories":["Other"]}})", each.first,
@@ -95,14 +100,15 @@ class writer {
     // A thread that was renamed has several tracks, and their ids must differ.
     const int earlier = tracks_of_[thread.tid]++;
     const std::string& app = names_[names_.label_of(thread.app)];
-    out_.print(R"({{"name":{},"processName":{},"isMainThread":{},"pid":{},"tid":{},)"
-               R"("processType":"default","processStartupTime":0,"processShutdownTime":null,)"
-               R"("registerTime":0,"unregisterTime":null,"pausedRanges":[])",
-               json_string(exported_name(thread.comm)),
-               json_string(exported_name(thread.app == image_id::unknown ? std::string_view{thread.comm}
-                                                                         : base_name(app))),
-               thread.pid == thread.tid && earlier == 0, json_string(std::to_string(thread.pid)),
-               earlier == 0 ? std::to_string(thread.tid) : fmt::format("\"{}.{}\"", thread.tid, earlier));
+    out_.print(
+        R"({{"name":{},"processName":{},"isMainThread":{},"pid":{},"tid":{},)"
+        R"("processType":"default","processStartupTime":0,"processShutdownTime":null,)"
+        R"("registerTime":0,"unregisterTime":null,"pausedRanges":[])",
+        json_string(exported_name(thread.comm)),
+        json_string(exported_name(thread.app == image_id::unknown ? std::string_view{thread.comm}
+                                                                  : base_name(app))),
+        thread.pid == thread.tid && earlier == 0, json_string(std::to_string(thread.pid)),
+        earlier == 0 ? std::to_string(thread.tid) : fmt::format("\"{}.{}\"", thread.tid, earlier));
     stack_tables stacks{names_, shared_};
     write_samples(track.samples, stacks);
     write_waits(track.samples);
@@ -138,15 +144,19 @@ class writer {
   void write_waits(sample_list samples) {
     std::erase_if(samples, [&](auto* each) { return !has_cpu_use() || !is_wait(each); });
     table_writer{out_, "markers", samples}
-        .column("name", [&](auto* each) {
-          return std::to_string(shared_.strings(names_.intern(state_name(each->raw().state))));
-        })
+        .column(
+            "name",
+            [&](auto* each) {
+              return std::to_string(shared_.strings(names_.intern(state_name(each->raw().state))));
+            })
         .column("startTime", [](auto* each) { return milliseconds(each->raw().time); })
-        .column("endTime", [](auto* each) { return milliseconds(each->raw().time + each->amount().weight); })
-        .column("category", [](auto* each) {
-          const bool is_blocked = each->raw().state == thread_state::blocked;
-          return std::to_string(index(is_blocked ? category::blocked : category::runnable));
-        })
+        .column("endTime",
+                [](auto* each) { return milliseconds(each->raw().time + each->amount().weight); })
+        .column("category",
+                [](auto* each) {
+                  const bool is_blocked = each->raw().state == thread_state::blocked;
+                  return std::to_string(index(is_blocked ? category::blocked : category::runnable));
+                })
         .same("phase", "1")  // An interval.
         .same("data", "null")
         .end();

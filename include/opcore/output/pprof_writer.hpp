@@ -75,7 +75,8 @@ class writer {
   void put_type(profile_field tag, const std::string& name, weight_unit unit) {
     put<type_field>(tag, [&](auto& type) {
       type.add_uint64(type_field::name, text(name));
-      type.add_uint64(type_field::unit, text(std::array{"count", "nanoseconds", "bytes"}[index(unit)]));
+      type.add_uint64(type_field::unit,
+                      text(std::array{"count", "nanoseconds", "bytes"}[index(unit)]));
     });
   }
 

@@ -35,9 +35,9 @@ class speedscope_writer {
 
  private:
   void write_profile(const std::string& title, weight_unit unit, const thread_track& track) {
-    out_.print(R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":)",
-               json_string(title), std::array{"none", "nanoseconds", "bytes"}[index(unit)],
-               track.weight);
+    out_.print(
+        R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":)",
+        json_string(title), std::array{"none", "nanoseconds", "bytes"}[index(unit)], track.weight);
     write_json_array(out_, track.samples, [&](auto* each) { return spelled(each->raw().stack); });
     out_.write(",\"weights\":");
     write_json_array(out_, track.samples,

@@ -102,7 +102,8 @@ class symbolizer {
 
   /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
   std::optional<notice> explain_missing_lines(const image& owner) {
-    if (owner.kind != image_kind::file || !owner.lines.empty() || images_.open(owner) != nullptr) return std::nullopt;
+    if (owner.kind != image_kind::file || !owner.lines.empty() || images_.open(owner) != nullptr)
+      return std::nullopt;
     return explain_missing_file(owner);
   }
 

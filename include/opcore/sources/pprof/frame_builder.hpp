@@ -39,7 +39,8 @@ class frame_builder {
   image describe(const document::mapping& mapped) {
     constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
     const char* unnamed = "the pprof file does not name them";
-    image found{.path = texts_.copy(mapped.file), .build_id = to_lower(texts_.copy(mapped.build_id))};
+    image found{.path = texts_.copy(mapped.file),
+                .build_id = to_lower(texts_.copy(mapped.build_id))};
     if (found.path.empty() || found.path == "[unknown]")
       return {.kind = image_kind::unknown, .path = "[unknown]", .problem = unnamed};
     if (found.path == "[kernel]" || found.path.starts_with("[kernel.kallsyms]"))
@@ -95,7 +96,8 @@ class frame_builder {
     if (is_mapped && !owner.in_kernel()) found.offset.value += mapped.offset - mapped.start;
     // Exports call code without a name after its image.
     const std::string stem{base_name(owner.path)};
-    const bool is_named = !name.empty() && name != (stem.starts_with('[') ? stem : "[" + stem + "]");
+    const bool is_named =
+        !name.empty() && name != (stem.starts_with('[') ? stem : "[" + stem + "]");
 
     std::vector<source_location> lines = lines_of(place);
     std::optional<symbol> known = function_at(owner, found.offset, name);

@@ -76,7 +76,8 @@ inline std::vector<measure> measures_of(const document& file, text_allowance& te
     found.push_back(std::move(next));
   }
   if (found.empty()) return found;
-  const auto lead = found.begin() + static_cast<std::ptrdiff_t>(preferred.value_or(found.size() - 1));
+  const auto lead =
+      found.begin() + static_cast<std::ptrdiff_t>(preferred.value_or(found.size() - 1));
   std::rotate(found.begin(), lead, lead + 1);
   return found;
 }

@@ -9,9 +9,9 @@ namespace opcore::detail::pprof {
 /// Whether this starts a format from before profile.proto: Go's text, or gperftools' CPU profile.
 inline bool is_legacy(std::string_view start) {
   using namespace std::string_view_literals;
-  constexpr std::array signs{"heap profile: "sv,      "goroutine profile: total "sv,
-                             "--- contention:"sv,     "threadcreate profile: total "sv,
-                             "--- mutex:"sv,          "\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"sv};
+  constexpr std::array signs{"heap profile: "sv,  "goroutine profile: total "sv,
+                             "--- contention:"sv, "threadcreate profile: total "sv,
+                             "--- mutex:"sv,      "\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"sv};
   return std::ranges::any_of(signs, [&](auto sign) { return start.starts_with(sign); });
 }
 
@@ -115,7 +115,8 @@ class reader {
     next.event = to.id;
     next.weight = value * columns.scale;
     next.count = columns.count_column ? count : columns.count_for(next.weight);
-    if (value > (largest_value - to.weight) / columns.scale || next.count > largest_value - to.count)
+    if (value > (largest_value - to.weight) / columns.scale ||
+        next.count > largest_value - to.count)
       throw malformed{"its values add up to more than 63 bits hold"};
     to.count += next.count;
     to.weight += next.weight;
@@ -145,8 +146,9 @@ class reader {
       if (position != 0) return parse_number<std::int32_t>(text(key)).value_or(-1);
       return std::in_range<std::int32_t>(number) ? static_cast<std::int32_t>(number) : -1;
     };
-    task thread{id(label::pid), id(label::tid), text(label::comm),
-                app_called(text(label::app)), text(label::host), text(label::cgroup)};
+    task thread{id(label::pid),    id(label::tid),
+                text(label::comm), app_called(text(label::app)),
+                text(label::host), text(label::cgroup)};
     if (thread.comm.empty() && thread.app != image_id::unknown)
       thread.comm = texts_.copy(base_name(catalog_[thread.app].path));
     const std::string state = text(label::state);
