@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "oprofile_rules")
+pytest.register_assert_rewrite("support", "oprofile_rules", "viewers")
 
 from support import BUILD, WORKLOADS, Shell, need, need_root  # noqa: E402
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import subprocess
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -85,6 +84,16 @@ def firefox(sh, path):
         yield lambda *words: json.loads(sh.run(*program, *words, "--json", env=env).stdout)
     finally:
         sh.run(*program, "stop", env=env)
+
+
+def firefox_costs(ask):
+    """Own and inclusive costs by function, over all threads."""
+    threads = ",".join(each["threadHandle"] for each in ask("thread", "list", "--limit=0")["threads"])
+    own, inclusive = Counter(), Counter()
+    for row in ask("thread", "functions", "--thread", threads, "--include-idle")["functions"]:
+        own[row["name"]] += row["selfSamples"]
+        inclusive[row["name"]] += row["totalSamples"]
+    return +own, +inclusive
 
 
 def flame_boxes(sh, path):

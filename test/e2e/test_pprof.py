@@ -1,0 +1,129 @@
+"""pprof files: what `go tool pprof` finds in opexport's, and what opreport finds in others'."""
+
+import gzip
+import random
+import re
+from collections import Counter
+
+import pytest
+from support import ROOT, Shell
+from viewers import pprof, pprof_top
+
+
+@pytest.fixture(scope="module")
+def exported(tools, build, tmp_path_factory):
+    """A shell with a recording, and its export as out.pb.gz."""
+    shell = Shell(tmp_path_factory.mktemp("exported"), tools)
+    shell.record(build("deep.cpp"), 30_000_000)
+    shell.run("opexport", "-o", "out.pb.gz")
+    return shell
+
+
+@pytest.fixture(scope="module")
+def from_go(tools, build, tmp_path_factory):
+    """A shell with the profiles that a Go program took of itself."""
+    shell = Shell(tmp_path_factory.mktemp("go"), tools)
+    shell.run(build("self_profile.go"))
+    return shell
+
+
+def figures(sh, keys, column, *flags):
+    totals = Counter()
+    for row in sh.rows(keys, *flags):
+        totals[":".join(row[key] for key in keys.split(","))] += int(row[column])
+    return +totals
+
+
+def test_the_file_has_types_mappings_and_the_command(exported, build):
+    program = build("deep.cpp")
+    raw = pprof(exported, "-raw", "out.pb.gz")
+    assert (exported.folder / "out.pb.gz").read_bytes().startswith(b"\x1f\x8b")
+    assert "samples/count cpu-clock/nanoseconds[dflt]" in raw
+    assert f"Comment: command: {program} 30000000" in raw
+    build_id = re.search(r"Build ID: (\w+)", exported.run("readelf", "-n", program).stdout)[1]
+    assert f" {program} {build_id} [FN][FL][LN][IN]" in raw.split("Mappings\n")[1].splitlines()[0]
+
+
+def test_pprof_has_opreports_lines_and_marks_inlined_functions(exported):
+    own, _ = pprof_top(exported, "out.pb.gz", "-lines", "-sample_index=samples")
+    lines = {name.split()[-1]: n for name, n in own.items() if "work.h" in name}
+    assert lines == figures(exported, "file,line", "samples", "--where=file=work.h") != {}
+    assert re.search(r"inl_outer\S* \(inline\)", pprof(exported, "-top", "out.pb.gz"))
+    assert "6364136223846793005" in pprof(exported, "-list=churn", "out.pb.gz")
+
+
+def test_addresses_lead_back_to_the_binary(exported):
+    """pprof forgets the file's names, and looks each address up in the program."""
+    own, _ = pprof_top(exported, "out.pb.gz", "-symbolize=force", "-noinlines", "-sample_index=0")
+    assert own["leaf"] == exported.counts("symbol")["leaf"] > 50
+
+
+def test_labels_choose_threads_and_states(sh, build):
+    sh.record("--wall", build("offcpu.cpp"))
+    sh.run("opexport", "-o", "out.pb.gz")
+    tid = sh.rows("tid", "--where=comm=waiter")[0]["tid"]
+    for key, value in (("comm", "holder"), ("tid", tid), ("state", "blocked"), ("state", "running")):
+        own, _ = pprof_top(sh, "out.pb.gz", f"-tagfocus={key}={value}")
+        assert own == figures(sh, "symbol", "weight", "--inline", f"--where={key}={value}")
+    keys = "pid,tid,comm,app,state,mode,image,symbol"
+    assert sh.rows(keys, "--input=out.pb.gz") == sh.rows(keys)
+
+
+@pytest.mark.parametrize("root", [[], ["--root=/nonexistent"]], ids=["binaries", "no binaries"])
+def test_a_recording_survives_the_round_trip(exported, root):
+    back = ("--input=out.pb.gz", *root)
+    for keys in ("event,pid,tid,comm,app,mode", "image,caller,symbol", "file,line"):
+        assert exported.rows(keys, *back) == exported.rows(keys)
+    assert exported.stacks(*back) == exported.stacks()
+
+
+def test_opreport_agrees_with_pprof_on_a_cpu_profile_from_go(from_go):
+    source = ("--input=cpu.pb.gz", "--inline")
+    for column, index in (("samples", "samples"), ("weight", "cpu")):
+        own, _ = pprof_top(from_go, "cpu.pb.gz", f"-sample_index={index}")
+        assert own == figures(from_go, "symbol", column, *source)
+    stack, _ = from_go.stacks(*source).most_common(1)[0]
+    assert (stack[0], *stack[-2:]) == ("spinner", "main.spin", "main.step")
+    assert from_go.rows("symbol", "--input=cpu.pb.gz")[0]["symbol"] == "main.spin"
+
+
+def test_a_heap_profile_is_two_events_weighed_in_bytes(from_go):
+    rows = from_go.rows("event", "--input=heap.pb.gz", "--where=stack=main.hoard")
+    assert {row["event"]: (row["samples"], row["weight"]) for row in rows} == dict.fromkeys(
+        ("inuse_space", "alloc_space"), ("64", str(64 << 20))
+    )
+
+
+@pytest.mark.parametrize("name", ["cpu.pb.gz", "heap.pb.gz"])
+def test_pprof_sees_no_change_in_a_file_that_went_through_opexport(from_go, name):
+    from_go.run("opexport", "--input", name, "-o", "again.pb.gz")
+    assert pprof_top(from_go, "again.pb.gz", "-lines") == pprof_top(from_go, name, "-lines")
+
+
+def test_a_file_is_read_without_gzip_from_a_pipe_and_added_to_others(from_go):
+    plain = from_go.folder / "plain"
+    plain.write_bytes(gzip.decompress((from_go.folder / "cpu.pb.gz").read_bytes()))
+    once = from_go.stacks("--input=cpu.pb.gz")
+    assert from_go.stacks("--input=plain", "--input=cpu.pb.gz") == once + once
+    piped = from_go.run("sh", "-c", "cat cpu.pb.gz | opexport --input=-").stdout
+    assert piped == from_go.run("opexport", "--input=plain").stdout != ""
+
+
+def test_a_difference_and_an_old_format_are_explained(from_go):
+    pprof(from_go, "-proto", "-output=less.pb.gz", "-diff_base=cpu.pb.gz", "cpu.pb.gz")
+    assert "opdiff" in from_go.run("opreport", "--input=less.pb.gz").stderr
+    assert "go tool pprof -proto" in from_go.run("opreport", "--input=heap.txt", status=1).stderr
+
+
+def test_damage_gives_a_report_or_an_error_that_names_the_file(sh):
+    sh.run("opexport", "--input", ROOT / "examples/word_count.opcore", "-o", "whole.pb.gz")
+    whole = gzip.decompress((sh.folder / "whole.pb.gz").read_bytes())
+    (sh.folder / "bad").write_bytes(whole[: len(whole) // 2])
+    assert "damaged pprof file" in sh.run("opreport", "--input=bad", status=1).stderr
+    chance = random.Random(1)
+    for _ in range(60):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(len(whole))] = chance.randrange(256)
+        (sh.folder / "bad").write_bytes(damaged)
+        done = sh.run("opexport", "--input=bad", "--format=callgrind", status=None)
+        assert done.returncode == 0 or (done.returncode == 1 and "bad" in done.stderr), done.stderr
