@@ -54,7 +54,7 @@ def test_pprof_has_opreports_lines_and_marks_inlined_functions(exported):
 
 def test_addresses_lead_back_to_the_binary(exported):
     """pprof forgets the file's names, and looks each address up in the program."""
-    own, _ = pprof_top(exported, "out.pb.gz", "-symbolize=force", "-noinlines", "-sample_index=0")
+    own, _ = pprof_top(exported, "out.pb.gz", "-symbolize=local:force", "-noinlines", "-sample_index=0")
     assert own["leaf"] == exported.counts("symbol")["leaf"] > 50
 
 
