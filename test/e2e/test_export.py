@@ -235,12 +235,13 @@ def test_viewers_open_an_export_without_samples(sh):
     assert viewers.speedscope(sh, export(sh, "speedscope", *nothing))[0]["samples"] == []
     assert viewers.flame_boxes(sh, export(sh, "svg", *nothing)) == []
     with viewers.firefox(sh, export(sh, "firefox", *nothing)) as ask:
-        assert ask("profile", "info")["threadCount"] == 1
+        assert ask("thread", "functions", "--thread=t-0")["functions"] == []
 
 
 def test_exports_carry_the_warnings_to_whoever_opens_them(sh):
     source = from_text(sh, "app;main 7\n")
-    warning = re.search("only 7 samples", sh.run("opexport", source).stderr)[0]
+    warning = "too few samples: the event 'samples' has 7"
+    assert warning in sh.run("opexport", source).stderr
     assert warning in viewers.pprof(sh, "-comments", export(sh, "pprof", source))
     assert warning in viewers.callgrind_annotate(sh, export(sh, "callgrind", source))
     with viewers.firefox(sh, export(sh, "firefox", source)) as ask:

@@ -69,7 +69,7 @@ def test_labels_choose_threads_and_states(sh, build):
     assert sh.rows(keys, "--input=out.pb.gz") == sh.rows(keys)
 
 
-@pytest.mark.parametrize("root", [[], ["--root=/nonexistent"]], ids=["binaries", "no binaries"])
+@pytest.mark.parametrize("root", [[], ["--root=."]], ids=["binaries", "no binaries"])
 def test_a_recording_survives_the_round_trip(exported, root):
     back = ("--input=out.pb.gz", *root)
     for keys in ("event,pid,tid,comm,app,mode", "image,caller,symbol", "file,line"):
@@ -89,9 +89,9 @@ def test_opreport_agrees_with_pprof_on_a_cpu_profile_from_go(from_go):
 
 def test_a_heap_profile_is_two_events_weighed_in_bytes(from_go):
     rows = from_go.rows("event", "--input=heap.pb.gz", "--where=stack=main.hoard")
-    assert {row["event"]: (row["samples"], row["weight"]) for row in rows} == dict.fromkeys(
-        ("inuse_space", "alloc_space"), ("64", str(64 << 20))
-    )
+    assert sorted(row["event"] for row in rows) == ["alloc_space", "inuse_space"]
+    for row in rows:  # The collector adds a few small objects of its own.
+        assert 64 <= int(row["samples"]) < 128 and int(row["weight"]) >> 20 == 64
 
 
 @pytest.mark.parametrize("name", ["cpu.pb.gz", "heap.pb.gz"])

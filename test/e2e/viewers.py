@@ -3,11 +3,14 @@
 import contextlib
 import json
 import re
+import tempfile
+import time
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import ROOT, need
+from support import ROOT, need, wait_for
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -35,7 +38,7 @@ def pprof_top(sh, path, *flags):
 
 
 def callgrind_annotate(sh, path, *flags):
-    done = sh.run(need("callgrind_annotate"), "--threshold=100", "--show-percs=no", *flags, path)
+    done = sh.run(need("callgrind_annotate"), "--threshold=100", "--show-percs=no", path, *flags)
     assert done.stderr == ""
     return done.stdout
 
@@ -78,21 +81,34 @@ def speedscope_costs(profiles):
 def firefox(sh, path):
     """Loads a file into the Firefox Profiler, and gives a function that puts questions to it."""
     program = (need("node"), from_npm("@firefox-devtools/profiler-cli/dist/profiler-cli.js"))
-    env = {"PROFILER_CLI_SESSION_DIR": str(sh.folder / "firefox")}
-    sh.run(*program, "load", path, env=env)
-    try:
-        yield lambda *words: json.loads(sh.run(*program, *words, "--json", env=env).stdout)
-    finally:
-        sh.run(*program, "stop", env=env)
+    with tempfile.TemporaryDirectory() as folder:  # The path of a socket must be short.
+        env = {"PROFILER_CLI_SESSION_DIR": folder, "PROFILER_CLI_NO_SYMBOLICATE": "1"}
+
+        def ask(*words):
+            command = (*program, *words, "--json", "--session", "test")
+            wait_for(lambda: daemon.poll() is not None or list(Path(folder).glob("test.json")), 120)
+            while "still loading" in (done := sh.run(*command, env=env, status=None)).stderr:
+                time.sleep(0.1)
+            assert done.returncode == 0, done.stderr
+            return json.loads(done.stdout)
+
+        # `load` gives its daemon half a second to start, which a busy machine does not manage.
+        daemon = sh.start(*program, "--daemon", sh.folder / path, "--session", "test", env=env)
+        try:
+            yield ask
+        finally:
+            daemon.kill()
+            daemon.wait()
 
 
 def firefox_costs(ask):
-    """Own and inclusive costs by function, over all threads."""
-    threads = ",".join(each["threadHandle"] for each in ask("thread", "list", "--limit=0")["threads"])
+    """Own and inclusive costs by function. The profiler drops weights when it merges threads."""
     own, inclusive = Counter(), Counter()
-    for row in ask("thread", "functions", "--thread", threads, "--include-idle")["functions"]:
-        own[row["name"]] += row["selfSamples"]
-        inclusive[row["name"]] += row["totalSamples"]
+    for thread in ask("thread", "list", "--limit=0")["threads"]:
+        found = ask("thread", "functions", "--thread", thread["threadHandle"], "--include-idle")
+        for row in found["functions"]:
+            own[row["name"]] += row["selfSamples"]
+            inclusive[row["name"]] += row["totalSamples"]
     return +own, +inclusive
 
 
