@@ -49,6 +49,14 @@ install_from_conda() {
   micromamba "$action" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2
 }
 
+# The locked npm packages of a folder.
+install_from_npm() {
+  command -v npm >/dev/null || install_packages npm
+  [[ $root/$1/node_modules/.package-lock.json -nt $root/$1/package-lock.json ]] ||
+    ! command -v npm >/dev/null ||
+    npm --prefix "$root/$1" ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+}
+
 # Arguments, if any, are CMake's.
 configure() {
   local generator=(-G Ninja)

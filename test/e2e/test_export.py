@@ -165,7 +165,9 @@ def test_callgrind_annotate_puts_samples_on_their_source_lines(recorded):
     counts = sh.counts("line", "--where=file=work.h")
     assert counts.total() > 50
     for number, samples in counts.items():
-        assert re.search(rf"^ *{samples:,} +{re.escape(lines[int(number) - 1].strip())}$", text, re.M)
+        assert re.search(
+            rf"^ *{samples:,} +{re.escape(lines[int(number) - 1].strip())}$", text, re.M
+        )
 
 
 def test_speedscope_has_each_threads_stacks_in_order_of_time(recorded):
@@ -203,7 +205,9 @@ def test_no_inline_leaves_inlined_functions_out(recorded, form):
     sh = recorded("recursion")
     for flags, is_shown in (([], True), (["--no-inline"], False)):
         path = export(sh, form, *flags)
-        text = viewers.pprof(sh, "-raw", path) if form == "pprof" else (sh.folder / path).read_text()
+        text = (
+            viewers.pprof(sh, "-raw", path) if form == "pprof" else (sh.folder / path).read_text()
+        )
         assert ("inl_outer" in text) == is_shown and "descend" in text
 
 
@@ -216,7 +220,7 @@ def test_names_stay_text_in_every_viewer(sh):
         "\x1b[2Jx": "\\x1b[2Jx",
         "caf\udce9": "caf\\xe9",
     }
-    source = from_text(sh, "".join(f"t\"<\\;{name} {n}\n" for n, name in enumerate(names, 1)))
+    source = from_text(sh, "".join(f't"<\\;{name} {n}\n' for n, name in enumerate(names, 1)))
     expected = {shown or name: n for n, (name, shown) in enumerate(names.items(), 1)}
     assert viewers.callgrind_costs(sh, export(sh, "callgrind", source), "samples")[1] == expected
     profiles = viewers.speedscope(sh, export(sh, "speedscope", source))

@@ -23,7 +23,7 @@ def exported(tools, build, tmp_path_factory):
 def from_go(tools, build, tmp_path_factory):
     """A shell with the profiles that a Go program took of itself."""
     shell = Shell(tmp_path_factory.mktemp("go"), tools)
-    shell.run(build("self_profile.go"))
+    shell.run(build("self_profile.go"), env={"GODEBUG": "asyncpreemptoff=1"})
     return shell
 
 
@@ -54,7 +54,9 @@ def test_pprof_has_opreports_lines_and_marks_inlined_functions(exported):
 
 def test_addresses_lead_back_to_the_binary(exported):
     """pprof forgets the file's names, and looks each address up in the program."""
-    own, _ = pprof_top(exported, "out.pb.gz", "-symbolize=local:force", "-noinlines", "-sample_index=0")
+    own, _ = pprof_top(
+        exported, "out.pb.gz", "-symbolize=local:force", "-noinlines", "-sample_index=0"
+    )
     assert own["leaf"] == exported.counts("symbol")["leaf"] > 50
 
 
@@ -62,7 +64,12 @@ def test_labels_choose_threads_and_states(sh, build):
     sh.record("--wall", build("offcpu.cpp"))
     sh.run("opexport", "-o", "out.pb.gz")
     tid = sh.rows("tid", "--where=comm=waiter")[0]["tid"]
-    for key, value in (("comm", "holder"), ("tid", tid), ("state", "blocked"), ("state", "running")):
+    for key, value in (
+        ("comm", "holder"),
+        ("tid", tid),
+        ("state", "blocked"),
+        ("state", "running"),
+    ):
         own, _ = pprof_top(sh, "out.pb.gz", f"-tagfocus={key}={value}")
         assert own == figures(sh, "symbol", "weight", "--inline", f"--where={key}={value}")
     keys = "pid,tid,comm,app,state,mode,image,symbol"
@@ -113,6 +120,62 @@ def test_a_difference_and_an_old_format_are_explained(from_go):
     pprof(from_go, "-proto", "-output=less.pb.gz", "-diff_base=cpu.pb.gz", "cpu.pb.gz")
     assert "opdiff" in from_go.run("opreport", "--input=less.pb.gz").stderr
     assert "go tool pprof -proto" in from_go.run("opreport", "--input=heap.txt", status=1).stderr
+
+
+def message(*fields):
+    """Protobuf, from pairs of a field's number and a number or bytes."""
+
+    def varint(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    return b"".join(
+        varint(tag << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(tag << 3 | 2) + varint(len(value)) + value
+        for tag, value in fields
+    )
+
+
+def interpreters_profile(*more):
+    """No mappings, addresses or counts, and numbers that are not packed: 30 ms in outer, 50 in
+    inner."""
+    strings = [b"", b"wall", b"milliseconds", b"outer", b"inner", b"a.py", b"thread id", b"42"]
+    return message(
+        *((6, text) for text in strings),
+        (1, message((1, 1), (2, 2))),
+        (11, message((1, 1), (2, 2))),
+        (12, 10),
+        *((5, message((1, n), (2, 2 + n), (4, 5))) for n in (1, 2)),
+        *((4, message((1, n), (4, message((1, n), (2, 10 * n))))) for n in (1, 2)),
+        (2, message((1, 1), (2, 30))),
+        (2, message((1, 2), (1, 1), (2, 50), (3, message((1, 6), (2, 7))))),
+        *more,
+    )
+
+
+def test_a_profile_without_addresses_keeps_its_functions_apart(sh):
+    (sh.folder / "in").write_bytes(interpreters_profile())
+    assert pprof_top(sh, "in")[0] == figures(sh, "symbol", "weight", "--input=in")
+    assert figures(sh, "tid,symbol,file,line", "samples", "--input=in") == {
+        "-1:outer:a.py:10": 3,
+        "42:inner:a.py:20": 5,
+    }
+
+
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ((2, message((1, 9), (2, 1))), "refers to location 9"),
+        ((2, message((1, 1), (2, 1), (2, 1))), "one value for each type"),
+        ((2, message((1, 1), (2, 1 << 62))), "63 bits"),
+        ((5, message((1, 2))), "defines function 2 twice"),
+        ((5, message((1, 3), (2, 99))), "refers to string 99"),
+        ((4, 7), "must be a message"),
+    ],
+)
+def test_a_file_that_breaks_the_rules_is_refused_with_the_cause(sh, field, cause):
+    (sh.folder / "in").write_bytes(interpreters_profile(field))
+    assert cause in sh.run("opreport", "--input=in", status=1).stderr
 
 
 def test_damage_gives_a_report_or_an_error_that_names_the_file(sh):

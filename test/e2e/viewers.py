@@ -81,6 +81,8 @@ def speedscope_costs(profiles):
 def firefox(sh, path):
     """Loads a file into the Firefox Profiler, and gives a function that puts questions to it."""
     program = (need("node"), from_npm("@firefox-devtools/profiler-cli/dist/profiler-cli.js"))
+    if int(sh.run("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
+        pytest.skip("the Firefox Profiler needs Node.js 20 or later")
     with tempfile.TemporaryDirectory() as folder:  # The path of a socket must be short.
         env = {"PROFILER_CLI_SESSION_DIR": folder, "PROFILER_CLI_NO_SYMBOLICATE": "1"}
 
@@ -118,5 +120,7 @@ def flame_boxes(sh, path):
     for group in ElementTree.parse(sh.folder / path).iter(SVG + "g"):
         title = re.fullmatch(r"(.*) \((\d+) samples?, ([\d.]+)%\)", group.find(SVG + "title").text)
         place = {key: float(group.find(SVG + "rect").get(key)) for key in ("x", "y", "width")}
-        boxes.append({"name": title[1], "samples": int(title[2]), "percent": float(title[3])} | place)
+        boxes.append(
+            {"name": title[1], "samples": int(title[2]), "percent": float(title[3])} | place
+        )
     return boxes

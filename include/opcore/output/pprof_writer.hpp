@@ -129,9 +129,8 @@ class writer {
     add_text(label::app, names_[names_.label_of(thread.app)]);
     add_text(label::host, thread.host);
     add_text(label::cgroup, thread.cgroup);
-    if (taken.raw().mode == cpu_mode::kernel) add_text(label::mode, "kernel");
-    if (taken.raw().state != thread_state::running)
-      add_text(label::state, state_name(taken.raw().state));
+    add_text(label::mode, taken.raw().mode == cpu_mode::kernel ? "kernel" : "user");
+    add_text(label::state, state_name(taken.raw().state));
   }
 
   void cover(frame_id id) {
@@ -189,7 +188,9 @@ class writer {
     put<function_field>(profile_field::function, [&](auto& fields) {
       fields.add_uint64(function_field::id, functions_(key) + 1);
       fields.add_uint64(function_field::name, text(exported_name(names_[named.name])));
-      fields.add_uint64(function_field::system_name, text(names_[named.linkage_name]));
+      // Where the two names are the same, pprof cuts out whatever stands in <> and ().
+      if (named.linkage_name != named.name)
+        fields.add_uint64(function_field::system_name, text(names_[named.linkage_name]));
       fields.add_uint64(function_field::file, text(names_[key.second]));
       if (origin.file == key.second) fields.add_uint64(function_field::start_line, origin.line);
     });

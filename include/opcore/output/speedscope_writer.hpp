@@ -38,10 +38,20 @@ class speedscope_writer {
     out_.print(
         R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":)",
         json_string(title), std::array{"none", "nanoseconds", "bytes"}[index(unit)], track.weight);
-    write_json_array(out_, track.samples, [&](auto* each) { return spelled(each->raw().stack); });
-    out_.write(",\"weights\":");
-    write_json_array(out_, track.samples,
-                     [](auto* each) { return std::to_string(each->amount().weight); });
+    // Stacks are spelled out in full, so a run of equal ones is written once.
+    std::vector<std::uint64_t> weights;
+    std::string last;
+    out_.write("[");
+    for (const sample_view* each : track.samples) {
+      if (std::string stack = spelled(each->raw().stack); stack != last) {
+        out_.write(weights.empty() ? "" : ",");
+        out_.write(last = std::move(stack));
+        weights.push_back(0);
+      }
+      weights.back() += each->amount().weight;
+    }
+    out_.write("],\"weights\":");
+    write_json_array(out_, weights, [](std::uint64_t each) { return std::to_string(each); });
     out_.write("}");
   }
 
