@@ -1,4 +1,5 @@
 #include <opcore/output/callgrind_costs.hpp>
+#include <opcore/symbols/symbolizer.hpp>
 #include <set>
 
 #include "support.hpp"
