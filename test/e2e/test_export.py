@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 import viewers
-from support import ROOT, Shell, short
+from support import ROOT, Shell, reference, short
 
 FORMATS = ["folded", "pprof", "callgrind", "speedscope", "firefox", "svg"]
 STACKS = """\
@@ -133,6 +133,19 @@ def test_flame_graphs_and_folded_stacks_have_opreports_samples(recorded, kind):
             row = rows[box["name"]]
             assert box["samples"] == int(row["samples"])
             assert box["width"] == pytest.approx(root["width"] * float(row["percent"]) / 100, abs=1)
+
+
+def test_periods_that_vary_size_every_export_by_weight(sh):
+    """perf's hardware counters, in one process of a whole machine whose binaries are absent."""
+    source = (f"--input={reference('perf-data/perf.data.callgraph-3.8')}", "--where=comm=perf")
+    expected = reported(sh, "cycles", "weight", *source)
+    assert viewers.pprof_top(sh, export(sh, "pprof", *source))[0] == expected
+    assert viewers.callgrind_costs(sh, export(sh, "callgrind", *source), "cycles")[1] == expected
+    assert "events: cycles samples\n" in (sh.folder / "callgrind").read_text()
+    profiles = viewers.speedscope(sh, export(sh, "speedscope", *source))
+    assert viewers.speedscope_costs(profiles) == expected
+    with viewers.firefox(sh, export(sh, "firefox", *source)) as ask:
+        assert viewers.firefox_costs(ask)[0] == expected
 
 
 def test_inclusive_costs_count_recursion_once(sh):
