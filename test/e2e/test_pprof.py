@@ -52,12 +52,11 @@ def test_pprof_has_opreports_lines_and_marks_inlined_functions(exported):
     assert "6364136223846793005" in pprof(exported, "-list=churn", "out.pb.gz")
 
 
-def test_addresses_lead_back_to_the_binary(exported):
-    """pprof forgets the file's names, and looks each address up in the program."""
-    own, _ = pprof_top(
-        exported, "out.pb.gz", "-symbolize=local:force", "-noinlines", "-sample_index=0"
-    )
-    assert own["leaf"] == exported.counts("symbol")["leaf"] > 50
+def test_pprof_disassembles_the_program_with_samples_where_opreport_has_them(exported):
+    listing = pprof(exported, "-disasm=leaf", "-sample_index=samples", "out.pb.gz")
+    shown = {int(at, 16): int(n) for n, at in re.findall(r"^ *(\d+) +\d+ +(\w+): ", listing, re.M)}
+    expected = exported.counts("address", "--where=symbol=leaf")
+    assert +Counter(shown) == {int(at, 16): n for at, n in expected.items()} != {}
 
 
 def test_labels_choose_threads_and_states(sh, build):

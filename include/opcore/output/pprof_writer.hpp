@@ -141,9 +141,10 @@ class writer {
     extent& mapped = entry->second;
     if (is_new || holder.address.value != 0)
       mapped.shift = names_.address_of(id) - place.offset.value;
-    // Whole functions, so that pprof can disassemble them.
+    // To disassemble, pprof needs whole functions, and Go's needs a file from its very start.
     const bool is_whole = holder.image == place.image && holder.size > 1;
-    mapped.first = std::min({mapped.first, place.offset, is_whole ? holder.start : place.offset});
+    const bool is_file = catalog_[place.image].kind == image_kind::file;
+    mapped.first = is_file ? file_offset{} : std::min(mapped.first, place.offset);
     mapped.last = std::max(
         {mapped.last, place.offset, is_whole ? holder.start + (holder.size - 1) : place.offset});
     mapped.has_lines = mapped.has_lines || names_.locations_of(id).front().line != 0;
