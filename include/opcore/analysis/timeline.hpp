@@ -53,7 +53,7 @@ class timeline {
  private:
   /// `operf --wall` measures waits, and the running time that no sample claims.
   static bool lasts(const sample_view& taken) {
-    return taken.event().name == wall_clock_event && taken.image().path == "[wait]";
+    return taken.event().name == wall_clock_event && taken.image().path == wait_image;
   }
 
   /// A thread goes by the last of its names. Without ids, only the name tells threads apart.

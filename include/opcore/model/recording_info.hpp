@@ -62,6 +62,8 @@ inline constexpr const char* lost_switch_stacks = "lost_switch_stacks";
 namespace detail {
 /// The event of `operf --wall`.
 inline constexpr const char* wall_clock_event = "wall-clock";
+/// The image of the frames that say what a thread was waiting in.
+inline constexpr const char* wait_image = "[wait]";
 }  // namespace detail
 
 }  // namespace opcore

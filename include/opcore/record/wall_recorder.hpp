@@ -14,7 +14,7 @@ class wall_recorder {
   explicit wall_recorder(recording_segment& segment)
       : segment_{segment},
         names_{segment.names},
-        waits_{names_.add(image{.kind = image_kind::unknown, .path = "[wait]"})},
+        waits_{names_.add(image{.kind = image_kind::unknown, .path = wait_image})},
         clock_{names_[event_id{}].period, [this](const auto& past) { emit(past); }} {}
   wall_recorder(const wall_recorder&) = delete;
   wall_recorder& operator=(const wall_recorder&) = delete;

@@ -1,0 +1,191 @@
+"""pprof files: what `go tool pprof` finds in opexport's, and what opreport finds in others'."""
+
+import gzip
+import random
+import re
+from collections import Counter
+
+import pytest
+from support import ROOT, Shell
+from viewers import pprof, pprof_top
+
+
+@pytest.fixture(scope="module")
+def exported(tools, build, tmp_path_factory):
+    """A shell with a recording, and its export as out.pb.gz."""
+    shell = Shell(tmp_path_factory.mktemp("exported"), tools)
+    shell.record(build("deep.cpp"), 30_000_000)
+    shell.run("opexport", "-o", "out.pb.gz")
+    return shell
+
+
+@pytest.fixture(scope="module")
+def from_go(tools, build, tmp_path_factory):
+    """A shell with the profiles that a Go program took of itself."""
+    shell = Shell(tmp_path_factory.mktemp("go"), tools)
+    shell.run(build("self_profile.go"), env={"GODEBUG": "asyncpreemptoff=1"})
+    return shell
+
+
+def figures(sh, keys, column, *flags):
+    totals = Counter()
+    for row in sh.rows(keys, *flags):
+        totals[":".join(row[key] for key in keys.split(","))] += int(row[column])
+    return +totals
+
+
+def test_the_file_has_types_mappings_and_the_command(exported, build):
+    program = build("deep.cpp")
+    raw = pprof(exported, "-raw", "out.pb.gz")
+    assert (exported.folder / "out.pb.gz").read_bytes().startswith(b"\x1f\x8b")
+    assert "samples/count cpu-clock/nanoseconds[dflt]" in raw
+    assert f"Comment: command: {program} 30000000" in raw
+    build_id = re.search(r"Build ID: (\w+)", exported.run("readelf", "-n", program).stdout)[1]
+    assert f" {program} {build_id} [FN][FL][LN][IN]" in raw.split("Mappings\n")[1].splitlines()[0]
+
+
+def test_pprof_has_opreports_lines_and_marks_inlined_functions(exported):
+    own, _ = pprof_top(exported, "out.pb.gz", "-lines", "-sample_index=samples")
+    lines = {name.split()[-1]: n for name, n in own.items() if "work.h" in name}
+    assert lines == figures(exported, "file,line", "samples", "--where=file=work.h") != {}
+    assert re.search(r"inl_outer\S* \(inline\)", pprof(exported, "-top", "out.pb.gz"))
+    assert "6364136223846793005" in pprof(exported, "-list=churn", "out.pb.gz")
+
+
+def test_pprof_disassembles_the_program_with_samples_where_opreport_has_them(exported):
+    listing = pprof(exported, "-disasm=leaf", "-sample_index=samples", "out.pb.gz")
+    shown = {int(at, 16): int(n) for n, at in re.findall(r"^ *(\d+) +\d+ +(\w+): ", listing, re.M)}
+    expected = exported.counts("address", "--where=symbol=leaf")
+    assert +Counter(shown) == {int(at, 16): n for at, n in expected.items()} != {}
+
+
+def test_labels_choose_threads_and_states(sh, build):
+    sh.record("--wall", build("offcpu.cpp"))
+    sh.run("opexport", "-o", "out.pb.gz")
+    tid = sh.rows("tid", "--where=comm=waiter")[0]["tid"]
+    for key, value in (
+        ("comm", "holder"),
+        ("tid", tid),
+        ("state", "blocked"),
+        ("state", "running"),
+    ):
+        own, _ = pprof_top(sh, "out.pb.gz", f"-tagfocus={key}={value}")
+        assert own == figures(sh, "symbol", "weight", "--inline", f"--where={key}={value}")
+    keys = "pid,tid,comm,app,state,mode,image,symbol"
+    assert sh.rows(keys, "--input=out.pb.gz") == sh.rows(keys)
+
+
+@pytest.mark.parametrize("root", [[], ["--root=."]], ids=["binaries", "no binaries"])
+def test_a_recording_survives_the_round_trip(exported, root):
+    back = ("--input=out.pb.gz", *root)
+    for keys in ("event,pid,tid,comm,app,mode", "image,caller,symbol", "file,line"):
+        assert exported.rows(keys, *back) == exported.rows(keys)
+    assert exported.stacks(*back) == exported.stacks()
+
+
+def test_opreport_agrees_with_pprof_on_a_cpu_profile_from_go(from_go):
+    source = ("--input=cpu.pb.gz", "--inline")
+    for column, index in (("samples", "samples"), ("weight", "cpu")):
+        own, _ = pprof_top(from_go, "cpu.pb.gz", f"-sample_index={index}")
+        assert own == figures(from_go, "symbol", column, *source)
+    stack, _ = from_go.stacks(*source).most_common(1)[0]
+    assert (stack[0], *stack[-2:]) == ("spinner", "main.spin", "main.step")
+    assert from_go.rows("symbol", "--input=cpu.pb.gz")[0]["symbol"] == "main.spin"
+
+
+def test_a_heap_profile_is_two_events_weighed_in_bytes(from_go):
+    rows = from_go.rows("event", "--input=heap.pb.gz", "--where=stack=main.hoard")
+    assert sorted(row["event"] for row in rows) == ["alloc_space", "inuse_space"]
+    for row in rows:  # The collector adds a few small objects of its own.
+        assert 64 <= int(row["samples"]) < 128 and int(row["weight"]) >> 20 == 64
+
+
+@pytest.mark.parametrize("name", ["cpu.pb.gz", "heap.pb.gz"])
+def test_pprof_sees_no_change_in_a_file_that_went_through_opexport(from_go, name):
+    from_go.run("opexport", "--input", name, "-o", "again.pb.gz")
+    assert pprof_top(from_go, "again.pb.gz", "-lines") == pprof_top(from_go, name, "-lines")
+
+
+def test_a_file_is_read_without_gzip_from_a_pipe_and_added_to_others(from_go):
+    plain = from_go.folder / "plain"
+    plain.write_bytes(gzip.decompress((from_go.folder / "cpu.pb.gz").read_bytes()))
+    once = from_go.stacks("--input=cpu.pb.gz")
+    assert from_go.stacks("--input=plain", "--input=cpu.pb.gz") == once + once
+    piped = from_go.run("sh", "-c", "cat cpu.pb.gz | opexport --input=-").stdout
+    assert piped == from_go.run("opexport", "--input=plain").stdout != ""
+
+
+def test_a_difference_and_an_old_format_are_explained(from_go):
+    pprof(from_go, "-proto", "-output=less.pb.gz", "-diff_base=cpu.pb.gz", "cpu.pb.gz")
+    assert "opdiff" in from_go.run("opreport", "--input=less.pb.gz").stderr
+    assert "go tool pprof -proto" in from_go.run("opreport", "--input=heap.txt", status=1).stderr
+
+
+def message(*fields):
+    """Protobuf, from pairs of a field's number and a number or bytes."""
+
+    def varint(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    return b"".join(
+        varint(tag << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(tag << 3 | 2) + varint(len(value)) + value
+        for tag, value in fields
+    )
+
+
+def interpreters_profile(*more):
+    """No mappings, addresses or counts, and numbers that are not packed: 30 ms in outer, 50 in
+    inner."""
+    strings = [b"", b"wall", b"milliseconds", b"outer", b"inner", b"a.py", b"thread id", b"42"]
+    return message(
+        *((6, text) for text in strings),
+        (1, message((1, 1), (2, 2))),
+        (11, message((1, 1), (2, 2))),
+        (12, 10),
+        *((5, message((1, n), (2, 2 + n), (4, 5))) for n in (1, 2)),
+        *((4, message((1, n), (4, message((1, n), (2, 10 * n))))) for n in (1, 2)),
+        (2, message((1, 1), (2, 30))),
+        (2, message((1, 2), (1, 1), (2, 50), (3, message((1, 6), (2, 7))))),
+        *more,
+    )
+
+
+def test_a_profile_without_addresses_keeps_its_functions_apart(sh):
+    (sh.folder / "in").write_bytes(interpreters_profile())
+    assert pprof_top(sh, "in")[0] == figures(sh, "symbol", "weight", "--input=in")
+    assert figures(sh, "tid,symbol,file,line", "samples", "--input=in") == {
+        "-1:outer:a.py:10": 3,
+        "42:inner:a.py:20": 5,
+    }
+
+
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ((2, message((1, 9), (2, 1))), "refers to location 9"),
+        ((2, message((1, 1), (2, 1), (2, 1))), "one value for each type"),
+        ((2, message((1, 1), (2, 1 << 62))), "63 bits"),
+        ((5, message((1, 2))), "defines function 2 twice"),
+        ((5, message((1, 3), (2, 99))), "refers to string 99"),
+        ((4, 7), "must be a message"),
+    ],
+)
+def test_a_file_that_breaks_the_rules_is_refused_with_the_cause(sh, field, cause):
+    (sh.folder / "in").write_bytes(interpreters_profile(field))
+    assert cause in sh.run("opreport", "--input=in", status=1).stderr
+
+
+def test_damage_gives_a_report_or_an_error_that_names_the_file(sh):
+    sh.run("opexport", "--input", ROOT / "examples/word_count.opcore", "-o", "whole.pb.gz")
+    whole = gzip.decompress((sh.folder / "whole.pb.gz").read_bytes())
+    (sh.folder / "bad").write_bytes(whole[: len(whole) // 2])
+    assert "damaged pprof file" in sh.run("opreport", "--input=bad", status=1).stderr
+    chance = random.Random(1)
+    for _ in range(60):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(len(whole))] = chance.randrange(256)
+        (sh.folder / "bad").write_bytes(damaged)
+        done = sh.run("opexport", "--input=bad", "--format=callgrind", status=None)
+        assert done.returncode == 0 or (done.returncode == 1 and "bad" in done.stderr), done.stderr
