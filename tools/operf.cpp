@@ -88,6 +88,10 @@ detail::recording_options parse(const arguments& given) {
   if (!options.target.cgroup.empty() || has_only_cpus) options.sampling.whole_system = true;
   if (options.sampling.wall && !options.target.cpus.empty())
     throw error{"--wall follows threads on all CPUs", "", "Leave out --cpus."};
+  if (!options.probes.specifications.empty() &&
+      (options.sampling.whole_system || !options.target.cpus.empty()))
+    throw error{"--probe counts the calls of one program, on all CPUs", "",
+                "Leave out --system-wide, --cpus and --cgroup."};
   options.probes.decode = [decoder = std::make_shared<detail::combined_disassembler>()](
                               auto... what) { return decoder->decode(what...); };
   options.sampling.stacks = stacks.value_or(!options.sampling.whole_system);

@@ -1,3 +1,4 @@
+#include <opcore/analysis/chosen_calls.hpp>
 #include <opcore/output/gmon_writer.hpp>
 #include <opcore/symbols/symbolizer.hpp>
 
@@ -11,7 +12,8 @@ int opgprof(const arguments& given) {
   double threshold = 0;
   command_line flags{
       "opgprof [FLAGS] [SPECIFICATION]",
-      "Writes one binary's samples and arcs for gprof. Its \"calls\" are samples.",
+      "Writes one binary's samples and arcs for gprof. Its \"calls\" are samples, except "
+      "for functions that were probed.",
       "  opgprof ./program && gprof ./program gmon.out\n  opgprof -o libz.gmon '*/libz.so*'"};
   flags.option("-o,--output-filename", "FILE", output, "Write to FILE (default gmon.out)");
   flags.option(
@@ -23,7 +25,9 @@ int opgprof(const arguments& given) {
 
   const auto symbols = std::make_shared<symbolizer>(input.search);
   const auto loaded = input.load({.stacks = true}, false, symbols);
-  const image& owner = detail::gprof_data::choose_image(loaded->samples(), input.chosen.asked);
+  const auto calls = detail::chosen_calls(*loaded, input.chosen);
+  const image& owner = detail::gprof_data::choose_image(loaded->samples(), calls, loaded->catalog(),
+                                                        input.chosen.asked);
   detail::binary* code = detail::images_of(*symbols).open(owner);
   if (code == nullptr) {
     const notice why = symbols->explain_missing_lines(owner).value_or(
@@ -34,10 +38,17 @@ int opgprof(const arguments& given) {
     const auto at = code->elf().to_address(place.offset);
     return at ? std::optional{at->value} : std::nullopt;
   };
+  detail::gprof_data data{loaded->samples(), loaded->arcs(), owner.id, address_of, threshold};
+  const std::uint64_t left_out = data.use_counts(calls, loaded->names(), owner.id, address_of);
   detail::text_sink out{output};
-  detail::write_gmon(out, {loaded->samples(), loaded->arcs(), owner.id, address_of, threshold},
-                     code->elf().is_64_bit());
+  detail::write_gmon(out, data, code->elf().is_64_bit());
   out.finish();
+  if (!calls.empty())
+    note({"gprof's \"calls\" are counts for the probed functions, and samples for the others"});
+  if (left_out != 0)
+    warn({fmt::format("{} counted calls came from other binaries, which gprof cannot show",
+                      left_out),
+          "opreport --probes has them all."});
   tell_trust(*loaded, false);
   return 0;
 }

@@ -111,6 +111,7 @@ int opreport(const arguments& given) {
     write_differential(out, *loaded, *options.baseline, options);
   } else if (options.shown == view::probes) {
     write_probes(out, *loaded, options);
+    return 0;
   } else if (options.format == output_format::xml) {
     write_xml(out, *loaded, *table, options);
   } else if (options.format == output_format::json) {
@@ -125,7 +126,7 @@ int opreport(const arguments& given) {
                        options.style.full_paths);
   }
   out.finish();
-  if (options.shown != view::probes) tell_trust(*loaded, options.uses_stacks);
+  tell_trust(*loaded, options.uses_stacks);
   return 0;
 }
 

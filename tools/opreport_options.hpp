@@ -120,8 +120,8 @@ struct report_options {
   }
 
   void choose_view() {
-    const std::array asked{call_graph_,   details,     !tree_.empty(),
-                           !keys.empty(), statistics_, probes_};
+    const std::array asked{call_graph_, details, !tree_.empty(), !keys.empty() && !probes_,
+                           statistics_, probes_};
     if (std::ranges::count(asked, true) > 1)
       throw error{"-c, -d, --tree, --group-by, --stats and --probes are different reports", "",
                   "Ask for one at a time."};
@@ -160,7 +160,7 @@ struct report_options {
       throw error{"-g, -w, -a and -s vma are meaningless without --symbols", "", "Add -l."};
     if (is_xml && (style.accumulated || style.global_percent || shown > view::call_graph))
       throw error{"--xml has only the counts of -l, -d and -c", "",
-                  "Leave out -a, -%, --tree, --group-by and --stats."};
+                  "Leave out -a, -%, --tree, --group-by, --stats and --probes."};
     if (shown == view::symbols && !details && style.global_percent)
       throw error{"--global-percent is meaningless with -l, which has no nested rows", "",
                   "Add -d or -c, or leave it out."};

@@ -38,6 +38,11 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
   std::vector<sample> arcs = known.arcs;
   std::erase_if(arcs, [&](const sample& each) { return !chosen.keeps_arc({each, names}); });
   encoder.add_samples(native::type::arcs, arcs);
+  std::vector<call_group> calls = catalog_access::calls(known);
+  std::erase_if(calls, [&](const call_group& each) {
+    return known.event_count() == 0 || is_dropped({.stack = each.stack, .task = each.task});
+  });
+  encoder.add_calls(calls);
   encoder.finish(known.info.finished);
   out.write(encoder.take());
   return count;

@@ -14,7 +14,9 @@ struct gprof_data {
       arcs;  ///< From caller to callee.
 
   /// The image that the specification names, or else the only application.
-  static const image& choose_image(std::span<const sample_view> all, const specification& asked) {
+  static const image& choose_image(std::span<const sample_view> all,
+                                   std::span<const call_group> calls, const catalog& known,
+                                   const specification& asked) {
     std::map<image_id, const image*> held;
     std::map<image_id, const image*> apps;
     std::set<event_id> events;
@@ -22,6 +24,11 @@ struct gprof_data {
       held[each.image().id] = &each.image();
       apps[each.app().id] = &each.app();
       events.insert(each.raw().event);
+    }
+    for (const call_group& each : calls) {
+      const image_id holder = known[known.leaf(each.stack)].image;
+      held[holder] = &known[holder];
+      apps[known[each.task].app] = &known[known[each.task].app];
     }
     std::erase_if(held, [&](const auto& each) { return !asked.names(*each.second); });
     const auto& candidates = held.empty() ? apps : held;
@@ -32,7 +39,7 @@ struct gprof_data {
                       ? "the profile has no samples"
                       : "gprof takes one binary, and these have samples: " + join(paths, ", "),
                   "", "Name exactly one, as in: opgprof ./program"};
-    if (events.size() != 1)
+    if (events.size() > 1)
       throw error{"gprof takes one event, and the profile has several", "",
                   "Choose one with event:NAME."};
     return *candidates.begin()->second;
@@ -58,6 +65,32 @@ struct gprof_data {
     }
     for (const auto& stacks : {all, stored_arcs})
       for (const sample_view& each : stacks) add_arcs(each, owner, address_of);
+  }
+
+  /// Puts counted calls in place of the samples on the arcs into probed functions. Returns how many
+  /// came from other images, for which gprof has no arcs.
+  std::uint64_t use_counts(std::span<const call_group> calls, resolver& names, image_id owner,
+                           const address_finder& address_of) {
+    const catalog& known = names.names();
+    decltype(arcs) counted;
+    std::map<std::uint64_t, std::uint64_t> sizes;
+    std::uint64_t from_outside = 0;
+    for (const call_group& each : calls) {
+      const frame_id callee = known.leaf(each.stack);
+      const frame caller = known[known.leaf(known.caller(each.stack))];
+      const auto to = known[callee].image == owner ? address_of(known[callee]) : std::nullopt;
+      if (!to) continue;
+      sizes[*to] = names[names.holder_of(callee)].size;
+      samples.try_emplace(*to);  // gprof refuses a file without a histogram.
+      const auto from = caller.image == owner ? address_of(caller) : std::nullopt;
+      (from ? counted[{*from, *to}] : from_outside) += each.calls;
+    }
+    std::erase_if(arcs, [&](const auto& arc) {
+      auto after = sizes.upper_bound(arc.first.second);
+      return after != sizes.begin() && (--after, arc.first.second - after->first < after->second);
+    });
+    arcs.merge(counted);
+    return from_outside;
   }
 
  private:

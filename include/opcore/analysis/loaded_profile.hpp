@@ -40,6 +40,9 @@ class loaded_profile {
       for (const sample& each : catalog().arcs)
         if (chosen.keeps_arc({each, names_})) arcs_.emplace_back(each, names_);
     coverage_.emplace(samples_, names_, needs.stacks);
+    // A probed function need have no samples, and can still be asked for by name.
+    for (const call_group& each : catalog_access::calls(catalog()))
+      names_.holder_of(catalog().leaf(each.stack));
     unknown_symbols_ = chosen.symbols.check_included(names_);
   }
 
@@ -61,11 +64,13 @@ class loaded_profile {
   }
 
  private:
-  void check_specification(const specification& asked) const {
-    if (!asked.selects() || std::ranges::any_of(samples_, [&](const sample_view& each) {
-          return asked.keeps(each, each.image());
-        }))
-      return;
+  void check_specification(const specification& asked) {
+    const auto is_kept = [&](const sample_view& each) { return asked.keeps(each, each.image()); };
+    if (!asked.selects() || std::ranges::any_of(samples_, is_kept)) return;
+    for (const call_group& each : catalog_access::calls(catalog()))
+      if (catalog().event_count() != 0 &&
+          is_kept({{.stack = each.stack, .task = each.task}, names_}))
+        return;
     std::set<std::string_view> images;
     for (const sample_view& each : samples_) images.insert(base_name(each.image().path));
     const std::string hint =

@@ -66,6 +66,26 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
                    "A newer opcore may know them."});
 }
 
+inline void check_probes(const catalog& names, std::vector<notice>& out) {
+  const std::uint64_t hits = names.counted(counter::probe_hits);
+  const std::uint64_t lost = names.counted(counter::lost_probe_hits);
+  if (lost != 0)
+    out.push_back({fmt::format("{} probe hits ({:.2f}%) were lost, so counts of calls are lower "
+                               "bounds",
+                               lost, percent(lost, lost + hits)),
+                   "Probe functions that are called less often, or use a quieter machine."});
+  const std::uint64_t used =
+      std::max(names.counted(counter::cpu_time),
+               names.counted(counter::user_time) + names.counted(counter::kernel_time));
+  const std::uint64_t cost = std::min((hits + lost) * probe_hit_cost, used);
+  if (percent(cost, used) >= 10 && percent(cost, names.counted(counter::wall_time)) >= 1)
+    out.push_back(
+        {fmt::format("{} probe hits, at up to about {} us each, took up to {:.0f}% of the CPU "
+                     "time, which distorts the samples and the times of callers",
+                     hits + lost, probe_hit_cost / 1000, percent(cost, used)),
+         "Probe functions that are called less often, or record once more without --probe."});
+}
+
 /// Compares the CPU time that the kernel counted with the time that the samples stand for.
 inline void check_unsampled_time(const catalog& names, const std::map<event_id, tally>& recorded,
                                  std::vector<notice>& out) {
@@ -216,6 +236,7 @@ inline std::vector<notice> weaknesses(const catalog& names,
   }
   check_sample_count(names, shown, found);
   check_losses(names, samples, found);
+  check_probes(names, found);
   check_unsampled_time(names, recorded, found);
   if (names.event_count() != 0) check_idleness(names, found);
   check_names(names, shown, explain, found);

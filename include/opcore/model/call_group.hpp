@@ -4,6 +4,12 @@
 
 namespace opcore::detail {
 
+/// Nanoseconds that a thread loses at a probe, on a machine where traps are slow.
+inline constexpr std::uint64_t probe_hit_cost = 7000;
+
+/// The image of the frames that stand for USDT markers.
+inline constexpr const char* marker_image = "[marker]";
+
 /// Calls of one probed function, from one place in one thread, that took about equally long.
 struct call_group {
   stack_id stack{};  ///< The function's entry, or the marker, below its caller.
@@ -12,7 +18,8 @@ struct call_group {
   bool is_timed = false;    ///< False for calls whose end was not seen.
   std::uint64_t total = 0;  ///< Nanoseconds, as is `longest`.
   std::uint64_t longest = 0;
-  bool is_nested = false;  ///< Within a call of the same function, whose time includes theirs.
+  /// The part of `total` that was spent in further calls of the function, which have it too.
+  std::uint64_t recursive = 0;
 };
 
 }  // namespace opcore::detail

@@ -41,6 +41,9 @@ class go_table {
   go_table& operator=(const go_table&) = delete;
   ~go_table() = default;
 
+  /// Of the first function. Each of the others starts where the one before it ends.
+  [[nodiscard]] elf_address start() const { return start_of(0); }
+
   [[nodiscard]] std::optional<function> find(elf_address at) const try {
     if (at < start_of(0) || at >= start_of(count_)) return std::nullopt;
     std::size_t low = 0;

@@ -74,7 +74,8 @@ class counting_plan {
   }
 
   void settle(event_request& event) {
-    if (!sees_kernel_ && !event.user) throw refusal(EACCES, 1);
+    const bool is_tracepoint = event.encodings.front().attr.type == PERF_TYPE_TRACEPOINT;
+    if (!sees_kernel_ && (!event.user || is_tracepoint)) throw refusal(EACCES, 1);
     notes.insert(notes.end(), event.notes.begin(), event.notes.end());
     int cause = prepare(event);
     if (cause != 0 && event.may_use_clock) {

@@ -4,12 +4,13 @@
 #include <opcore/record/event_request.hpp>
 #include <opcore/record/legacy_events.hpp>
 #include <opcore/record/pmu_directory.hpp>
+#include <opcore/record/tracefs.hpp>
 #include <opcore/record/vendor_events.hpp>
 
 namespace opcore::detail {
 
 /// Finds what the kernel calls an event: among OProfile's names, the generic events, the PMUs in
-/// sysfs and the vendor's tables, in that order.
+/// sysfs, the vendor's tables and the tracepoints, in that order.
 class event_encoder {
  public:
   explicit event_encoder(pmu_directory pmus) : pmus_{std::move(pmus)} {}
@@ -30,7 +31,9 @@ class event_encoder {
       return encode_for_kernel(std::string{legacy->generic}, event);
     }
     if (!mask_name.empty())
-      return encode_vendor(name + ":" + mask_name, event) && apply_unit_mask(event);
+      return (encode_vendor(name + ":" + mask_name, event) ||
+              encode_tracepoint(name, mask_name, event)) &&
+             apply_unit_mask(event);
     if (encode_for_kernel(name, event)) return apply_unit_mask(event);
     // Many of the vendors' events have no default mask, and cannot be encoded without one.
     if (!mask.empty() && encode_vendor(name + ":" + mask, event)) return true;
@@ -63,6 +66,17 @@ class event_encoder {
       if (is_generic || event.unit_mask > 0xff) return false;
       attr.config = (attr.config & ~std::uint64_t{0xff00}) | event.unit_mask << 8U;
     }
+    return true;
+  }
+
+  static bool encode_tracepoint(const std::string& group, const std::string& name,
+                                event_request& event) {
+    const auto id = tracefs{}.id_of(group, name);
+    if (!id) return false;
+    perf_event_attr& attr = event.encodings.emplace_back().attr;
+    attr.type = PERF_TYPE_TRACEPOINT;
+    attr.config = *id;
+    if (event.period == 0) event.period = 1;
     return true;
   }
 

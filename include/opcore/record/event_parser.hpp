@@ -114,7 +114,26 @@ class event_parser {
     }
     if (event_request bare; encoder_.encode(name, "", bare))
       refuse(text, "takes no such unit mask", "Use 0. ");
-    refuse(name, "is not known on this machine", suggestion(name, encoder_.known_names()));
+    const std::string near = suggestion(name, encoder_.known_names());
+    if (!mask.empty()) refuse_tracepoint(name, mask, near);
+    refuse(name, "is not known on this machine", near);
+  }
+
+  /// Returns if `group` is known to be no group of tracepoints.
+  void refuse_tracepoint(const std::string& group, const std::string& name,
+                         const std::string& near) const {
+    const tracefs tracing;
+    if (!tracing)
+      refuse(group + ":" + name,
+             "is not known on this machine, or is a tracepoint, which needs root: " +
+                 tracing.obstacle(),
+             near + "For a tracepoint, run this with sudo. ");
+    if (const auto known = tracing.events_of(group); !known.empty())
+      throw error{
+          fmt::format("there is no tracepoint '{}:{}'", group, name), "",
+          suggestion(name, known) +
+              (known.size() <= 40 ? "The group has " + join(known, ", ") + "."
+                                  : "The folder events/" + group + " of tracefs lists them.")};
   }
 
   [[nodiscard]] std::uint64_t positive(std::string_view number, std::string_view text) const {

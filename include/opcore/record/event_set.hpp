@@ -79,6 +79,11 @@ class event_set {
     for (const opened& each : opened_) turn(each.handle, false);
   }
 
+  /// A probe that is merely disabled still traps.
+  void close_probes() {
+    std::erase_if(opened_, [](const opened& each) { return each.serves == purpose::probe; });
+  }
+
   [[nodiscard]] std::uint64_t cpu_time() const { return sum(purpose::mappings, 0); }
   /// A ring reports its losses only when there is room again, which at the end may be never.
   [[nodiscard]] std::uint64_t lost(purpose of) const { return sum(of, 1); }

@@ -14,7 +14,7 @@ inline std::uint64_t minimum_count(const perf_event_attr& attr) {
   const generic_event* known = generic_event_for(attr);
   const std::string_view name = known != nullptr ? std::string_view{known->name} : "";
   if (name.ends_with("-clock")) return shortest_clock_period;
-  if (attr.type == PERF_TYPE_SOFTWARE) return 1;
+  if (attr.type == PERF_TYPE_SOFTWARE || attr.type == PERF_TYPE_TRACEPOINT) return 1;
   return name == "cycles" || name == "ref-cycles" ? of_cycles : of_other_counters;
 }
 

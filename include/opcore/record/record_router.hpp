@@ -56,8 +56,7 @@ class record_router {
     auto& thread = tracker.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup);
     ++segment.names.counters[counter::probe_hits];
     probes_->hit(writer.probe, sampled, thread.owner->space,
-                 tracker.task_of(thread, thread.owner->app.value_or(image_id::unknown)),
-                 segment.names);
+                 tracker.task_of(thread, thread.owner->app.value_or(image_id::unknown)), segment);
   }
 
   event_set& events_;

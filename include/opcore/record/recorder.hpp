@@ -88,8 +88,8 @@ class recorder {
     if (wall_) wall_->advance(complete_until_);
     keep_chosen_images();
     for (const sample& each : segment_->builder.samples()) sample_count_ += each.count;
-    std::string chunks = segment_->flush(probes_ != nullptr ? probes_->take(has_stopped_)
-                                                            : std::vector<call_group>{});
+    std::string chunks =
+        segment_->flush(probes_ != nullptr ? probes_->take() : std::vector<call_group>{});
     // Waits and calls in progress refer to the catalog.
     if (has_stopped_ || wall_ || probes_ != nullptr || !segment_->is_full()) return chunks;
     return chunks + end_segment();
@@ -124,6 +124,8 @@ class recorder {
     if (wall_) wall_->finish(end);
     segment_->builder.finish();
     counters_.count_losses(segment_->names);
+    events_.close_probes();
+    if (probes_ != nullptr) probes_->finish(*segment_);
   }
 
   /// The chunks that make the recording whole so far.

@@ -109,7 +109,7 @@ class recording_run {
     probes_ = std::make_unique<probing>(options.probes, target_.from_exec ? 0 : target_.pid,
                                         options.command.empty() ? "" : options.command.front());
     for (const perf_event_attr& each : probes_->attributes()) plan_.add_probe(each);
-    plan_.notes.insert(plan_.notes.end(), probes_->notes.begin(), probes_->notes.end());
+    std::ranges::copy(probes_->notes(), std::back_inserter(plan_.notes));
   }
 
   [[nodiscard]] bool target_has_ended() const {

@@ -184,6 +184,9 @@ class sampling_plan {
     attr.sample_period = event.period != 0 ? event.period : event.frequency;
     // Asked for its period, a software event with a fixed one is sampled every time that it occurs.
     attr.sample_type |= PERF_SAMPLE_IP | (attr.freq != 0 ? std::uint64_t{PERF_SAMPLE_PERIOD} : 0);
+    // Some tracepoints add an amount, such as a time, and would be sampled once for each unit.
+    if (encoded.type == PERF_TYPE_TRACEPOINT && event.period == 1)
+      attr.sample_type |= PERF_SAMPLE_PERIOD;
     if (!options_.stacks && options_.whole_system && event.kernel) {
       attr.sample_type |= PERF_SAMPLE_CALLCHAIN;  // The kernel's part tells interrupts.
       attr.exclude_callchain_user = 1;
@@ -214,7 +217,8 @@ class sampling_plan {
   }
 
   void settle(event_request& event) {
-    if (!may_sample_kernel && !event.user) throw refusal(EACCES, 1);
+    const bool is_tracepoint = event.encodings.front().attr.type == PERF_TYPE_TRACEPOINT;
+    if (!may_sample_kernel && (!event.user || is_tracepoint)) throw refusal(EACCES, 1);
     event.kernel = event.kernel && may_sample_kernel;
     settle_rate(event);
     int cause = 0;

@@ -39,7 +39,7 @@ inline auto fields(owned_symbol& s) {
 }
 inline auto fields(code_load& l) { return std::tie(l.owner, l.time, l.address, l.size, l.name); }
 inline auto fields(call_group& g) {
-  return std::tie(g.stack, g.task, g.calls, g.is_timed, g.total, g.longest, g.is_nested);
+  return std::tie(g.stack, g.task, g.calls, g.is_timed, g.total, g.longest, g.recursive);
 }
 inline auto fields(counter_value& c) { return std::tie(c.name, c.value); }
 inline auto fields(notice& n) { return std::tie(n.text, n.remedy); }
