@@ -146,7 +146,7 @@ void conclude(const detail::recording_options& options, const std::string& path,
 
 }  // namespace
 
-int operf(const arguments& given) {
+int operf(const arguments& given) try {
   const detail::recording_options options = parse(given);
   detail::recording_run run{options};
   announce(run);
@@ -160,9 +160,8 @@ int operf(const arguments& given) {
                                   detail::printable(run.path())));
     if (detail::file::open_regular(run.path()))
       conclude(options, run.path(), ::isatty(STDERR_FILENO) != 0);
-  } catch (const detail::launch_error& failure) {
-    report(failure);
-    return failure.status;
+  } catch (const detail::launch_error&) {
+    throw;
   } catch (const error& failure) {
     status.clear();
     report(failure);
@@ -172,6 +171,9 @@ int operf(const arguments& given) {
   const int command_status = run.wait_for_command();
   run.share_interrupt();
   return has_failed && command_status == 0 ? 2 : command_status;
+} catch (const detail::launch_error& failure) {
+  report(failure);
+  return failure.status;
 }
 
 }  // namespace opcore::tools

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <opcore/base/pattern.hpp>
+#include <opcore/record/child_process.hpp>
 #include <opcore/record/mapped_files.hpp>
 
 namespace opcore::detail {
@@ -29,7 +30,9 @@ class probe_images {
   /// `pid` is a running process, or 0 for the `command` that is about to start.
   probe_images(pid_t pid, const std::string& command) : has_listed_{pid != 0} {
     if (pid == 0) {
-      program_ = open(behind_script(find_command(command)));
+      const std::string path = find_command(command);
+      if (!exists(path)) throw launch_error{command, ENOENT};
+      program_ = open(behind_script(path));
       return;
     }
     mapped_files files{search_};

@@ -27,7 +27,8 @@ class probing {
     std::vector<perf_event_attr> all;
     for (std::size_t i = 0; i < plan_.images.size(); ++i) {
       auto& attr = all.emplace_back(basic_attributes(PERF_TYPE_TRACEPOINT, definitions_->id_of(i)));
-      attr.sample_type = PERF_SAMPLE_REGS_USER | (is_x86 ? PERF_SAMPLE_STACK_USER : 0U);
+      attr.sample_type =
+          PERF_SAMPLE_REGS_USER | (is_x86 ? std::uint64_t{PERF_SAMPLE_STACK_USER} : 0);
       attr.sample_regs_user = 1UL << stack_pointer | 1UL << goroutine | (is_x86 ? 0 : 1UL << link);
       attr.sample_stack_user = is_x86 ? 8 : 0;
     }

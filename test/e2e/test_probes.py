@@ -1,0 +1,362 @@
+"""`operf --probe`: exact calls and latencies. Only files that the tests build are probed."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import need, need_root, need_x86_64, short
+
+
+def tracing(script, status=0):
+    """Runs a shell script in tracefs, which is mounted for it alone."""
+    top = "/sys/kernel/tracing"
+    script = f"{{ [ -d {top}/events ] || mount -t tracefs none {top}; }} && cd {top} && {script}"
+    done = subprocess.run([need("unshare"), "-m", "sh", "-c", script], capture_output=True, text=True)
+    assert status in (None, done.returncode), done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def uprobes():
+    need_root()
+    if not tracing("ls uprobe_events", status=None):
+        pytest.skip("this kernel or container offers no uprobes")
+
+
+@pytest.fixture
+def library(build):
+    return build("probed_library.c", "-DLIBRARY", "-shared", "-fPIC", "-Wl,-soname,libshelf.so.1")
+
+
+@pytest.fixture
+def shelf(sh, build, library):
+    """A program that finds the library beside itself, in a folder with an awkward name."""
+    folder = sh.folder / "a b:ü"
+    folder.mkdir()
+    shutil.copy(library, folder / "libshelf.so.1")
+    program = build("probed_library.c", "-Wl,--no-as-needed,-rpath,$ORIGIN", library)
+    return Path(shutil.copy(program, folder))
+
+
+def probe(shell, specifications, *command, **more):
+    return shell.record(*(f"--probe={each}" for each in specifications), *command, **more)
+
+
+def report(shell, *flags):
+    """Rows by function."""
+    text = shell.run("opreport", "--probes", "--format=json", *flags).stdout
+    return {short(row["symbol"]): row for row in json.loads(text)["rows"]}
+
+
+def calls(shell, *flags):
+    """Calls, and how many of them were timed, by function."""
+    return {name: (row["calls"], row["timed"]) for name, row in report(shell, *flags).items()}
+
+
+def callers(row):
+    return {short(each["symbol"]): each["calls"] for each in row["callers"]}
+
+
+def table(shell, *flags):
+    text = shell.run("opreport", "--probes", "--format=csv", *flags).stdout
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_calls_from_two_threads_are_counted_exactly(sh, build):
+    done = probe(sh, ["counted_leaf", "never_called"], build("probed.c"), "threads", 100_000)
+    assert "Probing 2 functions" in done.stderr and "7 us" in done.stderr
+    assert [(row["symbol"], row["calls"], row["timed"]) for row in table(sh)] == [
+        ("counted_leaf", "100000", "100000"),
+        ("never_called", "0", "0"),
+    ]
+    assert callers(report(sh)["counted_leaf"]) == {"first_caller": 60_000, "second_caller": 40_000}
+    assert sorted(row["calls"] for row in table(sh, "--group-by=tid")) == ["40000", "60000"]
+    assert calls(sh, "--where=caller=second*") == {"counted_leaf": (40_000, 40_000)}
+    assert calls(sh, "-i", "never_called") == {"never_called": (0, 0)}
+    text = sh.run("opreport", "--probes")
+    assert text.stdout.startswith("Exact counts; 200000 probe hits")
+    assert re.search(r"60000 +60000 .* first_caller", text.stdout) and "####" in text.stdout
+    assert "distorts calls as short as those of counted_leaf" in text.stderr
+    assert "distorts the samples" in sh.run("opreport").stderr
+
+
+def test_latencies_are_those_that_the_caller_measures(sh, build):
+    seen = [int(n) for n in probe(sh, ["timed_nap"], build("probed.c"), "naps", 41).stdout.split()]
+    row = report(sh)["timed_nap"]
+    assert row["calls"] == row["timed"] == sum(band["calls"] for band in row["histogram"]) == 41
+    assert 10e6 <= row["p50_ns"] <= 1.032 * statistics.median(seen)
+    assert 80e6 <= row["p99_ns"] == row["max_ns"] <= max(seen)
+    assert 480e6 <= row["total_ns"] <= sum(seen)
+    assert row["mean_ns"] == row["total_ns"] // 41
+    assert row["histogram"][0]["from_ns"] <= row["p50_ns"]
+    assert row["histogram"][-1]["from_ns"] <= row["max_ns"] < row["histogram"][-1]["below_ns"]
+    assert "distorts" not in sh.run("opreport", "--probes").stderr
+
+
+def test_recursion_counts_each_call_and_its_time_once(sh, build):
+    elapsed = int(probe(sh, ["descend"], build("probed.c"), "recursion", 5).stdout)
+    row = report(sh)["descend"]
+    assert (row["calls"], row["timed"], callers(row)["descend"]) == (50, 50, 45)
+    assert 50e6 <= row["total_ns"] <= elapsed and row["mean_ns"] >= 10e6
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_tail_call_is_part_of_the_call(sh, build, compiler):
+    probe(sh, ["tail_*", "timed_nap"], build("probed.c", compiler=compiler), "tail_calls", 6)
+    rows = report(sh)
+    for name in ("tail_within", "tail_to_library", "tail_through_pointer"):
+        assert (rows[name]["calls"], rows[name]["timed"]) == (6, 6) and rows[name]["p50_ns"] >= 5e6
+    assert callers(rows["timed_nap"]) == {"tail_within": 6, "tail_through_pointer": 6}
+    assert callers(rows["tail_even"]) == {"tail_calls": 6, "tail_odd": 24}
+    assert (rows["tail_odd"]["timed"], callers(rows["tail_odd"])) == (30, {"tail_even": 30})
+    assert (rows["tail_unseen"]["calls"], rows["tail_unseen"]["total_ns"]) == (6, None)
+    assert "tail_unseen are counted but not timed" in sh.run("opreport", "--probes").stderr
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_exceptions_pass_through_probed_functions(sh, build, compiler):
+    program = build("probed_throw.cpp", compiler=compiler)
+    done = probe(sh, ["shop::*"], program, status=7)
+    assert done.stdout == sh.run(program, status=7).stdout
+    found = calls(sh)
+    assert found["shop::thrower"] == found["shop::passes_on"] == (300, 200)
+    assert found["shop::catcher"] == (300, 300)
+    assert "inlined are not counted, and there are some of shop::tripled(int)\n" in done.stderr
+
+
+def test_cpp_functions_go_by_the_names_that_people_write(sh, build):
+    program = build("probed_throw.cpp")
+    names = ["shop::doubled", "shop::label", "shop::catcher(int)", "_ZN4shop7throwerEi"]
+    probe(sh, names, program, status=7)
+    assert [row["calls"] for row in table(sh)] == ["300"] * 5
+    assert "Did you mean 'shop::catcher'?" in probe(sh, ["catcher"], program, status=1).stderr
+
+
+def test_longjmp_and_coroutines_do_not_mispair_calls(sh, build):
+    probe(sh, ["may_jump_out"], build("probed.c"), "jumps", 20)
+    assert calls(sh) == {"may_jump_out": (20, 10)}
+    probe(sh, ["switch_from"], build("probed.c"), "coroutines", 20)
+    assert calls(sh) == {"switch_from": (40, 39)}
+
+
+def test_forked_processes_are_counted(sh, build):
+    probe(sh, ["counted_leaf"], build("probed.c"), "forks", 101)
+    assert calls(sh) == {"counted_leaf": (21 * 101, 21 * 101)}
+    assert len(table(sh, "--group-by=pid")) == 8
+
+
+@pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",)], ids=["plain", "stripped"])
+def test_go_survives_and_is_counted_though_its_stacks_move(sh, build, flags):
+    program = build("probed_goroutines.go", *flags)
+    done = probe(sh, ["main.climb", "main.fail", "main.survive"], program)
+    assert done.stdout == sh.run(program).stdout
+    assert calls(sh) == {"main.climb": (1600, 1600), "main.fail": (8, 0), "main.survive": (8, 8)}
+    assert report(sh)["main.climb"]["p50_ns"] >= 10e6
+
+
+def test_handwritten_code_is_counted_and_left_intact(sh, build):
+    need_x86_64()
+    program = build("probed_assembly.c")
+    done = probe(sh, ["odd_*", "trap_at_once"], program)
+    assert done.stdout == sh.run(program).stdout
+    assert "cannot probe the first instruction: trap_at_once" in done.stderr
+    names = ("loop", "empty", "atomic", "table", "holder", "reader")
+    assert calls(sh) == {f"odd_{name}": (50, 50) for name in names} | {"odd_loop_and_leave": (50, 0)}
+
+
+def test_every_function_of_a_static_program_can_be_probed(sh, build):
+    program = build("probed.c", "-static")
+    assert probe(sh, ["*"], program, "library").stdout == sh.run(program, "library").stdout
+    found = calls(sh)
+    assert len(found) > 500
+    assert (found["main"], found["qsort"], found["strtod"]) == ((1, 1), (1, 1), (64, 64))
+
+
+@pytest.mark.parametrize("image", ["", "libshelf:", "libshelf.so.1:", "libsh*:"])
+def test_functions_are_found_in_libraries(sh, shelf, image):
+    probe(sh, [image + "shelf_[fr]e*"], shelf)
+    assert calls(sh) == {"shelf_fetch": (40, 40), "shelf_rest": (1, 1)}
+    row = report(sh)["shelf_rest"]
+    assert row["image"].endswith("/libshelf.so.1") and callers(row) == {"main": 1}
+    assert row["total_ns"] >= 2e6
+
+
+def test_a_path_names_what_is_loaded_or_run_later(sh, build, library):
+    done = probe(sh, [f"{library}:shelf_fetch_alias"], build("probed_library.c"), library)
+    assert "shelf_fetch_alias as shelf_fetch" in done.stderr
+    assert calls(sh) == {"shelf_fetch": (40, 40)}
+    program = build("probed.c")
+    script = f"{program} threads 5; {program} threads 10"
+    done = probe(sh, [f"{program}:counted_leaf", f"{library}:shelf_rest"], "sh", "-c", script)
+    assert calls(sh) == {"counted_leaf": (15, 15)}
+    assert f"{library} was probed, but never loaded" in done.stderr
+
+
+def test_markers_are_counted_and_their_semaphores_raised(sh, shelf):
+    assert probe(sh, ["usdt:libshelf:shelf:opened"], shelf).stdout == "0\n"
+    assert calls(sh) == {"shelf:opened": (40, 0)}
+    assert probe(sh, ["shelf:*", "shelf_fetch"], shelf).stdout == "40\n"
+    assert calls(sh) == {"shelf:opened": (40, 0), "shelf:guarded": (20, 0), "shelf_fetch": (40, 40)}
+    row = report(sh)["shelf:guarded"]
+    assert callers(row) == {"shelf_fetch": 20} and row["image"].endswith("/libshelf.so.1")
+    assert "not timed" not in sh.run("opreport", "--probes").stderr
+
+
+def test_lost_hits_make_counts_lower_bounds(sh, build):
+    # One CPU's buffer is enough to fill.
+    program = build("probed.c")
+    done = probe(sh, [f"{program}:counted_leaf"], need("taskset"), "-c", 0, program, "flood", 120_000)
+    assert "counts of calls are lower bounds" in done.stderr
+    assert sh.run("opreport", "--probes").stdout.startswith("Counts are lower bounds")
+    assert 0 < calls(sh)["counted_leaf"][0] < 120_000
+    stats = sh.stats()
+    assert int(stats["probe_hits"]) + int(stats["lost_probe_hits"]) == 240_000
+
+
+def test_gprof_shows_the_counts(sh, build):
+    program = build("probed.c")
+    probe(sh, ["counted_leaf", "*_caller"], program, "threads", 1000)
+    assert "2 counted calls came from other binaries" in sh.run("opgprof", program).stderr
+    graph = sh.run(need("gprof"), "-b", "-q", program, "gmon.out").stdout
+    assert re.search(r"600/1000 +first_caller", graph), graph
+    assert re.search(r"400/1000 +second_caller", graph)
+
+
+def test_counts_survive_appending_merging_and_converting(sh, build):
+    for flags in ([], ["--append", "--wall"]):
+        probe(sh, ["counted_leaf"], *flags, build("probed.c"), "threads", 50)
+    sh.run("opimport", "oprofile_data", "-o", "copy.opcore")
+    assert calls(sh, "--input=copy.opcore") == {"counted_leaf": (100, 100)}
+    assert calls(sh, "--input=copy.opcore", "--input=oprofile_data") == {"counted_leaf": (200, 200)}
+
+
+class Cued:
+    """A running program that makes 100 calls when it is asked to."""
+
+    def __init__(self, shell, program):
+        self.shell = shell
+        self.process = shell.start(
+            program, "on_cue", 100, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        self.unprobed = self.first_byte()
+
+    def first_byte(self):
+        print(file=self.process.stdin, flush=True)
+        return self.process.stdout.readline()
+
+    def attach(self, *flags):
+        recorder = self.shell.start("operf", "--probe=counted_leaf", "-p", self.process.pid, *flags)
+        assert any("Profiler started" in line for line in recorder.stderr)
+        return recorder
+
+
+def groups_of(recorder):
+    """The groups in the kernel's list whose byte the recorder has locked."""
+    text = "".join(path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+    return {f"opcore_{int(byte):012x}" for byte in re.findall(r"OFDLCK .* (\d+)\n", text)}
+
+
+def defined_groups():
+    return set(re.findall(r"^p:(\w+)/", tracing("cat uprobe_events"), re.MULTILINE))
+
+
+def test_attaching_probes_one_process_even_if_its_file_is_gone(sh, build):
+    program = Path(shutil.copy(build("probed.c"), sh.folder))
+    target, bystander = Cued(sh, program), Cued(sh, program)
+    program.unlink()
+    recorder = target.attach()
+    (group,) = groups_of(recorder)
+    assert target.first_byte() != target.unprobed == bystander.first_byte()
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
+    assert target.first_byte() == target.unprobed and group not in defined_groups()
+    assert calls(sh) == {"counted_leaf": (100, 100)}
+
+
+def test_probes_are_gone_when_the_command_outlives_the_recording(sh, build):
+    command = [build("probed.c"), "on_cue"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    recorder = sh.start("operf", "--probe=counted_leaf", "--duration=100ms", *command, **pipes)
+    assert any("Waiting for the command" in line for line in recorder.stderr)
+    assert recorder.communicate("\n")[0] == sh.run(*command, input="\n").stdout
+
+
+def test_a_killed_recorder_leaves_nothing_armed_and_the_next_one_tidies_up(sh, build):
+    program = build("probed.c")
+    victim, other = Cued(sh, program), Cued(sh, program)
+    killed, living = victim.attach("-o", "killed"), other.attach("-o", "living")
+    (stale,), (in_use,) = groups_of(killed), groups_of(living)
+    foreign = {f"{name}{killed.pid}" for name in ("opcore_", "opcore_test_", "other")}
+    try:
+        for group in foreign:
+            tracing(f"echo 'p:{group}/image0 {program}:0x0' >> uprobe_events")
+        assert victim.first_byte() != victim.unprobed and stale in defined_groups()
+        killed.kill()
+        killed.wait()
+        assert victim.first_byte() == victim.unprobed
+        probe(sh, ["counted_leaf"], program, "threads")
+        assert defined_groups() & {stale, in_use, *foreign} == {in_use, *foreign}
+    finally:
+        for group in foreign:
+            tracing(f"echo '-:{group}/image0' >> uprobe_events", status=None)
+        other.first_byte()
+        living.terminate()
+        living.wait()
+    assert calls(sh, "--input=living") == {"counted_leaf": (100, 100)}
+
+
+def test_the_missing_privilege_is_named(sh, nobody, build):
+    done = probe(nobody, ["counted_leaf"], build("probed.c"), "naps", status=1)
+    assert "--probe needs root" in done.stderr and "tracefs" in done.stderr and not done.stdout
+    done = nobody.record("-e", "sched:sched_switch", "true", status=1)
+    assert "tracepoint, which needs root" in done.stderr
+    if not Path("/sys/kernel/tracing/events").exists():
+        without = [need("setpriv"), "--bounding-set=-sys_admin", sh.tools / "operf"]
+        done = sh.run(*without, "--probe=counted_leaf", build("probed.c"), status=1)
+        assert "CAP_SYS_ADMIN" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--probe=shelf_fetsh"], "Did you mean 'shelf_fetch'?"),
+        (["--probe=shelf:openend"], "Did you mean 'opened'?"),
+        (["--probe=libshelf:main"], "no function or marker matches 'libshelf:main'"),
+        (["--probe=libnone:shelf_fetch"], "no image or provider of markers is called 'libnone'"),
+        (["--probe=shelf_indirect"], "the loader picks"),
+        (["--probe=sched:sched_switch"], "operf -e sched:sched_switch"),
+        (["--probe=libshelf:"], "is not a probe"),
+        (["--probe", ""], "is not a probe"),
+        (["--probe=shelf_fetch", "--cpus=0"], "Leave out"),
+        (["-e", "sched:sched_swich"], "Did you mean 'sched_switch'?"),
+    ],
+)
+def test_a_bad_probe_is_explained_and_nothing_runs(sh, shelf, flags, message):
+    done = sh.record(*flags, shelf, status=1)
+    assert message in done.stderr and not done.stdout
+
+
+def test_reports_refuse_what_calls_do_not_have(sh, build):
+    sh.record(build("probed.c"))
+    assert "no probed calls" in sh.run("opreport", "--probes", status=1).stderr
+    probe(sh, ["counted_leaf"], build("probed.c"), "threads")
+    assert "have no 'cpu'" in sh.run("opreport", "--probes", "--group-by=cpu", status=1).stderr
+    assert probe(sh, ["counted_leaf"], "./absent", status=127).stderr.count("not found") == 1
+
+
+def test_a_tracepoint_is_an_event_with_stacks(sh, build):
+    event = "syscalls:sys_enter_clock_nanosleep"
+    if not tracing(f"ls events/{event.replace(':', '/')}", status=None):
+        pytest.skip("this kernel has no tracepoints on system calls")
+    command = [build("probed.c"), "recursion", 12]
+    sh.record("-e", f"{event},sched:sched_switch", *command)
+    found = sh.counts("event", "--where=stack=descend")
+    assert found[event] == 12 and found["sched:sched_switch"] >= 12
+    assert re.search(rf"{event} +12 ", sh.run("ocount", "-e", event, *command).stdout)
