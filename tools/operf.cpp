@@ -70,7 +70,8 @@ detail::recording_options parse(const arguments& given) {
       "Record one container or service, as --system-wide does");
   flags.flag("--wall", options.sampling.wall, "Record the time that threads spend waiting, too");
   flags.repeated("--probe", "SPEC", options.probes.specifications,
-                 "Count and time each call of these functions (repeatable; needs root)");
+                 "Count and time each call of [IMAGE:]FUNCTION, a glob, or a USDT marker "
+                 "PROVIDER:NAME (repeatable; needs root)");
   flags.option(
       "-k,--vmlinux", "FILE",
       [&](const std::string& path) { options.target.vmlinux = detail::checked_vmlinux(path); },

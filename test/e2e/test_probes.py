@@ -84,7 +84,8 @@ def test_calls_from_two_threads_are_counted_exactly(sh, build):
     assert text.stdout.startswith("Exact counts; 200000 probe hits")
     assert re.search(r"60000 +60000 .* first_caller", text.stdout) and "####" in text.stdout
     assert "distorts calls as short as those of counted_leaf" in text.stderr
-    assert "distorts the samples" in sh.run("opreport").stderr
+    told = sh.run("opreport").stderr
+    assert "distorts the samples" in told and "[uprobes]" not in told
 
 
 def test_latencies_are_those_that_the_caller_measures(sh, build):
@@ -148,7 +149,11 @@ def test_longjmp_and_coroutines_do_not_mispair_calls(sh, build):
 
 def test_forked_processes_are_counted(sh, build):
     probe(sh, ["counted_leaf"], build("probed.c"), "forks", 101)
-    assert calls(sh) == {"counted_leaf": (21 * 101, 21 * 101)}
+    counted, timed = calls(sh)["counted_leaf"]
+    if "unguarded_forks" in sh.stats():  # Before Linux 6.12.
+        assert counted <= 21 * 101 and "lower bounds" in sh.run("opreport", "--probes").stdout
+    else:
+        assert counted == timed == 21 * 101
     assert len(table(sh, "--group-by=pid")) == 8
 
 

@@ -106,7 +106,7 @@ class call_summary {
           return of.timed != 0 && of.percentile(50) < 10 * probe_hit_cost;
         });
         !brief.empty())
-      found.push_back({fmt::format("each time includes one probe hit of up to about {} us, which "
+      found.push_back({fmt::format("each time includes one probe hit of about {} us, which "
                                    "distorts calls as short as those of {}",
                                    probe_hit_cost / 1000, brief),
                        "That does not affect the counts. For the time, record without --probe."});

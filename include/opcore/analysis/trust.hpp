@@ -66,23 +66,35 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
                    "A newer opcore may know them."});
 }
 
+/// Whether every probed call of the recording is in its counts.
+inline bool has_exact_calls(const catalog& names) {
+  return names.info.finished != 0 && names.counted(counter::lost_probe_hits) == 0 &&
+         names.counted(counter::unguarded_forks) == 0 &&
+         names.counted(counter::damaged_records) == 0;
+}
+
 inline void check_probes(const catalog& names, std::vector<notice>& out) {
-  const std::uint64_t hits = names.counted(counter::probe_hits);
   const std::uint64_t lost = names.counted(counter::lost_probe_hits);
+  const std::uint64_t hits = names.counted(counter::probe_hits) + lost;
   if (lost != 0)
-    out.push_back({fmt::format("{} probe hits ({:.2f}%) were lost, so counts of calls are lower "
-                               "bounds",
-                               lost, percent(lost, lost + hits)),
-                   "Probe functions that are called less often, or use a quieter machine."});
+    out.push_back(
+        {fmt::format("{} probe hits ({:.2f}%) were lost, so counts of calls are lower bounds", lost,
+                     percent(lost, hits)),
+         "Probe functions that are called less often, or use a quieter machine."});
+  if (const auto forks = names.counted(counter::unguarded_forks))
+    out.push_back({fmt::format("the kernel may have dropped the probes of {} forked processes, so "
+                               "counts of calls are lower bounds",
+                               forks),
+                   "Start the forking program directly, or record on Linux 6.12 or later."});
   const std::uint64_t used =
       std::max(names.counted(counter::cpu_time),
                names.counted(counter::user_time) + names.counted(counter::kernel_time));
-  const std::uint64_t cost = std::min((hits + lost) * probe_hit_cost, used);
+  const std::uint64_t cost = std::min(hits * probe_hit_cost, used);
   if (percent(cost, used) >= 10 && percent(cost, names.counted(counter::wall_time)) >= 1)
     out.push_back(
-        {fmt::format("{} probe hits, at up to about {} us each, took up to {:.0f}% of the CPU "
-                     "time, which distorts the samples and the times of callers",
-                     hits + lost, probe_hit_cost / 1000, percent(cost, used)),
+        {fmt::format("{} probe hits at about {} us each make roughly {:.0f}% of the CPU time, "
+                     "which distorts the samples and the times of callers",
+                     hits, probe_hit_cost / 1000, percent(cost, used)),
          "Probe functions that are called less often, or record once more without --probe."});
 }
 

@@ -4,7 +4,7 @@
 
 namespace opcore::detail {
 
-/// Nanoseconds that a thread loses at a probe, on a machine where traps are slow.
+/// Nanoseconds that a thread loses at a probe, roughly, in a virtual machine.
 inline constexpr std::uint64_t probe_hit_cost = 7000;
 
 /// The image of the frames that stand for USDT markers.

@@ -39,10 +39,9 @@ class call_summary_writer {
 
   void text(const catalog& names) {
     if (style_.header)
-      out_.print(
-          "{}; {} probe hits, at up to about {} us each\n",
-          names.counted(counter::lost_probe_hits) == 0 ? "Exact counts" : "Counts are lower bounds",
-          names.counted(counter::probe_hits), probe_hit_cost / 1000);
+      out_.print("{}; {} probe hits, at about {} us each\n",
+                 has_exact_calls(names) ? "Exact counts" : "Counts are lower bounds",
+                 names.counted(counter::probe_hits), probe_hit_cost / 1000);
     grid table = timing_grid(true);
     for (const std::string& each : keys_) table.columns.push_back({each});
     table.columns.insert(table.columns.end(), {{"image", grid::kind::path}, {"symbol"}});
@@ -73,7 +72,7 @@ class call_summary_writer {
 
   void as_json(const catalog& names, const std::vector<notice>& warnings) {
     json all = json_head(names, warnings);
-    all["exact"] = names.counted(counter::lost_probe_hits) == 0;
+    all["exact"] = has_exact_calls(names);
     all["rows"] = json::array();
     for (const row* each : rows_) all["rows"].push_back(object_of(*each));
     out_.print("{}\n", all.dump(2));

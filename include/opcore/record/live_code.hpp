@@ -67,6 +67,9 @@ class live_code {
   void on_mapped(image_id id, const mapping_record& mapped) {
     if (identified_) hold(id, std::exchange(identified_, nullptr));
     if (catalog_[id].kind == image_kind::anonymous) jit_.watch(id);
+    // The kernel runs a copy of each probed instruction there.
+    if (mapped.path == "[uprobes]")
+      add_name(id, {.name = "[probed instruction]", .start = mapped.offset, .size = mapped.length});
     if (!jit_files::is_dump(mapped.path)) return;
     file dump = file::open_regular(proc_path(mapped.pid, "root") + mapped.path);
     if (!dump) dump = file::open_regular(mapped.path);

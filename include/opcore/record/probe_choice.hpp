@@ -128,8 +128,7 @@ class probe_choice {
         visit(each.start, unversioned(each.name), false);
     if (const go_table* go = code.go())
       for (auto each = go->find(go->start()); each; each = go->find(each->end))
-        if (!seen.contains(each->start) && !each->name.starts_with("go:"))
-          visit(each->start, each->name, false);
+        if (!seen.contains(each->start)) visit(each->start, each->name, false);
   }
 
   bool add_functions(probe_image* image, const std::string& pattern) {
@@ -137,6 +136,7 @@ class probe_choice {
     for_each_function(*image->code, [&](elf_address at, std::string_view name, bool is_indirect) {
       // A function's cold part is jumped to, and never called.
       if (name.ends_with(".cold") || name.find(".cold.") != std::string_view::npos) return;
+      if (name.starts_with("go:")) return;  // Go's linker puts data among the code.
       const std::string full = demangle(name);
       const std::string bare = bare_function_name(full);
       const bool is_instance = bare.ends_with('>') && bare.starts_with(pattern + "<");

@@ -27,9 +27,9 @@ struct probe_image {
 /// The program that is to be probed, its libraries, and any other files that the user names.
 class probe_images {
  public:
-  /// `pid` is a running process, or 0 for the `command` that is about to start.
-  probe_images(pid_t pid, const std::string& command) : has_listed_{pid != 0} {
-    if (pid == 0) {
+  /// Of the `command` that is about to start or, if that is empty, of a running process.
+  probe_images(pid_t pid, const std::string& command) : has_listed_{command.empty()} {
+    if (!command.empty()) {
       const std::string path = find_command(command);
       if (!exists(path)) throw launch_error{command, ENOENT};
       program_ = open(behind_script(path));
@@ -43,7 +43,8 @@ class probe_images {
         const auto* opened = each.path.starts_with('/') ? files.open(each) : nullptr;
         if (opened == nullptr || !opened->code) continue;
         probe_image* added = keep({each.path, each.path, opened->code});
-        each.path == executable.path ? void(program_ = added) : libraries_.push_back(added);
+        if (each.path == executable.path) program_ = added;
+        if (added != program_) libraries_.push_back(added);
       }
       if (program_ != nullptr) return;  // A main thread that has exited shows no mappings.
     }

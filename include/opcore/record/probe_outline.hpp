@@ -72,8 +72,8 @@ class probe_outline {
     }
     bodies_.insert(holder);
     for (; next != nullptr && seen_.insert(next->at).second; next = holder->find(next->end)) {
-      if (next->is_return)
-        next->takes_probe ? void(returns.insert(next->at)) : void(escapes = true);
+      if (next->is_return && next->takes_probe) returns.insert(next->at);
+      if (next->is_return && !next->takes_probe) escapes = true;
       if (next->flow == control_flow::stop) return;
       if (next->flow == control_flow::next) continue;
       if (next->flow == control_flow::call || !next->target) follow_hidden_paths(*holder);

@@ -14,15 +14,18 @@ struct probe_options {
 /// The probes of one recording: defines them, and turns their hits into calls.
 class probing {
  public:
-  /// `pid` is a running process, or 0 for the `command` that is about to start.
+  /// `pid` is about to run `command`, or is running already if that is empty.
   probing(const probe_options& options, pid_t pid, const std::string& command)
-      : images_{pid, command}, plan_{choose(options), images_.program(), options.decode} {
+      : pid_{pid},
+        images_{pid, command},
+        plan_{choose(options), images_.program(), options.decode} {
     for (std::size_t i = 0; i < plan_.images.size(); ++i)
       for (const auto& [at, site] : plan_.images[i].sites)
         definitions_->add(i, plan_.images[i].image->code->elf().source(), at, site.semaphore);
   }
 
-  /// One event for each image. The recorder adds the id, thread, time and CPU to `sample_type`.
+  /// One event for each image, then the guard. The recorder adds the id, thread, time and CPU to
+  /// `sample_type`.
   [[nodiscard]] std::vector<perf_event_attr> attributes() const {
     std::vector<perf_event_attr> all;
     for (std::size_t i = 0; i < plan_.images.size(); ++i) {
@@ -32,6 +35,7 @@ class probing {
       attr.sample_regs_user = 1UL << stack_pointer | 1UL << goroutine | (is_x86 ? 0 : 1UL << link);
       attr.sample_stack_user = is_x86 ? 8 : 0;
     }
+    all.push_back(guard_);
     return all;
   }
 
@@ -43,7 +47,7 @@ class probing {
          {std::pair{functions, "function"}, {std::ssize(plan_.subjects) - functions, "marker"}})
       if (count != 0) parts.push_back(fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"));
     std::vector<std::string> all = plan_.notes;
-    all.push_back(fmt::format("Probing {}. A hit costs up to about {} us, and a call takes two",
+    all.push_back(fmt::format("Probing {}. A hit costs about {} us, and a call takes two",
                               join(parts, " and "), probe_hit_cost / 1000));
     return all;
   }
@@ -67,6 +71,11 @@ class probing {
     if (site->enters != nullptr) find_caller(made, space);
     calls_.add(*site, made, names);
     if (site->marks != nullptr) calls_.count(stack_of(*site->marks, place->image, segment), task);
+  }
+
+  void note_new_process(pid_t parent, catalog& names) const {
+    if (guard_.sample_type == 0 && (guard_.inherit_thread == 0 || parent != pid_))
+      ++names.counters[counter::unguarded_forks];
   }
 
   /// The calls that have ended since the last time.
@@ -97,6 +106,21 @@ class probing {
   static constexpr unsigned stack_pointer = is_x86 ? 7 : 31;
   static constexpr unsigned goroutine = is_x86 ? 22 : 28;
   static constexpr unsigned link = 30;
+
+  /// At a switch between two tasks whose events are all inherited, the kernel swaps the events to
+  /// save time. When one of the tasks exits, it then disarms the other's process. This idle event
+  /// prevents that: everywhere since Linux 6.12, and since 5.13 for the first process's children.
+  static perf_event_attr choose_guard() {
+    perf_event_attr idle = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    idle.inherit = 1;
+    perf_event_attr read_by_thread = idle;
+    read_by_thread.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    perf_event_attr kept_from_children = idle;
+    kept_from_children.inherit_thread = 1;
+    for (const perf_event_attr& each : {read_by_thread, kept_from_children})
+      if (open_event(each, 0, -1)) return each;
+    return idle;
+  }
 
   probe_choice choose(const probe_options& options) {
     probe_choice choice{images_};
@@ -160,6 +184,8 @@ class probing {
   }
 
   std::optional<probe_definitions> definitions_{std::in_place};  // First: it checks the privileges.
+  pid_t pid_;
+  perf_event_attr guard_ = choose_guard();
   probe_images images_;
   probe_plan plan_;
   call_tracker calls_;

@@ -106,7 +106,7 @@ class recording_run {
   }
 
   void add_probes(const recording_options& options) {
-    probes_ = std::make_unique<probing>(options.probes, target_.from_exec ? 0 : target_.pid,
+    probes_ = std::make_unique<probing>(options.probes, target_.pid,
                                         options.command.empty() ? "" : options.command.front());
     for (const perf_event_attr& each : probes_->attributes()) plan_.add_probe(each);
     std::ranges::copy(probes_->notes(), std::back_inserter(plan_.notes));

@@ -64,6 +64,7 @@ class sampling_plan {
     attr.sample_type |= wanted.sample_type | PERF_SAMPLE_IP;
     attr.sample_regs_user = wanted.sample_regs_user;
     attr.sample_stack_user = wanted.sample_stack_user;
+    attr.inherit_thread = wanted.inherit_thread;
     attr.exclude_kernel = 0;
   }
 
