@@ -134,7 +134,7 @@ def test_exceptions_pass_through_probed_functions(sh, build, compiler):
 
 def test_cpp_functions_go_by_the_names_that_people_write(sh, build):
     program = build("probed_throw.cpp")
-    names = ["shop::doubled", "shop::label", "shop::catcher(int)", "_ZN4shop7throwerEi"]
+    names = ["shop::doubled", "shop::label", "shop::catcher(int)", "_ZN4shop7thr*"]
     probe(sh, names, program, status=7)
     assert [row["calls"] for row in table(sh)] == ["300"] * 5
     assert "Did you mean 'shop::catcher'?" in probe(sh, ["catcher"], program, status=1).stderr

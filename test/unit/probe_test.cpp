@@ -70,7 +70,7 @@ TEST_CASE("A function's bare name has no return type, parameters or suffixes") {
            {"a::f(int, void (*)(int)) const [clone .isra.0]", "a::f"},
            {"a::name[abi:cxx11]()", "a::name"},
            {"std::pair<int, int> a::g<unsigned int>(int)", "a::g<unsigned int>"},
-           {"void (anonymous namespace)::h<int>()", "(anonymous namespace)::h<int>"},
+           {"void (anonymous namespace)::h<int>()", "h<int>"},
            {"a::operator()(int)", "a::operator()"},
            {"operator new(unsigned long)", "operator new"},
            {"main.(*server).Serve", "main.(*server).Serve"},

@@ -40,7 +40,9 @@ NOINLINE T doubled(T value) {
   return value + value;
 }
 
+namespace {
 NOINLINE std::string label(int i) { return std::to_string(i); }
+}  // namespace
 
 // It is inlined into main, and called through a pointer as well.
 int tripled(int i) { return 3 * i; }

@@ -22,13 +22,16 @@ inline std::vector<std::string> split_probe(std::string_view text) {
   return parts;
 }
 
-/// A function's name as people type it: without return type, parameters, ABI tag, or the suffix
-/// that gcc gives to a specialised copy.
+/// A function's name as people type it: without return type, parameters, ABI tag, anonymous
+/// namespace, or the suffix that a compiler gives to a specialised copy.
 inline std::string bare_function_name(std::string name) {
   for (const char* suffix : {" [clone ", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm."})
     name.resize(std::min(name.size(), name.find(suffix)));
   for (std::size_t at = 0; (at = name.find("[abi:")) != std::string::npos;)
     name.erase(at, std::min(name.find(']', at), name.size()) - at + 1);
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(unnamed)) != std::string::npos;)
+    name.erase(at, unnamed.size());
   // The position of the bracket that the one at `end` closes.
   const auto opening = [&](std::size_t end, char open) {
     int depth = 0;
@@ -131,6 +134,16 @@ class probe_choice {
         if (!seen.contains(each->start)) visit(each->start, each->name, false);
   }
 
+  /// A glob sees parameters only if it has some, so that `*parse*` does not match by a type.
+  static bool means(const std::string& pattern, const std::string& mangled, const std::string& full,
+                    const std::string& bare) {
+    if (pattern == mangled || pattern == full) return true;
+    if (pattern.starts_with("_Z") || pattern.starts_with("_R")) return matches(pattern, mangled);
+    if (pattern.find('(') != std::string::npos && matches(pattern, full)) return true;
+    if (full.starts_with(pattern + "(")) return true;
+    return matches(pattern, bare) || (bare.ends_with('>') && bare.starts_with(pattern + "<"));
+  }
+
   bool add_functions(probe_image* image, const std::string& pattern) {
     bool found = false;
     for_each_function(*image->code, [&](elf_address at, std::string_view name, bool is_indirect) {
@@ -139,9 +152,7 @@ class probe_choice {
       if (name.starts_with("go:")) return;  // Go's linker puts data among the code.
       const std::string full = demangle(name);
       const std::string bare = bare_function_name(full);
-      const bool is_instance = bare.ends_with('>') && bare.starts_with(pattern + "<");
-      if (pattern != name && pattern != full && !is_instance && !matches(pattern, bare) &&
-          !(pattern.find('(') != std::string::npos && matches(pattern, full))) {
+      if (!means(pattern, std::string{name}, full, bare)) {
         if (bare.size() <= pattern.size() + 4 || bare.ends_with("::" + pattern))
           near_names_.insert(bare);
       } else if (is_indirect) {
