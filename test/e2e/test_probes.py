@@ -18,7 +18,9 @@ def tracing(script, status=0):
     """Runs a shell script in tracefs, which is mounted for it alone."""
     top = "/sys/kernel/tracing"
     script = f"{{ [ -d {top}/events ] || mount -t tracefs none {top}; }} && cd {top} && {script}"
-    done = subprocess.run([need("unshare"), "-m", "sh", "-c", script], capture_output=True, text=True)
+    done = subprocess.run(
+        [need("unshare"), "-m", "sh", "-c", script], capture_output=True, text=True
+    )
     assert status in (None, done.returncode), done.stderr
     return done.stdout
 
@@ -106,6 +108,8 @@ def test_recursion_counts_each_call_and_its_time_once(sh, build):
     row = report(sh)["descend"]
     assert (row["calls"], row["timed"], callers(row)["descend"]) == (50, 50, 45)
     assert 50e6 <= row["total_ns"] <= elapsed and row["mean_ns"] >= 10e6
+    outer = report(sh, "--where=caller!=descend")["descend"]
+    assert outer["calls"] == 5 and outer["total_ns"] == row["total_ns"]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -173,7 +177,9 @@ def test_handwritten_code_is_counted_and_left_intact(sh, build):
     assert done.stdout == sh.run(program).stdout
     assert "cannot probe the first instruction: trap_at_once" in done.stderr
     names = ("loop", "empty", "atomic", "table", "holder", "reader")
-    assert calls(sh) == {f"odd_{name}": (50, 50) for name in names} | {"odd_loop_and_leave": (50, 0)}
+    assert calls(sh) == {f"odd_{name}": (50, 50) for name in names} | {
+        "odd_loop_and_leave": (50, 0)
+    }
 
 
 def test_every_function_of_a_static_program_can_be_probed(sh, build):
@@ -217,7 +223,9 @@ def test_markers_are_counted_and_their_semaphores_raised(sh, shelf):
 def test_lost_hits_make_counts_lower_bounds(sh, build):
     # One CPU's buffer is enough to fill.
     program = build("probed.c")
-    done = probe(sh, [f"{program}:counted_leaf"], need("taskset"), "-c", 0, program, "flood", 120_000)
+    done = probe(
+        sh, [f"{program}:counted_leaf"], need("taskset"), "-c", 0, program, "flood", 120_000
+    )
     assert "counts of calls are lower bounds" in done.stderr
     assert sh.run("opreport", "--probes").stdout.startswith("Counts are lower bounds")
     assert 0 < calls(sh)["counted_leaf"][0] < 120_000

@@ -79,10 +79,10 @@ class call_summary {
     const std::vector<call_group>& groups = catalog_access::calls(loaded.catalog());
     if (groups.empty() || loaded.catalog().event_count() == 0) throw absence(loaded.catalog());
     for (const condition& each : chosen.conditions)
-      if (each.tested()) check(*each.tested());
+      if (each.tested()) use(*each.tested());
     for (const std::string& name : apart) {
       if (name == "symbol" || name == "image") continue;
-      check(parsed_.emplace_back(key::parse(name)));
+      use(parsed_.emplace_back(key::parse(name)));
       keys.push_back(name);
     }
     for (const call_group& each : groups) {
@@ -129,12 +129,13 @@ class call_summary {
     return error{"this profile has no probed calls", "", remedy};
   }
 
-  static void check(const key& asked) {
+  void use(const key& asked) {
     using field = key::field;
     constexpr std::array unknown{field::event, field::cpu, field::mode, field::state, field::time};
     if (std::ranges::count(unknown, asked.what) != 0)
       throw error{fmt::format("probed calls have no '{}'", key::names.at(index(asked.what))), "",
                   "Use a key such as caller, comm, pid or tid."};
+    tells_callers_apart_ = tells_callers_apart_ || asked.what == field::caller;
   }
 
   void add(const call_group& group, const sample_view& call) {
@@ -150,8 +151,12 @@ class call_summary {
     const auto [entry, is_new] = positions_.try_emplace({callee, image, labels}, rows.size());
     if (is_new) rows.push_back({names.name_of(callee), image, is_marker, std::move(labels)});
     if (group.calls == 0) return;
-    rows[entry->second].times.add(group);
-    rows[entry->second].callers[names.name_of(names.innermost(known.leaf(above)))].add(group);
+    // Another function that starts a recursion is charged with all of it.
+    call_group as_called = group;
+    if (names.holder_of(known.leaf(above)) != callee) as_called.recursive = 0;
+    row& sum = rows[entry->second];
+    sum.times.add(tells_callers_apart_ ? as_called : group);
+    sum.callers[names.name_of(names.innermost(known.leaf(above)))].add(as_called);
   }
 
   template <class Test>
@@ -168,6 +173,7 @@ class call_summary {
   }
 
   std::vector<key> parsed_;
+  bool tells_callers_apart_ = false;
   std::map<std::tuple<function_id, std::string, std::vector<std::string>>, std::size_t> positions_;
 };
 
