@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import signal
@@ -221,11 +222,9 @@ def test_markers_are_counted_and_their_semaphores_raised(sh, shelf):
 
 
 def test_lost_hits_make_counts_lower_bounds(sh, build):
-    # One CPU's buffer is enough to fill.
     program = build("probed.c")
-    done = probe(
-        sh, [f"{program}:counted_leaf"], need("taskset"), "-c", 0, program, "flood", 120_000
-    )
+    on_one_cpu = [need("taskset"), "-c", min(os.sched_getaffinity(0))]  # One buffer to fill.
+    done = probe(sh, [f"{program}:counted_leaf"], *on_one_cpu, program, "flood", 120_000)
     assert "counts of calls are lower bounds" in done.stderr
     assert sh.run("opreport", "--probes").stdout.startswith("Counts are lower bounds")
     assert 0 < calls(sh)["counted_leaf"][0] < 120_000
@@ -369,7 +368,7 @@ def test_a_tracepoint_is_an_event_with_stacks(sh, build):
     if not tracing(f"ls events/{event.replace(':', '/')}", status=None):
         pytest.skip("this kernel has no tracepoints on system calls")
     command = [build("probed.c"), "recursion", 12]
-    sh.record("-e", f"{event},sched:sched_switch", *command)
+    assert "too few" not in sh.record("-e", f"{event},sched:sched_switch", *command).stderr
     found = sh.counts("event", "--where=stack=descend")
     assert found[event] == 12 and found["sched:sched_switch"] >= 12
     assert re.search(rf"{event} +12 ", sh.run("ocount", "-e", event, *command).stdout)

@@ -17,7 +17,9 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
                                std::vector<notice>& out) {
   constexpr std::uint64_t enough = 200;
   for (const auto& [id, sum] : shown.by_event) {
-    if (sum.samples >= enough) continue;
+    const bool has_every_event =
+        names[id].period == 1 && !names[id].is_clock && names[id].stacks == stack_method::unwound;
+    if (sum.samples >= enough || has_every_event) continue;
     const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
     out.push_back(
         {fmt::format(
