@@ -99,16 +99,16 @@ class probe_images {
   }
 
   probe_image* open(const std::string& path) {
-    std::string real = absolute_path(path);
+    const std::string real = absolute_path(path);
     auto elf = elf_file::open(real);
     if (!elf) return nullptr;
     auto code = std::make_shared<binary>(std::move(elf), real, search_);
-    return keep({std::move(real), path, std::move(code)});
+    return keep({real, path, code});
   }
 
-  probe_image* keep(probe_image added) {
+  probe_image* keep(const probe_image& added) {
     const file_status& status = added.code->elf().status();
-    return &all_.try_emplace({status.st_dev, status.st_ino}, std::move(added)).first->second;
+    return &all_.try_emplace({status.st_dev, status.st_ino}, added).first->second;
   }
 
   /// Only the program's own loader knows which files it will choose. Listing them runs none of
