@@ -87,8 +87,8 @@ def test_calls_from_two_threads_are_counted_exactly(sh, build):
     assert text.stdout.startswith("Exact counts; 200000 probe hits")
     assert re.search(r"60000 +60000 .* first_caller", text.stdout) and "####" in text.stdout
     assert "distorts calls as short as those of counted_leaf" in text.stderr
-    told = sh.run("opreport").stderr
-    assert "distorts the samples" in told and "[uprobes]" not in told
+    told = sh.run("opreport", "--tree").stderr
+    assert "distorts the samples" in told and "[uprobes]" not in told and "--root" not in told
 
 
 def test_latencies_are_those_that_the_caller_measures(sh, build):

@@ -225,7 +225,10 @@ inline notice describe_stacks(const catalog& names, const coverage& shown) {
         "Generated code needs frame pointers, or even its unmarked stacks may skip callers. For "
         "Java add -XX:+PreserveFramePointer.";
   if (shown.truncated.contains(stack_end::no_image))
-    summary.remedy = "Point --root or --image-path at the recorded binaries.";
+    summary.remedy = names.counted(counter::probe_hits) != 0
+                         ? "A stack that is sampled inside a probe ends at [probed instruction], "
+                           "which no binary has. Record without --probe for whole stacks."
+                         : "Point --root or --image-path at the recorded binaries.";
   for (const auto& each : shown.by_event)
     if (names[each.first].stacks == stack_method::frame_pointers)
       summary.remedy =
