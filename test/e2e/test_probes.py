@@ -234,11 +234,11 @@ def test_lost_hits_make_counts_lower_bounds(sh, build):
 
 def test_gprof_shows_the_counts(sh, build):
     program = build("probed.c")
-    probe(sh, ["counted_leaf", "*_caller"], program, "threads", 1000)
+    probe(sh, ["counted_leaf", "*_caller"], program, "threads", 30_000)
     assert "2 counted calls came from other binaries" in sh.run("opgprof", program).stderr
     graph = sh.run(need("gprof"), "-b", "-q", program, "gmon.out").stdout
-    assert re.search(r"600/1000 +first_caller", graph), graph
-    assert re.search(r"400/1000 +second_caller", graph)
+    assert re.search(r"18000/30000 +first_caller", graph), graph
+    assert re.search(r"12000/30000 +second_caller", graph)
 
 
 def test_counts_survive_appending_merging_and_converting(sh, build):

@@ -86,9 +86,12 @@ struct gprof_data {
       const auto from = caller.image == owner ? address_of(caller) : std::nullopt;
       (from ? counted[{*from, *to}] : from_outside) += each.calls;
     }
+    // A thread that has trapped on a function's last instruction is seen just behind it.
     std::erase_if(arcs, [&](const auto& arc) {
-      auto after = sizes.upper_bound(arc.first.second);
-      return after != sizes.begin() && (--after, arc.first.second - after->first < after->second);
+      const auto after = sizes.upper_bound(arc.first.second);
+      if (after == sizes.begin()) return false;
+      const auto [start, size] = *std::prev(after);
+      return arc.first.second - start <= size;
     });
     arcs.merge(counted);
     return from_outside;
