@@ -70,7 +70,8 @@ detail::recording_options parse(const arguments& given) {
       "Record one container or service, as --system-wide does");
   flags.flag("--wall", options.sampling.wall, "Record the time that threads spend waiting, too");
   flags.repeated("--probe", "SPEC", options.probes.specifications,
-                 "Count and time each call of these functions (repeatable; needs root)");
+                 "Count and time each call of [IMAGE:]FUNCTION, a glob, or a USDT marker "
+                 "PROVIDER:NAME (repeatable; needs root)");
   flags.option(
       "-k,--vmlinux", "FILE",
       [&](const std::string& path) { options.target.vmlinux = detail::checked_vmlinux(path); },
@@ -88,6 +89,10 @@ detail::recording_options parse(const arguments& given) {
   if (!options.target.cgroup.empty() || has_only_cpus) options.sampling.whole_system = true;
   if (options.sampling.wall && !options.target.cpus.empty())
     throw error{"--wall follows threads on all CPUs", "", "Leave out --cpus."};
+  if (!options.probes.specifications.empty() &&
+      (options.sampling.whole_system || !options.target.cpus.empty()))
+    throw error{"--probe counts the calls of one program, on all CPUs", "",
+                "Leave out --system-wide, --cpus and --cgroup."};
   options.probes.decode = [decoder = std::make_shared<detail::combined_disassembler>()](
                               auto... what) { return decoder->decode(what...); };
   options.sampling.stacks = stacks.value_or(!options.sampling.whole_system);
@@ -142,7 +147,7 @@ void conclude(const detail::recording_options& options, const std::string& path,
 
 }  // namespace
 
-int operf(const arguments& given) {
+int operf(const arguments& given) try {
   const detail::recording_options options = parse(given);
   detail::recording_run run{options};
   announce(run);
@@ -156,9 +161,8 @@ int operf(const arguments& given) {
                                   detail::printable(run.path())));
     if (detail::file::open_regular(run.path()))
       conclude(options, run.path(), ::isatty(STDERR_FILENO) != 0);
-  } catch (const detail::launch_error& failure) {
-    report(failure);
-    return failure.status;
+  } catch (const detail::launch_error&) {
+    throw;
   } catch (const error& failure) {
     status.clear();
     report(failure);
@@ -168,6 +172,9 @@ int operf(const arguments& given) {
   const int command_status = run.wait_for_command();
   run.share_interrupt();
   return has_failed && command_status == 0 ? 2 : command_status;
+} catch (const detail::launch_error& failure) {
+  report(failure);
+  return failure.status;
 }
 
 }  // namespace opcore::tools
