@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from support import need, need_root, need_x86_64, short
+from viewers import callgrind_annotate
 
 
 def tracing(script, status=0):
@@ -372,3 +373,15 @@ def test_a_tracepoint_is_an_event_with_stacks(sh, build):
     found = sh.counts("event", "--where=stack=descend")
     assert found[event] == 12 and found["sched:sched_switch"] >= 12
     assert re.search(rf"{event} +12 ", sh.run("ocount", "-e", event, *command).stdout)
+
+
+def test_callgrind_annotate_shows_the_exact_calls(sh, build):
+    probe(sh, ["counted_leaf"], build("probed.c"), "threads", 10_000)
+    (first,) = [row["tid"] for row in table(sh, "--group-by=tid") if row["calls"] == "6000"]
+    for flags, has_both in (([], True), ([f"--where=tid={first}"], False)):
+        sh.run("opexport", "-o", "callgrind.out", *flags)
+        text = callgrind_annotate(
+            sh, "callgrind.out", "--auto=no", "--inclusive=yes", "--tree=caller"
+        )
+        assert "first_caller (6,000x)" in text
+        assert ("second_caller (4,000x)" in text) == has_both
