@@ -1,0 +1,211 @@
+#pragma once
+
+#include <opcore/analysis/diff_functions.hpp>
+#include <opcore/analysis/diff_table.hpp>
+#include <opcore/analysis/loaded_profile.hpp>
+
+namespace opcore::detail {
+
+/// The runs of a comparison, reduced to stacks of function names so that only one profile need be
+/// open at a time. Add the base's runs, then the new ones, then call `align`.
+class run_set {
+ public:
+  using identity = function_matcher::identity;
+
+  void add(loaded_profile& loaded, const std::string& title, std::size_t side) {
+    resolver& names = loaded.names();
+    run& added = runs_.emplace_back(run{title, side});
+    std::vector<std::optional<function_matcher::key>> keys;
+    std::vector<function_matcher::key> path;
+    for (const sample_view& each : loaded.samples()) {
+      if (each.amount().weight == 0) continue;
+      path.clear();
+      names.for_each_function(each.raw().stack, [&](function_id id) {
+        keys.resize(names.function_count());
+        auto& key = keys[index(id)];
+        const auto is_in_app = [&] {
+          return names.path_of(names[id].image) == names.path_of(each.task().app);
+        };
+        if (!key) key = functions_.add(names, id, is_in_app(), side);
+        path.push_back(*key);
+        return true;
+      });
+      if (path.empty()) continue;
+      stack_id stack = stack_id::empty;
+      for (auto key = path.rbegin(); key != path.rend(); ++key) stack = stacks_.intern(stack, *key);
+      added.events.try_emplace(each.raw().event, each.event());
+      added.sums[{each.raw().event, each.raw().mode, stack}] += each.amount();
+    }
+    if (added.sums.empty())
+      throw error{"has no samples to compare", title,
+                  "Record a run that uses more CPU time, or filter less."};
+  }
+
+  /// Keeps what all runs measured, so that like is compared with like, and says what that left out.
+  [[nodiscard]] std::vector<notice> align() {
+    std::vector<notice> told;
+    choose_event(told);
+    choose_modes(told);
+    identities_ = functions_.identities();
+    check_stacks(told);
+    return told;
+  }
+
+  [[nodiscard]] const event& measured() const { return runs_.front().measured(); }
+  [[nodiscard]] bool has_stacks() const { return has_stacks_; }
+  /// By `function_matcher::key`.
+  [[nodiscard]] const std::vector<identity>& functions() const { return identities_; }
+
+  /// Calls `visit(run, side, stack, amount)` with each stack's keys, from the innermost.
+  template <class Visit>
+  void for_each_stack(Visit visit) const {
+    std::vector<function_matcher::key> path;
+    for (std::size_t i = 0; i < runs_.size(); ++i) {
+      for (const auto& [where, amount] : runs_[i].sums) {
+        path.clear();
+        for (stack_id at = where.stack; at != stack_id::empty; at = stacks_[at].caller)
+          path.push_back(stacks_[at].leaf);
+        visit(i, runs_[i].side, std::span{path}.first(has_stacks_ ? path.size() : 1), amount);
+      }
+    }
+  }
+
+  /// Also gives the row of each of `functions`.
+  [[nodiscard]] std::pair<cost_table, std::vector<std::size_t>> tabulate() const {
+    cost_table table{.base_runs = static_cast<std::size_t>(std::ranges::count(runs_, 0U, &run::side)),
+                     .totals = run_tallies(runs_.size()),
+                     .rows = {}};
+    std::map<std::pair<std::string_view, flame_kind>, std::size_t> known;
+    std::vector<std::size_t> rows;
+    for (const identity& each : identities_) {
+      const auto [entry, is_new] = known.try_emplace({each.name, each.kind}, table.rows.size());
+      if (is_new)
+        table.rows.push_back({each.name, "", table.totals, has_stacks_ ? table.totals : run_tallies{}});
+      table.rows[rows.emplace_back(entry->second)].image = each.image;
+    }
+    std::vector<const tally*> last_counted(table.rows.size());
+    for_each_stack([&](std::size_t run, std::size_t /*side*/, auto stack, const tally& amount) {
+      table.totals[run] += amount;
+      table.rows[rows[index(stack.front())]].self[run] += amount;
+      for (const function_matcher::key key : stack) {
+        const std::size_t row = rows[index(key)];
+        if (has_stacks_ && !is_cut(key) && std::exchange(last_counted[row], &amount) != &amount)
+          table.rows[row].inclusive[run] += amount;
+      }
+    });
+    return {std::move(table), std::move(rows)};
+  }
+
+ private:
+  struct place {
+    event_id event;
+    cpu_mode mode;
+    stack_id stack;
+
+    friend auto operator<=>(const place&, const place&) = default;
+  };
+  struct run {
+    std::string title;
+    std::size_t side = 0;
+    std::map<event_id, event> events{};  // Only one after `align`.
+    std::map<place, tally> sums{};
+
+    [[nodiscard]] const event& measured() const { return events.begin()->second; }
+    [[nodiscard]] std::optional<event_id> find(const std::string& measure) const {
+      for (const auto& [id, each] : events)
+        if (measure_of(each) == measure) return id;
+      return std::nullopt;
+    }
+    [[nodiscard]] std::string describe() const {
+      std::vector<std::string> names;
+      for (const auto& each : events) names.push_back(each.second.name);
+      return title + " has " + join(names, " and ");
+    }
+  };
+
+  [[nodiscard]] bool is_cut(function_matcher::key key) const {
+    return identities_[index(key)].kind == flame_kind::truncated;
+  }
+
+  void choose_event(std::vector<notice>& told) {
+    const run* unlike = nullptr;
+    for (const auto& candidate : runs_.front().events) {
+      const std::string measure = measure_of(candidate.second);
+      const auto lacks = std::ranges::find_if(runs_, [&](const run& r) { return !r.find(measure); });
+      if (lacks != runs_.end()) {
+        unlike = &*lacks;
+        continue;
+      }
+      if (std::ranges::any_of(runs_, [](const run& each) { return each.events.size() > 1; }))
+        told.push_back({"of several events, only " + candidate.second.name + " is compared",
+                        "Choose another with --where event=NAME."});
+      for (run& each : runs_) {
+        const event_id kept = each.find(measure).value();
+        std::erase_if(each.events, [&](const auto& other) { return other.first != kept; });
+        std::erase_if(each.sums, [&](const auto& sum) { return sum.first.event != kept; });
+      }
+      return;
+    }
+    throw error{"the runs have no event in common: " + runs_.front().describe() + ", but " +
+                    (unlike != nullptr ? unlike->describe() : ""),
+                "", "Record both sides with the same event. Folded stacks compare only with their kind."};
+  }
+
+  /// A run made as root has the kernel's time too, which would look like a slowdown.
+  void choose_modes(std::vector<notice>& told) {
+    for (const cpu_mode mode : {cpu_mode::kernel, cpu_mode::user}) {
+      const auto is_blind = [&](const run& each) {
+        return !(mode == cpu_mode::kernel ? each.measured().samples_kernel
+                                          : each.measured().samples_user);
+      };
+      const auto blind = std::ranges::find_if(runs_, is_blind);
+      if (blind == runs_.end() || std::ranges::all_of(runs_, is_blind)) continue;
+      const std::string what = mode == cpu_mode::kernel ? "the kernel" : "user code";
+      told.push_back({blind->title + " did not sample " + what + ", so no run's samples there count",
+                      "Record every run with the same rights and flags."});
+      for (run& each : runs_) {
+        std::erase_if(each.sums, [&](const auto& sum) { return sum.first.mode == mode; });
+        if (each.sums.empty())
+          throw error{"has samples only in " + what + ", which " + blind->title + " did not sample",
+                      each.title, told.back().remedy};
+      }
+    }
+  }
+
+  /// Callers that one side lost would look faster.
+  void check_stacks(std::vector<notice>& told) {
+    constexpr double tolerated_points = 2;
+    const auto has_whole_stacks = [](const run& each) {
+      const stack_method method = each.measured().stacks;
+      return method != stack_method::none && method != stack_method::arcs;
+    };
+    has_stacks_ = std::ranges::any_of(runs_, has_whole_stacks);
+    if (!has_stacks_) return;
+    std::array<tally, 2> all;
+    std::array<tally, 2> cut;
+    for_each_stack([&](std::size_t /*run*/, std::size_t side, auto stack, const tally& amount) {
+      all.at(side) += amount;
+      if (is_cut(stack.back())) cut.at(side) += amount;
+    });
+    const std::array shares{cut[0].percent_of(all[0]), cut[1].percent_of(all[1])};
+    std::string reason;
+    if (std::abs(shares[0] - shares[1]) > tolerated_points)
+      reason = fmt::format("{:.0f}% of the base's stacks are truncated, and {:.0f}% of the new ones",
+                           shares[0], shares[1]);
+    for (const run& each : runs_)
+      if (each.measured().stacks != measured().stacks)
+        reason = "the runs did not all take their stacks in the same way";
+    has_stacks_ = reason.empty();
+    if (!has_stacks_)
+      told.push_back({"inclusive costs are not compared: " + reason,
+                      "Record every run with operf and the same flags."});
+  }
+
+  function_matcher functions_;
+  stack_trie stacks_;
+  std::vector<run> runs_;
+  std::vector<identity> identities_;
+  bool has_stacks_ = false;
+};
+
+}  // namespace opcore::detail
