@@ -64,7 +64,7 @@ exit_status compare(const diff_options& options) {
   }
   out.finish();
   std::ranges::for_each(warnings, warn);
-  if (runs.measured().name == "samples" && is_change(found.found.shift.outcome))
+  if (runs.is_folded() && is_change(found.found.shift.outcome))
     note({"folded stacks do not say how fast they were sampled, so another rate looks like a common shift",
           "If the rates differ, compare the recordings themselves."});
   if (!options.fail_above) return passed;

@@ -27,6 +27,8 @@ class cost_change {
   cost_change(const cost_series& series, double risk)
       : cost_change{series, learn_noise({&series, 1}).front(), risk} {}
 
+  [[nodiscard]] double risk() const { return risk_; }
+
   /// Infinite for a cost that the base does not have.
   [[nodiscard]] double percent() const { return 100 * (series_.ratio() - 1); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/diff_change.hpp>
-#include <opcore/analysis/diff_yardstick.hpp>
+#include <opcore/analysis/diff_shift.hpp>
 
 namespace opcore::detail {
 
@@ -20,13 +20,15 @@ struct finding {
   }
 };
 
-/// Verdicts on a table. If nothing changed, the chance of any `slower` or `faster` is the sum of the
-/// three risks, which stays under 5% to leave room for what the model gets wrong.
+/// Verdicts on a table. If nothing changed, the chance of any `slower` or `faster` is at most the sum
+/// of the risks, which stays under 5% to leave room for what the model gets wrong.
 class comparison {
  public:
   static constexpr double whole_risk = 0.01;
-  static constexpr double self_risk = 0.02;
+  static constexpr double self_risk = 0.015;
   static constexpr double inclusive_risk = 0.005;
+  /// A function's second test, of its absolute cost, has this part of the first one's risk.
+  static constexpr double second_look = 0.5;
 
   finding whole;
   finding shift;                   ///< What the functions that moved together did.
@@ -37,13 +39,16 @@ class comparison {
       : whole{finding::of({table.series(table.totals), whole_risk})},
         self(table.rows.size()),
         inclusive(table.rows.size()) {
-    const yardstick rest{table};
-    if (const auto moved = rest.shift()) shift = follow_whole(*moved);
-    judge_self(table, rest);
-    judge_inclusive(table, rest);
+    const common_shift common{table};
+    if (common.all().is_usable()) shift = follow_whole(common.all().shift());
+    judge_self(table, common);
+    judge_inclusive(table, common);
   }
 
  private:
+  /// A function with this share is the program, whatever the scraps around it did.
+  static constexpr double nearly_all_percent = 90;
+
   /// A change that counts only if the whole program's does, and so adds no risk.
   [[nodiscard]] finding follow_whole(const cost_series& series) const {
     finding found = finding::of({series, whole_risk});
@@ -53,30 +58,35 @@ class comparison {
 
   /// The risk is shared out by samples (weighted Bonferroni), so that a thousand tiny functions do
   /// not blunt the test of a large one.
-  void judge_self(const cost_table& table, const yardstick& rest) {
-    constexpr double nearly_all_percent = 90;
-    const std::vector<cost_series> series = rest.own_series();
+  void judge_self(const cost_table& table, const common_shift& common) {
+    std::vector<std::size_t> tested;
+    std::vector<cost_series> series;
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      if (samples_in(table.rows[row].self) < fewest_samples_to_test) continue;
+      tested.push_back(row);
+      series.push_back(common.besides_self(row).measure(table.rows[row].self));
+    }
     const std::vector<noise_belief> noise = learn_noise(series);
-    for (std::size_t i = 0; i < series.size(); ++i) {
-      const std::size_t row = rest.tested()[i];
-      const run_tallies& cost = table.rows[row].self;
+    for (std::size_t i = 0; i < tested.size(); ++i) {
+      const run_tallies& cost = table.rows[tested[i]].self;
       const double risk = self_risk * samples_in(cost) / samples_in(table.totals);
-      self[row] = cross_check({series[i], noise[i], risk}, table.series(cost), risk, rest, row);
-      // Such a function is the program, whatever the scraps around it did.
-      if (is_change(whole.outcome) && !is_change(self[row].outcome) &&
-          table.share(cost) >= nearly_all_percent)
-        self[row] = follow_whole(table.series(cost));
+      self[tested[i]] =
+          judge(table, cost, common.besides_self(tested[i]), {series[i], noise[i], risk});
     }
   }
 
   /// Callers repeat each other's samples, so they do not vote on each other's noise.
-  void judge_inclusive(const cost_table& table, const yardstick& rest) {
+  void judge_inclusive(const cost_table& table, const common_shift& common) {
     std::vector<std::size_t> callers;
     double all_samples = 0;
     for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      const double samples = samples_in(table.rows[row].inclusive);
+      const run_tallies& cost = table.rows[row].inclusive;
+      const double samples = samples_in(cost);
       if (samples == samples_in(table.rows[row].self)) {
         inclusive[row] = self[row];
+      } else if (table.share(cost) >= nearly_all_percent && !common.besides_callees(row).is_usable() &&
+                 table.is_on_both_sides(cost)) {
+        inclusive[row] = follow_whole(table.series(cost));
       } else if (samples >= fewest_samples_to_test) {
         callers.push_back(row);
         all_samples += samples;
@@ -84,24 +94,33 @@ class comparison {
     }
     for (const std::size_t row : callers) {
       const run_tallies& cost = table.rows[row].inclusive;
-      const double risk = inclusive_risk * samples_in(cost) / all_samples;
-      inclusive[row] =
-          cross_check({rest.measure(cost, row), risk}, table.series(cost), risk, rest, row);
+      const yardstick rest = common.besides_callees(row);
+      inclusive[row] = judge(table, cost, rest,
+                             {rest.measure(cost), inclusive_risk * samples_in(cost) / all_samples});
     }
   }
 
-  /// A function that stands still while the rest gets slower is not faster. Where the rest moving
-  /// may be the whole story, the absolute cost decides.
-  static finding cross_check(const cost_change& relative, const cost_series& absolute, double risk,
-                             const yardstick& rest, std::size_t row) {
+  /// Weighs a cost's change against the rest, and its absolute change.
+  [[nodiscard]] finding judge(const cost_table& table, const run_tallies& cost,
+                              const yardstick& rest, const cost_change& relative) const {
     constexpr double risk_of_needless_doubt = 0.04;
-    finding found = finding::of(relative, rest.can_measure(row));
-    if (!found.is_relative || !is_change(found.outcome)) return found;
-    const bool is_slower = found.outcome == verdict::slower;
-    const verdict others = cost_change{rest.shift(row).value(), risk_of_needless_doubt}.judge();
-    if (is_slower != (absolute.ratio() > 1) || (is_change(others) && others != found.outcome))
-      return finding::of({absolute, risk});
-    return found;
+    const finding found = finding::of(relative, rest.is_usable());
+    const cost_series absolute = table.series(cost);
+    if (found.is_relative && is_change(found.outcome)) {
+      // A function that stands still while the rest gets slower is not faster.
+      const verdict others = cost_change{rest.shift(), risk_of_needless_doubt}.judge();
+      const bool is_doubtful = (found.outcome == verdict::slower) != (absolute.ratio() > 1) ||
+                               (is_change(others) && others != found.outcome);
+      return is_doubtful ? finding::of({absolute, relative.risk()}) : found;
+    }
+    if (is_change(found.outcome)) return found;
+    // Where the rest stood still, its sampling error need not blur the function's.
+    constexpr double nearly_still = 1.0 / 3;
+    if (found.is_relative && std::log(rest.shift().ratio()) / std::log(absolute.ratio()) < nearly_still) {
+      const finding alone = finding::of({absolute, second_look * relative.risk()});
+      if (is_change(alone.outcome)) return alone;
+    }
+    return table.share(cost) >= nearly_all_percent ? follow_whole(absolute) : found;
   }
 };
 

@@ -6,12 +6,20 @@
 // A few runs cannot pin down how noisy a cost is, so every level of noise gets a probability.
 namespace opcore::detail {
 
-inline constexpr std::size_t noise_level_count = 46;
+inline constexpr std::size_t noise_level_count = 54;
+/// The level of sampling error alone. Those below it are for a sampler that ticks evenly, which
+/// counts a long stretch of one function almost exactly.
+inline constexpr std::size_t poisson_level = 8;
+inline constexpr double noise_step = 1.2 * 1.2;
 
-/// Relative variances: none, then standard deviations from 0.2% to 600%, each a fifth above the last.
+/// From a quarter of Poisson's standard deviation, to all of it and a cost that varies by 600%.
 inline constexpr auto noise_levels = [] {
-  std::array<double, noise_level_count + 1> levels{0, 0.002 * 0.002};
-  for (std::size_t i = 2; i < levels.size(); ++i) levels.at(i) = levels.at(i - 1) * 1.2 * 1.2;
+  std::array<noise_level, noise_level_count + 1> levels{};
+  for (std::size_t i = poisson_level; i > 0; --i)
+    levels.at(i - 1).sampling = levels.at(i).sampling / noise_step;
+  levels.at(poisson_level + 1).variance = 0.002 * 0.002;
+  for (std::size_t i = poisson_level + 2; i < levels.size(); ++i)
+    levels.at(i).variance = levels.at(i - 1).variance * noise_step;
   return levels;
 }();
 
@@ -24,27 +32,36 @@ inline noise_belief normalised(noise_belief belief) {
   return belief;
 }
 
-inline double median_noise(const noise_belief& belief) {
+inline noise_level median_noise(const noise_belief& belief) {
   std::size_t level = 0;
   for (double below = belief[0]; below < 0.5;) below += belief.at(++level);
   return noise_levels.at(level);
 }
 
-/// Even in the log of the whole variance, which alone would give Student's t-test with sampling
-/// error as a floor. Only noise far above 50% is held to be unusual.
+/// Even in the log of the whole variance, which alone would give Student's t-test. Only noise far
+/// above 50%, and less scatter than Poisson's, are held to be unusual.
 inline noise_belief open_mind(const cost_series& series) {
   constexpr double unusual = 0.5 * 0.5;
+  constexpr double odds_of_even_sampling = 0.25;
   const double floor = series.sampling_variance();
   noise_belief belief{};
-  for (std::size_t i = 0; i < belief.size(); ++i)
-    belief[i] = std::log1p((noise_levels[i + 1] - noise_levels[i]) / (floor + noise_levels[i])) /
-                (1 + noise_levels[i] / unusual);
+  std::fill_n(belief.begin(), poisson_level, odds_of_even_sampling * std::log(noise_step));
+  for (std::size_t i = poisson_level; i < belief.size(); ++i) {
+    const double variance = noise_levels[i].variance;
+    belief[i] = std::log1p((noise_levels[i + 1].variance - variance) / (floor + variance)) /
+                (1 + variance / unusual);
+  }
   return normalised(belief);
 }
 
 inline noise_belief noise_evidence(const cost_series& series) {
+  constexpr double least_scatter = 4;  // Small whole numbers agree by luck.
   noise_belief fit{};
-  for (std::size_t i = 0; i < fit.size(); ++i) fit[i] = series.log_likelihood(noise_levels[i]);
+  for (std::size_t i = 0; i < fit.size(); ++i) {
+    const bool is_too_even =
+        i < poisson_level && noise_levels[i].sampling * series.mean_count() < least_scatter;
+    fit[i] = is_too_even ? -HUGE_VAL : series.log_likelihood(noise_levels[i]);
+  }
   const double best = std::ranges::max(fit);
   for (double& each : fit) each = std::exp(each - best);
   return fit;
@@ -54,9 +71,12 @@ inline noise_belief noise_evidence(const cost_series& series) {
 /// (empirical Bayes). With one run a side there is nothing to go by, and none is assumed.
 inline std::vector<noise_belief> learn_noise(std::span<const cost_series> all) {
   constexpr double open_mind_votes = 4;  // Each other series has one.
-  constexpr int rounds = 8;
+  const int rounds = all.size() > 1 ? 8 : 1;
   std::vector<noise_belief> beliefs(all.size());
-  if (all.empty() || !all.front().has_repeats()) return {all.size(), noise_belief{1}};
+  if (all.empty() || !all.front().has_repeats()) {
+    for (noise_belief& each : beliefs) each[poisson_level] = 1;
+    return beliefs;
+  }
   std::vector<noise_belief> priors;
   std::vector<noise_belief> evidence;
   for (const cost_series& each : all) {
@@ -70,7 +90,7 @@ inline std::vector<noise_belief> learn_noise(std::span<const cost_series> all) {
       noise_belief& own = beliefs[i];
       for (std::size_t level = 0; level < own.size(); ++level)
         own[level] =
-            evidence[i][level] * (open_mind_votes * priors[i][level] + (votes[level] - own[level]));
+            evidence[i][level] * (open_mind_votes * priors[i][level] + std::max(0.0, votes[level] - own[level]));
       own = normalised(own);
       std::ranges::transform(next_votes, own, next_votes.begin(), std::plus{});
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <opcore/analysis/diff_functions.hpp>
 #include <opcore/analysis/diff_table.hpp>
 #include <opcore/analysis/loaded_profile.hpp>
@@ -46,12 +47,15 @@ class run_set {
     std::vector<notice> told;
     choose_event(told);
     choose_modes(told);
+    if (is_folded()) find_periods(told);
     identities_ = functions_.identities();
     check_stacks(told);
     return told;
   }
 
   [[nodiscard]] const event& measured() const { return runs_.front().measured(); }
+  /// Folded stacks have counts, and no event or period.
+  [[nodiscard]] bool is_folded() const { return measured().name == "samples" && measured().period == 1; }
   [[nodiscard]] bool has_stacks() const { return has_stacks_; }
   /// By `function_matcher::key`.
   [[nodiscard]] const std::vector<identity>& functions() const { return identities_; }
@@ -72,26 +76,25 @@ class run_set {
 
   /// Also gives the row of each of `functions`.
   [[nodiscard]] std::pair<cost_table, std::vector<std::size_t>> tabulate() const {
-    cost_table table{.base_runs = static_cast<std::size_t>(std::ranges::count(runs_, 0U, &run::side)),
-                     .totals = run_tallies(runs_.size()),
-                     .rows = {}};
+    const auto base_runs = static_cast<std::size_t>(std::ranges::count(runs_, 0U, &run::side));
+    cost_table table{base_runs, runs_.size() - base_runs};
     std::map<std::pair<std::string_view, flame_kind>, std::size_t> known;
     std::vector<std::size_t> rows;
     for (const identity& each : identities_) {
       const auto [entry, is_new] = known.try_emplace({each.name, each.kind}, table.rows.size());
-      if (is_new)
-        table.rows.push_back({each.name, "", table.totals, has_stacks_ ? table.totals : run_tallies{}});
+      if (is_new) table.add_row(each.name);
       table.rows[rows.emplace_back(entry->second)].image = each.image;
     }
     std::vector<const tally*> last_counted(table.rows.size());
+    cost_table::path path;
     for_each_stack([&](std::size_t run, std::size_t /*side*/, auto stack, const tally& amount) {
-      table.totals[run] += amount;
-      table.rows[rows[index(stack.front())]].self[run] += amount;
+      path.clear();
       for (const function_matcher::key key : stack) {
         const std::size_t row = rows[index(key)];
-        if (has_stacks_ && !is_cut(key) && std::exchange(last_counted[row], &amount) != &amount)
-          table.rows[row].inclusive[run] += amount;
+        if ((path.empty() || !is_cut(key)) && std::exchange(last_counted[row], &amount) != &amount)
+          path.push_back(static_cast<std::uint32_t>(row));
       }
+      table.add(run, path, amount);
     });
     return {std::move(table), std::move(rows)};
   }
@@ -148,7 +151,7 @@ class run_set {
     }
     throw error{"the runs have no event in common: " + runs_.front().describe() + ", but " +
                     (unlike != nullptr ? unlike->describe() : ""),
-                "", "Record both sides with the same event. Folded stacks compare only with their kind."};
+                "", is_folded() || (unlike != nullptr && unlike->find("samples")) ? "Folded stacks have no sampling rate. Fold the other runs too, with opexport --format=folded." : "Record both sides with the same event."};
   }
 
   /// A run made as root has the kernel's time too, which would look like a slowdown.
@@ -169,6 +172,32 @@ class run_set {
           throw error{"has samples only in " + what + ", which " + blind->title + " did not sample",
                       each.title, told.back().remedy};
       }
+    }
+  }
+
+  /// Some tools fold periods, not samples. Taken for samples they would make any change certain.
+  void find_periods(std::vector<notice>& told) {
+    constexpr std::uint64_t too_many_samples = 100'000'000;
+    bool is_told = false;
+    for (run& each : runs_) {
+      std::vector<std::uint64_t> counts;
+      for (const auto& sum : each.sums) counts.push_back(sum.second.weight);
+      if (std::accumulate(counts.begin(), counts.end(), 0.0) < too_many_samples) continue;
+      std::ranges::sort(counts);
+      std::uint64_t period = 0;
+      for (const std::uint64_t count : counts) period = std::gcd(period, count);
+      // Where periods vary, the rarer stacks are still single samples.
+      constexpr std::uint64_t shortest_period = 1000;
+      if (period < shortest_period) period = counts[counts.size() / 4];
+      for (auto& sum : each.sums) {
+        tally& amount = sum.second;
+        amount.samples = std::max<std::uint64_t>(1, amount.weight / period);
+        amount.weight_squares = static_cast<double>(amount.weight) * static_cast<double>(period);
+      }
+      if (!std::exchange(is_told, true))
+        told.push_back({fmt::format("the counts in {} are too large to be samples, so they are taken "
+                                    "as sums of periods of about {}", each.title, period),
+                        "Compare the recordings themselves, which hold both."});
     }
   }
 

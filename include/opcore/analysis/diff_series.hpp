@@ -25,7 +25,12 @@ inline double deviance(double count, double mean, double dispersion) {
   return std::max(0.0, 2 * (own - (count + 1 / k) * (std::log1p(k * count) - std::log1p(k * mean))));
 }
 
-/// `noise`, throughout, is the relative variance of the true cost between runs.
+/// How much a count scatters between runs.
+struct noise_level {
+  double variance = 0;  ///< Of the true cost, relative to its square.
+  double sampling = 1;  ///< The part of Poisson's variance that the sampler adds.
+};
+
 class cost_series {
  public:
   /// The first `base_runs` are the base. Each side needs a run, and each run an exposure.
@@ -39,20 +44,23 @@ class cost_series {
 
   [[nodiscard]] bool has_repeats() const { return runs_.size() > 2; }
 
+  [[nodiscard]] double mean_count() const {
+    return (sums_[0].count + sums_[1].count) / static_cast<double>(runs_.size());
+  }
+
   /// The relative variance that sampling alone gives one run.
   [[nodiscard]] double sampling_variance() const {
     double blur = 0;
     for (const observation& each : runs_) blur += each.blur;
-    const auto runs = static_cast<double>(runs_.size());
-    return runs / (sums_[0].count + sums_[1].count) + blur / runs;
+    return 1 / mean_count() + blur / static_cast<double>(runs_.size());
   }
 
   /// By how many standard deviations the ratio is above `supposed`. This is the signed root of the
   /// likelihood ratio, which stays close to normal for small counts and for zero.
-  [[nodiscard]] double score(double supposed, double noise) const {
+  [[nodiscard]] double score(double supposed, noise_level noise) const {
     const auto& [old, now] = sums_;
-    const double k0 = old.dispersion(noise);
-    const double k1 = now.dispersion(noise);
+    const double k0 = old.dispersion(noise.variance);
+    const double k1 = now.dispersion(noise.variance);
     const double e0 = old.exposure;
     const double e1 = now.exposure * supposed;
     // The likeliest rate for both sides solves a x² - b x - c = 0.
@@ -61,25 +69,24 @@ class cost_series {
     const double c = old.count + now.count;
     const double root = std::sqrt(b * b + 4 * a * c);
     const double rate = b > 0 ? (b + root) / (2 * a) : 2 * c / (root - b);
-    return std::copysign(
-        std::sqrt(deviance(old.count, rate * e0, k0) + deviance(now.count, rate * e1, k1)),
-        now.count * e0 - old.count * e1);
+    const double misfit = deviance(old.count, rate * e0, k0) + deviance(now.count, rate * e1, k1);
+    return std::copysign(std::sqrt(misfit / noise.sampling), now.count * e0 - old.count * e1);
   }
 
   /// How well `noise` explains the scatter within the sides, whatever lies between them. It is the
   /// saddlepoint form, with Cox and Reid's allowance for each side's mean being fitted.
-  [[nodiscard]] double log_likelihood(double noise) const {
+  [[nodiscard]] double log_likelihood(noise_level noise) const {
     double misfit = 0;
     for (const std::size_t i : {0U, 1U}) {
       if (side(i).size() < 2 || sums_.at(i).count <= 0) continue;
       double information = 0;
       for (const observation& each : side(i)) {
-        const double k = noise + each.blur;
+        const double k = noise.variance + each.blur;
         const double mean = sums_.at(i).rate() * each.exposure;
-        misfit += deviance(each.count, mean, k) + std::log1p(k * each.count);
+        misfit += deviance(each.count, mean, k) / noise.sampling + std::log1p(k * each.count);
         information += mean / (1 + k * mean);
       }
-      misfit += std::log(information);
+      misfit += std::log(information) + static_cast<double>(side(i).size() - 1) * std::log(noise.sampling);
     }
     return -misfit / 2;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <opcore/analysis/diff_series.hpp>
 #include <opcore/analysis/tally.hpp>
 #include <string>
@@ -8,6 +9,14 @@ namespace opcore::detail {
 
 /// A tally for each run, the base's first.
 using run_tallies = std::vector<tally>;
+
+/// A cost with fewer samples in all runs together is not tested.
+inline constexpr double fewest_samples_to_test = 10;
+
+inline void add_runs(run_tallies& to, const run_tallies& more) {
+  to.resize(more.size());
+  for (std::size_t run = 0; run < more.size(); ++run) to[run] += more[run];
+}
 
 inline double samples_in(std::span<const tally> runs) {
   double samples = 0;
@@ -20,13 +29,29 @@ struct cost_table {
   struct row {
     std::string name;
     std::string image;
-    run_tallies self;
-    run_tallies inclusive;  ///< Empty if the runs' stacks cannot be compared.
+    run_tallies self{};
+    run_tallies inclusive{};
   };
+  /// The rows of a stack, from the innermost, each once.
+  using path = std::vector<std::uint32_t>;
 
   std::size_t base_runs = 0;
   run_tallies totals;  ///< No run is empty.
   std::vector<row> rows;
+  std::map<path, run_tallies> stacks;
+
+  cost_table(std::size_t in_base, std::size_t in_new) : base_runs{in_base}, totals(in_base + in_new) {}
+
+  void add_row(std::string name) {
+    rows.push_back({std::move(name), "", run_tallies(totals.size()), run_tallies(totals.size())});
+  }
+
+  void add(std::size_t run, const path& stack, const tally& amount) {
+    totals[run] += amount;
+    rows[stack.front()].self[run] += amount;
+    for (const std::uint32_t each : stack) rows[each].inclusive[run] += amount;
+    stacks.try_emplace(stack, totals.size()).first->second[run] += amount;
+  }
 
   /// 0 is the base and 1 the new side.
   [[nodiscard]] std::span<const tally> side(const run_tallies& of, std::size_t which) const {
@@ -43,6 +68,10 @@ struct cost_table {
   /// The percentage of the program, on the side where it is larger.
   [[nodiscard]] double share(const run_tallies& of) const {
     return 100 * std::max(mean(of, 0) / mean(totals, 0), mean(of, 1) / mean(totals, 1));
+  }
+
+  [[nodiscard]] bool is_on_both_sides(const run_tallies& of) const {
+    return samples_in(side(of, 0)) > 0 && samples_in(side(of, 1)) > 0;
   }
 
   /// Weights as counts of equal samples (Kish), with exposures that make rates absolute costs.
