@@ -15,6 +15,7 @@ inline constexpr double noise_step = 1.2 * 1.2;
 /// From a quarter of Poisson's standard deviation, to all of it and a cost that varies by 600%.
 inline constexpr auto noise_levels = [] {
   std::array<noise_level, noise_level_count + 1> levels{};
+  levels.fill({0, 1});  // gcc 12 forgets the members' defaults in a constant array.
   for (std::size_t i = poisson_level; i > 0; --i)
     levels.at(i - 1).sampling = levels.at(i).sampling / noise_step;
   levels.at(poisson_level + 1).variance = 0.002 * 0.002;
