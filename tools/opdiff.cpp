@@ -26,9 +26,10 @@ std::vector<notice> read_runs(const diff_options& options, detail::run_set& runs
   }
   std::ranges::move(runs.align(), std::back_inserter(warnings));
   if (number == 2)
-    warnings.push_back({"with one run a side, the intervals cover sampling error only: machine "
-                        "noise is not covered",
-                        "Record several runs of each side, in turns; five is a good number."});
+    warnings.push_back(
+        {"with one run a side, the intervals cover sampling error only: machine "
+         "noise is not covered",
+         "Record several runs of each side, in turns; five is a good number."});
   return warnings;
 }
 
@@ -60,13 +61,16 @@ exit_status compare(const diff_options& options) {
     case format::csv: detail::write_csv(out, detail::diff_grid(found)); break;
     case format::svg: detail::write_diff_flame_graph(out, found); break;
     case format::json:
-      detail::write_json(out, detail::diff_grid(found), json_head(options, runs.measured(), warnings));
+      detail::write_json(out, detail::diff_grid(found),
+                         json_head(options, runs.measured(), warnings));
   }
   out.finish();
   std::ranges::for_each(warnings, warn);
   if (runs.is_folded() && is_change(found.found.shift.outcome))
-    note({"folded stacks do not say how fast they were sampled, so another rate looks like a common shift",
-          "If the rates differ, compare the recordings themselves."});
+    note(
+        {"folded stacks do not say how fast they were sampled, so another rate looks like a common "
+         "shift",
+         "If the rates differ, compare the recordings themselves."});
   if (!options.fail_above) return passed;
 
   constexpr std::size_t most_named = 5;
@@ -76,7 +80,8 @@ exit_status compare(const diff_options& options) {
     failures.resize(most_named);
     failures.push_back(fmt::format("and {} more", count - most_named));
   }
-  note({fmt::format("slower by more than {}%: {}", *options.fail_above, detail::join(failures, "; "))});
+  note({fmt::format("slower by more than {}%: {}", *options.fail_above,
+                    detail::join(failures, "; "))});
   return slower;
 }
 

@@ -22,9 +22,11 @@ struct diff_options {
                        "  opdiff old.opcore --vs new.opcore\n"
                        "  opdiff base-*.opcore --vs new-*.opcore --fail-above 5\n"
                        "  opdiff session:previous --vs session:current --format=svg -o diff.svg"};
-    flags.flag("--vs", [] {}, "Ends the base's runs and starts the new ones");
+    flags.flag(
+        "--vs", [] {}, "Ends the base's runs and starts the new ones");
     flags.option(
-        "--fail-above", "PERCENT", [this](const std::string& text) { fail_above = parse_limit(text); },
+        "--fail-above", "PERCENT",
+        [this](const std::string& text) { fail_above = parse_limit(text); },
         "Exit with 1 if the program, or a function that matters, is slower by more");
     flags.option(
         "-t,--threshold", "PERCENT",
@@ -76,9 +78,11 @@ struct diff_options {
 
   static double parse_limit(const std::string& text) {
     const double value =
-        detail::parse_decimal(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))).value_or(-1);
+        detail::parse_decimal(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)))
+            .value_or(-1);
     if (!(value >= 0 && std::isfinite(value)))
-      throw error{"'" + text + "' is not a slowdown", "", "Give --fail-above a percentage, such as 5."};
+      throw error{"'" + text + "' is not a slowdown", "",
+                  "Give --fail-above a percentage, such as 5."};
     return value;
   }
 
@@ -99,7 +103,9 @@ struct diff_options {
       }
     }
     if (sides[0].empty() || sides[1].empty())
-      throw error{std::string{"there is no run "} + (sides[0].empty() ? "before" : "after") + " --vs", "", usage};
+      throw error{
+          std::string{"there is no run "} + (sides[0].empty() ? "before" : "after") + " --vs", "",
+          usage};
     if (std::ranges::count(words, "-") > 1)
       throw error{"standard input can be only one run", "", "Save the others to files."};
   }

@@ -93,7 +93,9 @@ def test_a_uniform_shift_is_reported_apart(sh):
     assert changes(rows) == {WHOLE: "slower", SHIFT: "slower"}
     assert float(rows["beta"]["change"]) == pytest.approx(30)
     assert float(rows["beta"]["own_change"]) == pytest.approx(0, abs=0.01)
-    assert "the whole program by 30.0%" in sh.run("opdiff", "--fail-above=5", *runs, status=1).stderr
+    assert (
+        "the whole program by 30.0%" in sh.run("opdiff", "--fail-above=5", *runs, status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,6 +113,27 @@ def test_a_uniform_shift_is_reported_apart(sh):
 )
 def test_the_gate_needs_a_large_slowdown_that_matters(sh, change, flags, status):
     sh.run("opdiff", *pair(sh, FLAT, FLAT | change), *flags, status=status)
+
+
+def test_the_gate_adds_a_real_shift_to_a_functions_own_change(sh):
+    runs = pair(sh, FLAT, {"main;alpha": 54000, "main;beta": 32400, "main;gamma": 23328})
+    assert float(diff(sh, *runs)["gamma"]["own_change"]) == pytest.approx(8, abs=0.1)
+    assert "gamma by 16.6%" in sh.run("opdiff", "--fail-above=12", *runs, status=1).stderr
+
+
+def test_folded_periods_are_not_taken_for_samples(sh):
+    base, new = ({"a": a * 1001001, "b": 301 * 1001001} for a in (500, 520))
+    runs = pair(sh, base, new)
+    rows = diff(sh, *runs)
+    assert (rows["a"]["new_samples"], changes(rows)) == ("520", {})
+    assert "sums of periods of about 1001001" in sh.run("opdiff", *runs).stderr
+
+
+def test_a_shared_callee_is_slower_only_under_the_caller_that_changed(sh):
+    base = {f"main;{caller};work": 20000 for caller in ("parse", "plan", "run")}
+    rows = diff(sh, *pair(sh, base, base | {"main;plan;work": 30000}))
+    assert changes(rows, "inclusive_verdict") == dict.fromkeys(("main", "plan", "work"), "slower")
+    assert rows[SHIFT]["verdict"] == "same"
 
 
 def test_a_slowdown_spread_over_small_callees_shows_in_their_caller(sh):
@@ -146,7 +169,9 @@ def test_names_stay_text_in_every_format(sh):
     assert (report["base"], report["new"]) == (["base"], ["new"])
     row = next(row for row in report["rows"] if row["symbol"] == shown)
     assert (row["base"], row["new"], row["change"], row["own_high"]) == (0, 900, None, None)
-    assert shown.replace("\uffff", "\ufffd") in boxes(sh.run("opdiff", "--format=svg", *runs).stdout)
+    assert shown.replace("\uffff", "\ufffd") in boxes(
+        sh.run("opdiff", "--format=svg", *runs).stdout
+    )
 
 
 def test_the_flame_graph_colours_only_verdicts_and_keeps_what_vanished(sh):

@@ -14,14 +14,10 @@ struct finding {
   static finding of(const cost_change& change, bool is_relative = false) {
     return {change.judge(), change, is_relative};
   }
-
-  [[nodiscard]] bool is_slower_by(double percent) const {
-    return outcome == verdict::slower && change->percent() > percent;
-  }
 };
 
-/// Verdicts on a table. If nothing changed, the chance of any `slower` or `faster` is at most the sum
-/// of the risks, which stays under 5% to leave room for what the model gets wrong.
+/// Verdicts on a table. If nothing changed, the chance of any `slower` or `faster` is at most the
+/// sum of the risks, which stays under 5% to leave room for what the model gets wrong.
 class comparison {
  public:
   static constexpr double whole_risk = 0.01;
@@ -84,8 +80,8 @@ class comparison {
       const double samples = samples_in(cost);
       if (samples == samples_in(table.rows[row].self)) {
         inclusive[row] = self[row];
-      } else if (table.share(cost) >= nearly_all_percent && !common.besides_callees(row).is_usable() &&
-                 table.is_on_both_sides(cost)) {
+      } else if (table.share(cost) >= nearly_all_percent &&
+                 !common.besides_callees(row).is_usable() && table.is_on_both_sides(cost)) {
         inclusive[row] = follow_whole(table.series(cost));
       } else if (samples >= fewest_samples_to_test) {
         callers.push_back(row);
@@ -116,7 +112,8 @@ class comparison {
     if (is_change(found.outcome)) return found;
     // Where the rest stood still, its sampling error need not blur the function's.
     constexpr double nearly_still = 1.0 / 3;
-    if (found.is_relative && std::log(rest.shift().ratio()) / std::log(absolute.ratio()) < nearly_still) {
+    if (found.is_relative &&
+        std::log(rest.shift().ratio()) / std::log(absolute.ratio()) < nearly_still) {
       const finding alone = finding::of({absolute, second_look * relative.risk()});
       if (is_change(alone.outcome)) return alone;
     }

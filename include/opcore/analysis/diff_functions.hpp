@@ -40,7 +40,8 @@ class function_matcher {
     for (const auto& [seen, id] : keys_) {
       const bool is_nameless = seen.kind == flame_kind::unnamed && !seen.image.starts_with('[');
       all[index(id)] = {is_nameless ? made_up_name(seen) : seen.name,
-                        seen.kind == flame_kind::inlined ? flame_kind::user : seen.kind, seen.image};
+                        seen.kind == flame_kind::inlined ? flame_kind::user : seen.kind,
+                        seen.image};
     }
     return all;
   }

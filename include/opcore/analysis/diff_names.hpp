@@ -39,7 +39,8 @@ inline std::string_view without_clone_suffixes(std::string_view name) {
     const std::size_t dot = stem.rfind('.');
     if (dot == 0 || dot == std::string_view::npos) return name;
     const std::string_view suffix = stem.substr(dot);
-    if ((has_number ? std::ranges::count(numbered, suffix) : std::ranges::count(plain, suffix)) == 0)
+    if ((has_number ? std::ranges::count(numbered, suffix) : std::ranges::count(plain, suffix)) ==
+        0)
       return name;
     name = stem.substr(0, dot);
   }
@@ -48,12 +49,13 @@ inline std::string_view without_clone_suffixes(std::string_view name) {
 /// The name by which a function is matched between runs.
 inline std::string stable_name(std::string name) {
   constexpr std::size_t rust_hash = 16;
-  for (std::size_t at = 0; name.ends_with(']') && (at = name.rfind(" [clone .")) != std::string::npos;)
+  for (std::size_t at = 0;
+       name.ends_with(']') && (at = name.rfind(" [clone .")) != std::string::npos;)
     name.erase(at);
   name = std::string{without_clone_suffixes(name)};
   replace_runs(name, "::h", hex_digits, rust_hash, "");
-  replace_runs(name, "17h", hex_digits, rust_hash, "E", "E");  // The same, still mangled.
-  replace_runs(name, "[", hex_digits, rust_hash / 2, "]::", "::");  // Rust's crates.
+  replace_runs(name, "17h", hex_digits, rust_hash, "E", "E");            // The same, still mangled.
+  replace_runs(name, "[", hex_digits, rust_hash / 2, "]::", "::");       // Rust's crates.
   replace_runs(name, "$$Lambda$", decimal_digits, 1, "/", "$$Lambda/");  // Java's lambdas.
   replace_runs(name, "$$Lambda/", "x0123456789abcdef", 1, "", "$$Lambda");
   for (const char* kind : {"JS:", "LazyCompile:", "Function:"})  // V8's tiers.
@@ -65,7 +67,8 @@ inline std::string stable_name(std::string name) {
 inline std::string measure_of(const event& of) {
   std::string name = of.name;
   if (const auto colon = name.rfind(':');
-      colon != std::string::npos && name.find_first_not_of("ukhpPGH", colon + 1) == std::string::npos)
+      colon != std::string::npos &&
+      name.find_first_not_of("ukhpPGH", colon + 1) == std::string::npos)
     name.erase(colon);
   if (name == "task-clock") name = "cpu-clock";
   if (name == "cpu-cycles") name = "cycles";

@@ -90,8 +90,8 @@ inline std::vector<noise_belief> learn_noise(std::span<const cost_series> all) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       noise_belief& own = beliefs[i];
       for (std::size_t level = 0; level < own.size(); ++level)
-        own[level] =
-            evidence[i][level] * (open_mind_votes * priors[i][level] + std::max(0.0, votes[level] - own[level]));
+        own[level] = evidence[i][level] * (open_mind_votes * priors[i][level] +
+                                           std::max(0.0, votes[level] - own[level]));
       own = normalised(own);
       std::ranges::transform(next_votes, own, next_votes.begin(), std::plus{});
     }

@@ -21,8 +21,11 @@ struct diff_report {
   [[nodiscard]] std::vector<std::string> regressions(double percent, double least_share) const {
     std::vector<std::string> all;
     const auto check = [&](const finding& of, const run_tallies& cost, const std::string& name) {
-      if (!of.is_slower_by(percent) || table.share(cost) < least_share) return false;
-      const double change = of.change->percent();
+      if (of.outcome != verdict::slower || table.share(cost) < least_share) return false;
+      // A common shift that is real slows the function too.
+      const bool counts_shift = found.shift.outcome == verdict::slower;
+      const double change = std::max(of.change->percent(), counts_shift ? table.change(cost) : 0);
+      if (change <= percent) return false;
       all.push_back(name + (std::isinf(change) ? " is new" : fmt::format(" by {:.1f}%", change)));
       return true;
     };
@@ -49,7 +52,8 @@ struct diff_report {
       const double now = table.mean(each.self, 1);
       const verdict outcome = found.self[row].outcome;
       ranks.emplace_back(is_change(outcome) ? outcome : verdict::unsure,
-                         is_change(outcome) ? -std::abs(now - base) : -(now + base), each.name, row);
+                         is_change(outcome) ? -std::abs(now - base) : -(now + base), each.name,
+                         row);
     }
     std::ranges::sort(ranks);
     for (const auto& each : ranks) order.push_back(std::get<3>(each));

@@ -55,7 +55,9 @@ class run_set {
 
   [[nodiscard]] const event& measured() const { return runs_.front().measured(); }
   /// Folded stacks have counts, and no event or period.
-  [[nodiscard]] bool is_folded() const { return measured().name == "samples" && measured().period == 1; }
+  [[nodiscard]] bool is_folded() const {
+    return measured().name == "samples" && measured().period == 1;
+  }
   [[nodiscard]] bool has_stacks() const { return has_stacks_; }
   /// By `function_matcher::key`.
   [[nodiscard]] const std::vector<identity>& functions() const { return identities_; }
@@ -131,10 +133,11 @@ class run_set {
   }
 
   void choose_event(std::vector<notice>& told) {
-    const run* unlike = nullptr;
+    const run* unlike = &runs_.back();
     for (const auto& candidate : runs_.front().events) {
       const std::string measure = measure_of(candidate.second);
-      const auto lacks = std::ranges::find_if(runs_, [&](const run& r) { return !r.find(measure); });
+      const auto lacks =
+          std::ranges::find_if(runs_, [&](const run& r) { return !r.find(measure); });
       if (lacks != runs_.end()) {
         unlike = &*lacks;
         continue;
@@ -149,9 +152,13 @@ class run_set {
       }
       return;
     }
+    const bool has_folded = is_folded() || unlike->find("samples");
     throw error{"the runs have no event in common: " + runs_.front().describe() + ", but " +
-                    (unlike != nullptr ? unlike->describe() : ""),
-                "", is_folded() || (unlike != nullptr && unlike->find("samples")) ? "Folded stacks have no sampling rate. Fold the other runs too, with opexport --format=folded." : "Record both sides with the same event."};
+                    unlike->describe(),
+                "",
+                has_folded ? "Folded stacks have no sampling rate. Fold the other runs too, with "
+                             "opexport --format=folded."
+                           : "Record both sides with the same event."};
   }
 
   /// A run made as root has the kernel's time too, which would look like a slowdown.
@@ -164,8 +171,9 @@ class run_set {
       const auto blind = std::ranges::find_if(runs_, is_blind);
       if (blind == runs_.end() || std::ranges::all_of(runs_, is_blind)) continue;
       const std::string what = mode == cpu_mode::kernel ? "the kernel" : "user code";
-      told.push_back({blind->title + " did not sample " + what + ", so no run's samples there count",
-                      "Record every run with the same rights and flags."});
+      told.push_back(
+          {blind->title + " did not sample " + what + ", so no run's samples there count",
+           "Record every run with the same rights and flags."});
       for (run& each : runs_) {
         std::erase_if(each.sums, [&](const auto& sum) { return sum.first.mode == mode; });
         if (each.sums.empty())
@@ -195,9 +203,11 @@ class run_set {
         amount.weight_squares = static_cast<double>(amount.weight) * static_cast<double>(period);
       }
       if (!std::exchange(is_told, true))
-        told.push_back({fmt::format("the counts in {} are too large to be samples, so they are taken "
-                                    "as sums of periods of about {}", each.title, period),
-                        "Compare the recordings themselves, which hold both."});
+        told.push_back(
+            {fmt::format("the counts in {} are too large to be samples, so they are taken "
+                         "as sums of periods of about {}",
+                         each.title, period),
+             "Compare the recordings themselves, which hold both."});
     }
   }
 
@@ -219,8 +229,9 @@ class run_set {
     const std::array shares{cut[0].percent_of(all[0]), cut[1].percent_of(all[1])};
     std::string reason;
     if (std::abs(shares[0] - shares[1]) > tolerated_points)
-      reason = fmt::format("{:.0f}% of the base's stacks are truncated, and {:.0f}% of the new ones",
-                           shares[0], shares[1]);
+      reason =
+          fmt::format("{:.0f}% of the base's stacks are truncated, and {:.0f}% of the new ones",
+                      shares[0], shares[1]);
     for (const run& each : runs_)
       if (each.measured().stacks != measured().stacks)
         reason = "the runs did not all take their stacks in the same way";

@@ -22,7 +22,8 @@ struct observation {
 inline double deviance(double count, double mean, double dispersion) {
   const double k = std::max(dispersion, 1e-18);
   const double own = count > 0 ? count * std::log(count / mean) : 0;
-  return std::max(0.0, 2 * (own - (count + 1 / k) * (std::log1p(k * count) - std::log1p(k * mean))));
+  return std::max(0.0,
+                  2 * (own - (count + 1 / k) * (std::log1p(k * count) - std::log1p(k * mean))));
 }
 
 /// How much a count scatters between runs.
@@ -86,7 +87,8 @@ class cost_series {
         misfit += deviance(each.count, mean, k) / noise.sampling + std::log1p(k * each.count);
         information += mean / (1 + k * mean);
       }
-      misfit += std::log(information) + static_cast<double>(side(i).size() - 1) * std::log(noise.sampling);
+      misfit += std::log(information) +
+                static_cast<double>(side(i).size() - 1) * std::log(noise.sampling);
     }
     return -misfit / 2;
   }

@@ -55,7 +55,8 @@ class common_shift {
 
   void learn_noise_of_parts() {
     yardstick all{table_};
-    for (std::size_t part = 0; part < noise_.size(); ++part) all.add(cost_of(part), weight_of(part));
+    for (std::size_t part = 0; part < noise_.size(); ++part)
+      all.add(cost_of(part), weight_of(part));
     std::vector<cost_series> series;
     for (std::size_t part = 0; part < noise_.size(); ++part) {
       yardstick own{table_};
@@ -105,7 +106,8 @@ class common_shift {
     std::vector<double> guesses{whole.ratio()};
     for (const program_parts::part& each : cut_.parts) {
       const double ratio = absolute.emplace_back(table_.series(each.cost)).ratio();
-      if (table_.share(each.cost) >= large_percent && std::isnormal(ratio)) guesses.push_back(ratio);
+      if (table_.share(each.cost) >= large_percent && std::isnormal(ratio))
+        guesses.push_back(ratio);
     }
     story best{.movers = std::vector<std::size_t>(absolute.size()), .surprise = HUGE_VAL};
     std::iota(best.movers.begin(), best.movers.end(), 0);

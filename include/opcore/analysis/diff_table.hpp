@@ -40,7 +40,8 @@ struct cost_table {
   std::vector<row> rows;
   std::map<path, run_tallies> stacks;
 
-  cost_table(std::size_t in_base, std::size_t in_new) : base_runs{in_base}, totals(in_base + in_new) {}
+  cost_table(std::size_t in_base, std::size_t in_new)
+      : base_runs{in_base}, totals(in_base + in_new) {}
 
   void add_row(std::string name) {
     rows.push_back({std::move(name), "", run_tallies(totals.size()), run_tallies(totals.size())});
@@ -63,6 +64,11 @@ struct cost_table {
     double sum = 0;
     for (const tally& each : side(of, which)) sum += static_cast<double>(each.weight);
     return sum / static_cast<double>(side(of, which).size());
+  }
+
+  /// The percentage by which the average run grew. It is infinite if the base has no samples.
+  [[nodiscard]] double change(const run_tallies& of) const {
+    return mean(of, 0) > 0 ? 100 * (mean(of, 1) / mean(of, 0) - 1) : HUGE_VAL;
   }
 
   /// The percentage of the program, on the side where it is larger.

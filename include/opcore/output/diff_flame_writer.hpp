@@ -24,26 +24,29 @@ inline void write_diff_flame_graph(text_sink& out, const diff_report& report) {
     rows[labels.emplace_back(tree.intern(each.name, each.kind))] = row;
   }
   std::vector<flame_tree::label_id> path;
-  report.runs.for_each_stack([&](std::size_t /*run*/, std::size_t side, auto stack, const tally& sum) {
-    path.clear();
-    for (const function_matcher::key key : stack) path.push_back(labels[index(key)]);
-    const auto runs = static_cast<double>(table.side(table.totals, side).size());
-    tree.add(path, sum.samples, static_cast<double>(sum.weight) / runs, side);
-  });
+  report.runs.for_each_stack(
+      [&](std::size_t /*run*/, std::size_t side, auto stack, const tally& sum) {
+        path.clear();
+        for (const function_matcher::key key : stack) path.push_back(labels[index(key)]);
+        const auto runs = static_cast<double>(table.side(table.totals, side).size());
+        tree.add(path, sum.samples, static_cast<double>(sum.weight) / runs, side);
+      });
 
-  const flame_heading heading{
-      "Whole program: " + describe_whole(report),
-      report.runs.measured().name + "; " + describe_runs(report) +
-          ". Width is the mean cost of both sides." +
-          (report.has_repeats() ? "" : " Machine noise is not covered."),
-      {{slower, "slower"}, {slower_callees, "slower with its callees"}, {faster, "faster"},
-       {faster_callees, "faster with its callees"}, {unchanged, "no change found"}}};
+  const flame_heading heading{"Whole program: " + describe_whole(report),
+                              report.runs.measured().name + "; " + describe_runs(report) +
+                                  ". Width is the mean cost of both sides." +
+                                  (report.has_repeats() ? "" : " Machine noise is not covered."),
+                              {{slower, "slower"},
+                               {slower_callees, "slower with its callees"},
+                               {faster, "faster"},
+                               {faster_callees, "faster with its callees"},
+                               {unchanged, "no change found"}}};
   const double shift = found.shift.change ? 1 + found.shift.change->percent() / 100 : 1;
   flame_svg{out, tree}.write(heading, [&](const flame_tree::node& shown) {
     const auto [base, now] = shown.costs;
-    flame_paint paint{unchanged,
-                      fmt::format("from {} to {}, {}", cost_text(report, base), cost_text(report, now),
-                                  change_text(base > 0 ? 100 * (now / base - 1) : HUGE_VAL))};
+    flame_paint paint{
+        unchanged, fmt::format("from {} to {}, {}", cost_text(report, base), cost_text(report, now),
+                               change_text(base > 0 ? 100 * (now / base - 1) : HUGE_VAL))};
     const auto row = rows.find(shown.title);
     const bool is_root = &shown == &tree.root();
     if (!is_root && row == rows.end()) return paint;
@@ -53,7 +56,8 @@ inline void write_diff_flame_graph(text_sink& out, const diff_report& report) {
       return of.outcome == (grew ? verdict::slower : verdict::faster);
     };
     const bool is_own = !is_root && holds_here(found.self[row->second]);
-    const finding& told = is_root ? found.whole : (is_own ? found.self : found.inclusive)[row->second];
+    const finding& told =
+        is_root ? found.whole : (is_own ? found.self : found.inclusive)[row->second];
     if (!holds_here(told)) return paint;
     paint.fill = told.outcome == verdict::slower ? (is_own ? slower : slower_callees)
                                                  : (is_own ? faster : faster_callees);

@@ -19,13 +19,8 @@ inline std::string change_text(double percent) {
 
 inline std::string range_text(const cost_change& change) {
   const interval range = change.range();
-  return change_text(range.low) + (std::isinf(range.high) ? " or more" : " to " + change_text(range.high));
-}
-
-/// The change of the average run, as measured.
-inline double measured_change(const cost_table& table, const run_tallies& cost) {
-  const double base = table.mean(cost, 0);
-  return base > 0 ? 100 * (table.mean(cost, 1) / base - 1) : HUGE_VAL;
+  return change_text(range.low) +
+         (std::isinf(range.high) ? " or more" : " to " + change_text(range.high));
 }
 
 inline std::string describe_runs(const diff_report& report) {
@@ -64,8 +59,8 @@ inline grid diff_grid(const diff_report& report) {
     row.emplace_back(name_of(cost.empty() || has_cost ? found.outcome : verdict::same));
     for (const double value :
          {cost.empty() ? none : table.mean(cost, 0), cost.empty() ? none : table.mean(cost, 1),
-          has_cost ? measured_change(table, cost) : none,
-          found.change ? found.change->percent() : none, range.low, range.high})
+          has_cost ? table.change(cost) : none, found.change ? found.change->percent() : none,
+          range.low, range.high})
       row.push_back(std::isinf(value) ? "" : decimal_text(value));
     for (const std::size_t side : {0U, 1U})
       row.push_back(cost.empty() ? "" : fmt::format("{:.0f}", samples_in(table.side(cost, side))));
@@ -88,21 +83,26 @@ inline grid diff_grid(const diff_report& report) {
 inline void write_diff_text(text_sink& out, const diff_report& report, double least_share) {
   using kind = grid::kind;
   const cost_table& table = report.table;
-  out.print("Event:          {}; {}\n", printable(report.runs.measured().name), describe_runs(report));
+  out.print("Event:          {}; {}\n", printable(report.runs.measured().name),
+            describe_runs(report));
   out.print("Whole program:  {}\n", out.colours.bold(describe_whole(report)));
   if (const auto& shift = report.found.shift.change)
     out.print("Common shift:   {}, {} ({})\n", name_of(report.found.shift.outcome),
               change_text(shift->percent()), range_text(*shift));
 
-  grid own{{{"verdict"}, {"base", kind::number}, {"new", kind::number}, {"change", kind::number},
-            {"own change", kind::number}, {"interval", kind::number}, {"symbol"}},
+  grid own{{{"verdict"},
+            {"base", kind::number},
+            {"new", kind::number},
+            {"change", kind::number},
+            {"own change", kind::number},
+            {"interval", kind::number},
+            {"symbol"}},
            {}};
   grid callers = own;
   std::size_t hidden = 0;
   const auto add = [&](grid& to, const finding& found, const run_tallies& cost, std::size_t row) {
     to.rows.push_back({std::string{name_of(found.outcome)}, cost_text(report, table.mean(cost, 0)),
-                       cost_text(report, table.mean(cost, 1)),
-                       change_text(measured_change(table, cost)),
+                       cost_text(report, table.mean(cost, 1)), change_text(table.change(cost)),
                        found.change ? change_text(found.change->percent()) : "",
                        found.change ? range_text(*found.change) : "too few samples",
                        table.rows[row].name});
