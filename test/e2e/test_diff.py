@@ -87,6 +87,17 @@ def test_only_the_function_that_doubled_is_slower(sh):
     assert "machine noise is not covered" in done.stderr
 
 
+def test_the_text_lists_each_change_once(sh):
+    base = FLAT | {"main;alpha;interrupt": 500}
+    runs = pair(sh, base, base | {"main;alpha": 100000, "main;delta": 900})
+    _, own, callers = sh.run("opdiff", *runs).stdout.split("\n\n")
+    lines = own.splitlines()
+    assert [line.split()[-1] for line in lines[2:-1]] == ["alpha", "delta", "beta", "gamma"]
+    assert "not in the base" in lines[3]
+    assert lines[-1] == "and 1 more under 2%, with no change found"
+    assert [line.split()[-1] for line in callers.splitlines()[2:]] == ["main"]
+
+
 def test_a_uniform_shift_is_reported_apart(sh):
     runs = pair(sh, FLAT, {stack: count * 13 // 10 for stack, count in FLAT.items()})
     rows = diff(sh, *runs)

@@ -18,6 +18,7 @@ inline std::string change_text(double percent) {
 }
 
 inline std::string range_text(const cost_change& change) {
+  if (std::isinf(change.percent())) return "not in the base";
   const interval range = change.range();
   return change_text(range.low) +
          (std::isinf(range.high) ? " or more" : " to " + change_text(range.high));
@@ -111,7 +112,12 @@ inline void write_diff_text(text_sink& out, const diff_report& report, double le
   for (const std::size_t row : report.order) {
     const cost_table::row& each = table.rows[row];
     const double samples = samples_in(each.self);
-    if (is_change(report.found.inclusive[row].outcome) && samples_in(each.inclusive) > samples)
+    // A leaf that only interrupts have called out of would be listed twice.
+    constexpr double nearly_all = 0.9;
+    const verdict with_callees = report.found.inclusive[row].outcome;
+    const bool is_told = with_callees == report.found.self[row].outcome &&
+                         samples >= nearly_all * samples_in(each.inclusive);
+    if (is_change(with_callees) && !is_told)
       changed_callers.emplace_back(table.share(each.inclusive), row);
     if (samples == 0) continue;
     if (is_change(report.found.self[row].outcome) || table.share(each.self) >= least_share) {
