@@ -196,6 +196,17 @@ def test_the_flame_graph_colours_only_verdicts_and_keeps_what_vanished(sh):
     assert len({found[name][2] for name in ("alpha", "beta", "gamma")}) == 3
 
 
+@pytest.mark.parametrize(("depth", "rises"), [(10, True), (100, False)])
+def test_the_root_of_a_flame_graph_is_on_the_first_screen(sh, depth, rises):
+    stacks = {"r;" * depth + "leaf": 1000}
+    picture = ElementTree.fromstring(
+        sh.run("opdiff", *pair(sh, stacks, stacks), "--format=svg").stdout
+    )
+    root, *_, leaf = (float(box.get("y")) for box in picture.findall(f"{SVG}g/{SVG}rect"))
+    assert root < 800
+    assert (leaf < root) == rises
+
+
 def test_the_flame_graph_of_a_huge_profile_is_bounded(sh):
     stacks = {f"main;a{i};b;c;d;e;f": 1 for i in range(4000)} | {"r;" * 100000 + "leaf": 1000}
     text = sh.run("opdiff", *pair(sh, stacks, stacks), "--format=svg").stdout

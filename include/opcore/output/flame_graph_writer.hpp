@@ -29,7 +29,7 @@ inline constexpr std::array<flame_shades, 6> flame_palette{{
     {"thread", rgb{0xdedad6}, rgb{0xdedad6}},
 }};
 
-/// Writes the stacks of one event as an SVG flame graph: threads' names at the bottom, then
+/// Writes the stacks of one event as an SVG flame graph: threads' names at the root, then
 /// functions from the outermost, each as wide as its weight.
 inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id event) {
   resolver& names = loaded.names();
@@ -62,7 +62,7 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
     if (known[event].is_clock)
       heading.subtitle += fmt::format(", {:.3f} s", tree.root().size() / 1e9);
   }
-  heading.subtitle += ". Width is cost, callers are below, and the order is by name.";
+  heading.subtitle += ". Width is cost, and the order is by name.";
   for (const flame_kind kind : kinds) {
     const flame_shades& shades = flame_palette.at(index(kind));
     heading.legend.push_back({blend(shades.first, shades.last, 0.5), std::string{shades.meaning}});

@@ -67,8 +67,12 @@ class flame_svg {
     const double bottom = top + row_height * static_cast<double>(rows);
     write_head(heading, bottom + margin);
     if (tree_.root().size() > 0) {
-      for (const flame_tree::box& each : boxes)
-        write_box(each, bottom, paint(tree_[each.position]));
+      // Flames taller than a screen would show only their tips, so they hang from the top.
+      constexpr std::size_t rows_on_a_screen = 40;
+      for (const flame_tree::box& each : boxes) {
+        const std::size_t row = rows > rows_on_a_screen ? each.depth : rows - 1 - each.depth;
+        write_box(each, top + row_height * static_cast<double>(row), paint(tree_[each.position]));
+      }
     } else {
       out_.print("<text class=\"note\" x=\"{}\" y=\"{}\">No samples</text>\n", margin, bottom - 6);
     }
@@ -111,14 +115,13 @@ g text{pointer-events:none}g:hover rect{stroke:#1c1917}
     }
   }
 
-  void write_box(const flame_tree::box& placed, double bottom, const flame_paint& paint) {
+  void write_box(const flame_tree::box& placed, double y, const flame_paint& paint) {
     constexpr std::size_t longest_name = 400;
     constexpr double padding = 3;
     const flame_tree::node& shown = tree_[placed.position];
     const std::string& name = tree_[shown.title].first;
     const double scale = span / tree_.root().size();
     const double x = margin + placed.left * scale;
-    const double y = bottom - row_height * static_cast<double>(placed.depth + 1);
     const double length = shown.size() * scale;
     out_.print(
         "<g><title>{} ({})</title>"
