@@ -100,7 +100,7 @@ class comparison {
   [[nodiscard]] finding judge(const cost_table& table, const run_tallies& cost,
                               const yardstick& rest, const cost_change& relative) const {
     constexpr double risk_of_needless_doubt = 0.04;
-    const finding found = finding::of(relative, rest.is_usable());
+    finding found = finding::of(relative, rest.is_usable());
     const cost_series absolute = table.series(cost);
     if (found.is_relative && is_change(found.outcome)) {
       // A function that stands still while the rest gets slower is not faster.
@@ -114,7 +114,7 @@ class comparison {
     constexpr double nearly_still = 1.0 / 3;
     if (found.is_relative &&
         std::log(rest.shift().ratio()) / std::log(absolute.ratio()) < nearly_still) {
-      const finding alone = finding::of({absolute, second_look * relative.risk()});
+      finding alone = finding::of({absolute, second_look * relative.risk()});
       if (is_change(alone.outcome)) return alone;
     }
     return table.share(cost) >= nearly_all_percent ? follow_whole(absolute) : found;

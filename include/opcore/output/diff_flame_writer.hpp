@@ -43,7 +43,8 @@ inline void write_diff_flame_graph(text_sink& out, const diff_report& report) {
                                {unchanged, "no change found"}}};
   const double shift = found.shift.change ? 1 + found.shift.change->percent() / 100 : 1;
   flame_svg{out, tree}.write(heading, [&](const flame_tree::node& shown) {
-    const auto [base, now] = shown.costs;
+    const double base = shown.costs[0];
+    const double now = shown.costs[1];
     flame_paint paint{
         unchanged, fmt::format("from {} to {}, {}", cost_text(report, base), cost_text(report, now),
                                change_text(base > 0 ? 100 * (now / base - 1) : HUGE_VAL))};
