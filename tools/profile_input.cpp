@@ -35,6 +35,8 @@ void profile_input::declare(command_line& flags, bool verbose_takes_list) {
              "Search these folders for binaries and debug files");
   flags.option("--kallsyms", "FILE", search.kallsyms,
                "Name kernel code from this copy of /proc/kallsyms");
+  flags.option("--vmlinux", "FILE", search.vmlinux,
+               "Take the kernel's names, lines and code from FILE");
   flags.flag("--debuginfod", search.debuginfod,
              "Fetch debug files from the servers in DEBUGINFOD_URLS");
   const std::string instead = "warnings are always shown, and opreport --stats gives the details";

@@ -80,9 +80,16 @@ class binary_code : public code_reader {
         code_.elf().sections().empty() || code_.elf().code_section_at(at) != nullptr;
     if (offset && is_code) {
       auto found = symbols_.find_symbol(owner_, *offset);
+      // A recording names only the kernel functions that were sampled.
+      if (!found && owner_.in_kernel()) found = function_finder{code_, owner_.path}.find(*offset);
       if (found) found->address = at - (*offset - found->start);
       return found;
     }
+    // A module's code that has no offset, such as what is freed once it has started.
+    if (const auto function = is_code ? code_.symbols().find_sized(at) : std::nullopt)
+      return symbol{.name = function->name,
+                    .size = function->end - function->start,
+                    .address = function->start};
     const auto* found = data_names().find(at);
     if (found == nullptr) return std::nullopt;
     return symbol{.name = found->name, .size = found->end - found->start, .address = found->start};

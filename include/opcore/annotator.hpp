@@ -33,6 +33,7 @@ class annotator {
     std::ranges::stable_sort(made_.images, {}, &listed_image::recorded_path);
     made_.files = lines_.take_files(request_.assembly ? 0 : request_.threshold, made_.total);
     if (request_.source) std::ranges::for_each(made_.files, [&](auto& each) { check(each); });
+    for (notice& each : symbols_.doubts()) made_.warnings.push_back(std::move(each));
     if (sampled.images.empty())
       warn("no samples were selected", "'opreport -l' lists the functions that have some.");
     return std::move(made_);
@@ -49,17 +50,16 @@ class annotator {
   }
 
   void add_image(const image& owner, const sampled_image& sampled) {
-    binary* file = images_of(symbols_).open(owner);
+    image_store& store = images_of(symbols_);
+    binary* file = request_.assembly ? store.open_for_code(owner) : store.open(owner);
     if (file == nullptr) return explain_absence(owner, sampled);
     if (request_.source || request_.extras) {
       const tallies placed = lines_.add(sampled, to_nanoseconds(file->elf().status().st_mtim));
-      if (request_.source && owner.kind == image_kind::file && !is_sampled(placed) &&
-          matters(sampled))
-        warn(fmt::format("no debug information for the {} samples in {}", sampled.samples,
-                         owner.label()),
-             std::string{"Compile it with -g or install its debug symbols"} +
-                 (request_.assembly ? "." : "; --assembly needs neither."));
+      if (request_.source && !is_sampled(placed) && matters(sampled))
+        explain_missing_source(owner, sampled);
     }
+    if (const auto why = owner.in_kernel() ? symbols_.explain_missing_lines(owner) : std::nullopt)
+      warn(why->text + ", so " + file->elf().path() + " is used", why->remedy);
     binary_code code{symbols_, owner, *file};
     if (request_.assembly) {
       const std::string& path = file->elf().path();
@@ -70,15 +70,26 @@ class annotator {
     }
   }
 
+  void explain_missing_source(const image& owner, const sampled_image& sampled) {
+    const std::string text = fmt::format("no debug information for the {} samples in {}",
+                                         sampled.samples, owner.label());
+    if (owner.in_kernel()) warn(text, images_of(symbols_).kernel().remedy(owner));
+    if (owner.kind == image_kind::file)
+      warn(text, std::string{"Compile it with -g or install its debug symbols"} +
+                     (request_.assembly ? "." : "; --assembly needs neither."));
+  }
+
   void explain_absence(const image& owner, const sampled_image& sampled) {
     const std::string lead =
         fmt::format("the {} samples in {} are not annotated: ", sampled.samples, owner.label());
-    const std::string& problem = images_of(symbols_).problem(owner);
+    const found_file& found = images_of(symbols_).outcome(owner);
+    const std::string& problem = found.problem.text;
     if (owner.kind == image_kind::file) {
       warn(lead + problem, "Record again, or point --image-path or --root at the recorded file.");
-    } else if (matters(sampled)) {
+    } else if (matters(sampled) || found.was_expected) {
       warn(lead + (problem.empty() ? "no file holds that code" : problem),
-           "'opreport -d' shows their addresses.");
+           found.problem.remedy.empty() ? "'opreport -d' shows their addresses."
+                                        : found.problem.remedy);
     }
   }
 
@@ -100,7 +111,9 @@ class annotator {
     }
     if (std::is_neq(rank(listed, wanted)))
       warn("some samples in " + owner.label() + " are not annotated: their code cannot be read",
-           "opannotate decodes x86-64, x86, AArch64 and Arm, and needs the binary itself.");
+           owner.in_kernel() && has_code(images_of(symbols_).open_for_code(owner)->elf())
+               ? "It was made at run time, or its place in the file is not known."
+               : "opannotate decodes x86-64, x86, AArch64 and Arm, and needs the binary itself.");
     std::ranges::sort(listings, [](const code_listing& a, const code_listing& b) {
       const auto order = rank(a.amount, b.amount);
       return std::is_neq(order) ? std::is_lt(order)

@@ -36,8 +36,7 @@ class archive_plan {
     }
     for (const auto& [path, id] : used) {
       const image& owner = known[id];
-      if (owner.kind == image_kind::module && !owner.found_at.empty())
-        add(owner.found_at, owner.path + ".ko");
+      if (owner.in_kernel()) add_kernel_files(owner, store);
       if (owner.kind != image_kind::file) continue;
       if (binary* code = store.open(owner)) {
         add_binary(owner, *code);
@@ -46,6 +45,7 @@ class archive_plan {
                             "Point --image-path or --root at the file that was recorded."});
       }
     }
+    for (notice& each : store.doubts()) warnings.push_back(std::move(each));
   }
 
   /// The files of one of OProfile's sessions that hold chosen samples, so that OProfile can read
@@ -170,10 +170,33 @@ class archive_plan {
     return true;
   }
 
+  static std::string by_id(const elf_file& of) {
+    return file_search::debug_folder + file_search::by_build_id(of.build_id());
+  }
+
+  /// They go where reports look, whatever their names were. The recording has the names of the
+  /// sampled functions, so a file that is simply not installed is not missed.
+  void add_kernel_files(const image& owner, image_store& store) {
+    if (!owner.found_at.empty()) add(owner.found_at, owner.path + ".ko");
+    const found_file& found = store.outcome(owner);
+    if (!found.code && found.was_expected)
+      warnings.push_back(
+          {owner.label() + " is not in the archive: " + found.problem.text, found.problem.remedy});
+    binary* code = store.open_for_code(owner);
+    if (code == nullptr) return;
+    const std::string& release = store.kernel().release();
+    const std::string module = kernel_files::module_name(owner);
+    const std::string place = !module.empty() ? "/lib/modules/" + release + "/" + module + ".ko"
+                              : code == found.code.get() ? "/boot/vmlinux-" + release
+                                                         : "/boot/vmlinuz-" + release;
+    if (owner.found_at.empty())
+      add(code->elf().path(),
+          owner.build_id.empty() || code != found.code.get() ? place : by_id(code->elf()));
+    if (const elf_file* debug = code->debug_file()) add(debug->path(), by_id(*debug) + ".debug");
+    add_shared_debug_file(*code);
+  }
+
   void add_binary(const image& owner, binary& code) {
-    const auto by_id = [](const elf_file& of) {
-      return file_search::debug_folder + file_search::by_build_id(of.build_id());
-    };
     // A second build of one path is found by its build id.
     if (!add(code.elf().path(), owner.path) && !owner.build_id.empty())
       add(code.elf().path(), by_id(code.elf()));
@@ -183,6 +206,10 @@ class archive_plan {
       if (name.empty() || !add(debug->path(), directory_of(owner.path) + "/.debug/" + name))
         add(debug->path(), by_id(*debug) + ".debug");
     }
+    add_shared_debug_file(code);
+  }
+
+  void add_shared_debug_file(binary& code) {
     if (const elf_file* dwarf = code.dwarf_file())
       if (const auto shared = code.search().find_shared_debug_file(*dwarf))
         add(shared->path(), by_id(*shared) + ".debug");

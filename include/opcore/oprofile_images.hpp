@@ -2,6 +2,7 @@
 
 #include <opcore/model/catalog.hpp>
 #include <opcore/object/binary.hpp>
+#include <opcore/object/packed_file.hpp>
 
 namespace opcore::detail {
 
@@ -17,7 +18,7 @@ class oprofile_images {
     if (wanted.path == "/no-vmlinux") wanted.problem = "it was recorded without kernel symbols";
     if (wanted.path == "/proc/kallsyms") wanted.base_symbol = "_stext";
     if (wanted.kind != image_kind::file && wanted.kind != image_kind::module) return 0;
-    const auto found = find(wanted, recorded_time);
+    const auto found = find(wanted, recorded_time, is_kernel);
     if (!found) {
       wanted.problem = wanted.kind == image_kind::file ? "the file is missing"
                                                        : "its .ko file is not below --image-path";
@@ -25,7 +26,8 @@ class oprofile_images {
     }
     wanted.found_at = absolute_path(found->path());
     wanted.build_id = found->build_id();
-    if (wanted.build_id.empty()) wanted.content_hash = content_hash(found->source());
+    if (wanted.build_id.empty())
+      wanted.content_hash = content_hash(file::open_regular(found->path()));
     if (!has_time(*found, recorded_time))
       catalog_.warn({"the last modified time of " + wanted.found_at +
                          " is not the recorded one: if it is another build, its names are wrong",
@@ -38,7 +40,7 @@ class oprofile_images {
 
   /// Each function reaches to the next one. In a module only `.text` has a known place.
   static std::vector<symbol> functions_in(const std::string& path) {
-    const auto object = elf_file::open(path);
+    const auto object = open_packed(path);
     const elf_file::section* table = object ? object->find_section(".symtab") : nullptr;
     if (table == nullptr) return {};
     const symbol_section entries{*object, *table};
@@ -70,18 +72,25 @@ class oprofile_images {
     return time == 0 || static_cast<std::uint64_t>(candidate.status().st_mtim.tv_sec) == time;
   }
 
-  std::unique_ptr<elf_file> find(const image& wanted, std::uint64_t time) {
-    std::vector<std::string> names{wanted.path};
+  std::unique_ptr<elf_file> find(const image& wanted, std::uint64_t time, bool is_kernel) {
+    const search_paths& paths = search_.paths();
+    std::vector<std::string> modules;
     if (wanted.kind == image_kind::module) {
       // A module's file may have dashes where its name has underscores.
-      names = {wanted.path + ".ko", wanted.path + ".ko"};
-      std::ranges::replace(names.back(), '_', '-');
+      modules = {wanted.path + ".ko", wanted.path + ".ko"};
+      std::ranges::replace(modules.back(), '_', '-');
+      for (std::string& each : modules) each.insert(0, paths.root);
+      search_.add_by_name(modules, module_key(base_name(modules.front())));
+    } else if (is_kernel && !paths.vmlinux.empty()) {
+      return elf_file::open(paths.vmlinux);
     }
-    for (const std::uint64_t required : {time, std::uint64_t{0}})
-      for (const std::string& name : names)
-        if (auto found = search_.find_binary(
-                name, "", [&](const elf_file& each) { return has_time(each, required); }))
-          return found;
+    for (const std::uint64_t required : {time, std::uint64_t{0}}) {
+      const auto accept = [&](const elf_file& each) { return has_time(each, required); };
+      for (const std::string& place : modules)
+        if (auto found = open_packed(place); found && accept(*found)) return found;
+      if (auto found = modules.empty() ? search_.find_binary(wanted.path, "", accept) : nullptr)
+        return found;
+    }
     return nullptr;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <opcore/object/cfi_table.hpp>
 #include <opcore/object/file_search.hpp>
 #include <opcore/object/go_table.hpp>
@@ -35,10 +36,15 @@ class binary {
   elf_file& elf() { return *elf_; }
   file_search& search() { return *search_; }
 
+  /// For the kernel and modules, whose debug files have places and preparations of their own.
+  using debug_finder = std::function<std::unique_ptr<elf_file>(const elf_file&)>;
+  void find_debug_file_with(debug_finder finder) { debug_finder_ = std::move(finder); }
+
   /// The separate debug file; null if there is none or the image has its own debug information.
   elf_file* debug_file() {
     return debug_file_.get([&]() -> std::unique_ptr<elf_file> {
       if (elf_->find_debug_section("info") != nullptr) return nullptr;
+      if (debug_finder_) return debug_finder_(*elf_);
       return search_->find_debug_file(*elf_, recorded_path_, process_root_);
     });
   }
@@ -142,6 +148,7 @@ class binary {
   std::string recorded_path_;
   std::string process_root_;
   std::shared_ptr<file_search> search_;
+  debug_finder debug_finder_;
   lazy<elf_file> debug_file_;
   lazy<elf_symbols> symbols_;
   lazy<plt_stubs> stubs_;

@@ -41,8 +41,12 @@ class elf_file {
     return open(file::open_regular(path), path);
   }
 
-  static std::unique_ptr<elf_file> in_memory(std::string content) {
+  /// `path` and `status` are those of the file that `content` was made from, if there is one.
+  static std::unique_ptr<elf_file> in_memory(std::string content, std::string path = {},
+                                             const file_status& status = {}) {
     auto made = std::make_unique<elf_file>();
+    made->path_ = std::move(path);
+    made->status_ = status;
     made->memory_ = std::move(content);
     return made->read_headers() ? std::move(made) : nullptr;
   }
@@ -52,6 +56,7 @@ class elf_file {
   [[nodiscard]] const file_status& status() const { return status_; }
   [[nodiscard]] const std::string& build_id() const { return build_id_; }
   [[nodiscard]] bool is_64_bit() const { return header_.e_ident[EI_CLASS] == ELFCLASS64; }
+  [[nodiscard]] bool is_relocatable() const { return header_.e_type == ET_REL; }
   [[nodiscard]] elf_address entry() const { return {header_.e_entry}; }
   [[nodiscard]] const std::vector<section>& sections() const { return sections_; }
   [[nodiscard]] const std::vector<GElf_Phdr>& segments() const { return segments_; }
@@ -92,7 +97,15 @@ class elf_file {
     return nullptr;
   }
 
+  /// The kernel and its modules are not mapped from their files. Their offsets count from an
+  /// address, which from now on holds for this file's too. Only those up to `extent` are valid.
+  void count_offsets_from(elf_address origin, std::optional<std::uint64_t> extent = {}) {
+    origin_ = origin;
+    extent_ = extent;
+  }
+
   [[nodiscard]] std::optional<elf_address> to_address(file_offset at) const {
+    if (origin_) return is_counted(at) ? std::optional{*origin_ + at.value} : std::nullopt;
     for (const GElf_Phdr& each : segments_)
       if (each.p_type == PT_LOAD && at.value - each.p_offset < each.p_filesz)
         return elf_address{each.p_vaddr + (at.value - each.p_offset)};
@@ -100,6 +113,10 @@ class elf_file {
   }
 
   [[nodiscard]] std::optional<file_offset> to_offset(elf_address at) const {
+    if (origin_) {
+      const file_offset offset{at - *origin_};
+      return is_counted(offset) ? std::optional{offset} : std::nullopt;
+    }
     for (const GElf_Phdr& each : segments_)
       if (each.p_type == PT_LOAD && at.value - each.p_vaddr < each.p_filesz)
         return file_offset{each.p_offset + (at.value - each.p_vaddr)};
@@ -108,12 +125,17 @@ class elf_file {
 
   /// Up to `size` bytes.
   [[nodiscard]] std::string read(file_offset at, std::uint64_t size) const {
-    if (!source_) return memory_.substr(std::min(at.value, memory_.size()), size);
-    std::string data = source_.read_at(at.value, size);
-    return changed() ? std::string{} : data;
+    if (!origin_) return read_stored(at.value, size);
+    return is_counted(at) ? read(*origin_ + at.value, size) : std::string{};
   }
 
   [[nodiscard]] std::string read(elf_address at, std::uint64_t size) const {
+    if (origin_) {
+      const section* home = code_section_at(at);
+      if (home == nullptr || home->header.sh_type == SHT_NOBITS) return {};
+      return read_stored(home->header.sh_offset + (at - home->start()),
+                         std::min(size, home->end() - at));
+    }
     const auto offset = to_offset(at);
     return offset ? read(*offset, size) : std::string{};
   }
@@ -121,7 +143,7 @@ class elf_file {
   /// A section's content, decompressed. Empty if it is absent or damaged.
   [[nodiscard]] std::string read(const section* wanted) const try {
     if (wanted == nullptr || wanted->header.sh_type == SHT_NOBITS) return {};
-    std::string data = read(file_offset{wanted->header.sh_offset}, wanted->header.sh_size);
+    std::string data = read_stored(wanted->header.sh_offset, wanted->header.sh_size);
     byte_cursor in{data};
     if ((wanted->header.sh_flags & SHF_COMPRESSED) != 0) {
       const bool is_zstd = in.u32() == elf_compress_zstd;
@@ -150,6 +172,17 @@ class elf_file {
   }
 
  private:
+  [[nodiscard]] std::string read_stored(std::uint64_t at, std::uint64_t size) const {
+    if (!source_) return memory_.substr(std::min(at, memory_.size()), size);
+    std::string data = source_.read_at(at, size);
+    return changed() ? std::string{} : data;
+  }
+
+  [[nodiscard]] bool is_counted(file_offset at) const {
+    return origin_ && (!extent_ || at.value < *extent_) &&
+           code_section_at(*origin_ + at.value) != nullptr;
+  }
+
   bool read_headers() {
     const elf_handle elf = handle(ELF_C_READ);
     if (!elf || gelf_getehdr(elf.get(), &header_) == nullptr ||
@@ -174,8 +207,8 @@ class elf_file {
     constexpr std::uint64_t longest_notes = 65536;
     const auto scan = [&](std::uint64_t offset, std::uint64_t size, std::uint64_t alignment) {
       if (build_id_.empty())
-        build_id_ = build_id_in(read(file_offset{offset}, std::min(size, longest_notes)),
-                                alignment == 8 ? 8 : 4);
+        build_id_ =
+            build_id_in(read_stored(offset, std::min(size, longest_notes)), alignment == 8 ? 8 : 4);
     };
     for (const section& each : sections_)
       if (each.header.sh_type == SHT_NOTE)
@@ -192,6 +225,8 @@ class elf_file {
   std::vector<GElf_Phdr> segments_;
   std::vector<section> sections_;
   std::string build_id_;
+  std::optional<elf_address> origin_;
+  std::optional<std::uint64_t> extent_;
 };
 
 }  // namespace opcore::detail

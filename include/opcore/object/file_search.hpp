@@ -6,6 +6,17 @@
 
 namespace opcore::detail {
 
+/// What all files of one module have in common, however they are compressed and whether they spell
+/// it with dashes or underscores. Empty for the name of any other file.
+inline std::string module_key(std::string_view name) {
+  for (const std::string_view suffix : {".debug", ".xz", ".zst", ".gz", ".debug"})
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  if (!name.ends_with(".ko")) return {};
+  std::string key = "/" + std::string{name};
+  std::ranges::replace(key, '-', '_');
+  return key;
+}
+
 /// Lists the places where a file may be, and finds separate debug files.
 class file_search {
  public:
@@ -14,6 +25,8 @@ class file_search {
   }
 
   [[nodiscard]] const search_paths& paths() const { return paths_; }
+  /// Null unless the user has asked for the network.
+  [[nodiscard]] debuginfod_client* server() const { return server_.get(); }
 
   /// The first candidate for a recorded binary that `accept` takes.
   template <class Accept>
@@ -93,18 +106,29 @@ class file_search {
     return "/.build-id/" + id.substr(0, 2) + "/" + id.substr(std::min<std::size_t>(2, id.size()));
   }
 
- private:
-  template <class Accept>
-  static std::unique_ptr<elf_file> first_of(const std::vector<std::string>& places, Accept accept) {
-    for (const std::string& place : places)
-      if (auto candidate = elf_file::open(place); candidate && accept(*candidate)) return candidate;
-    return nullptr;
+  /// Adds the files below the image paths that have this name, or this `module_key`.
+  void add_by_name(std::vector<std::string>& places, std::string_view name) {
+    if (!std::exchange(listed_, true))
+      for (const std::string& folder : paths_.image_paths)
+        list(!paths_.root.empty() && is_directory(paths_.root + "/" + folder)
+                 ? paths_.root + "/" + folder
+                 : folder);
+    if (const auto found = by_name_.find(name); found != by_name_.end())
+      places.insert(places.end(), found->second.begin(), found->second.end());
   }
 
   static bool has_debug_content(const elf_file& candidate, const elf_file& owner) {
     return candidate.find_debug_section("info") != nullptr ||
            (candidate.find_section(".symtab") != nullptr &&
             owner.find_section(".symtab") == nullptr);
+  }
+
+ private:
+  template <class Accept>
+  static std::unique_ptr<elf_file> first_of(const std::vector<std::string>& places, Accept accept) {
+    for (const std::string& place : places)
+      if (auto candidate = elf_file::open(place); candidate && accept(*candidate)) return candidate;
+    return nullptr;
   }
 
   /// By build id if both have one, else by the checksum that ends the debug link.
@@ -128,19 +152,10 @@ class file_search {
     add_by_name(places, base_name(leaf));
   }
 
-  void add_by_name(std::vector<std::string>& places, std::string_view name) {
-    if (!std::exchange(listed_, true))
-      for (const std::string& folder : paths_.image_paths)
-        list(!paths_.root.empty() && is_directory(paths_.root + "/" + folder)
-                 ? paths_.root + "/" + folder
-                 : folder);
-    if (const auto found = by_name_.find(name); found != by_name_.end())
-      places.insert(places.end(), found->second.begin(), found->second.end());
-  }
-
   void list(const std::string& folder) {
     for (const std::string& each : files_below(folder))
-      by_name_[std::string{base_name(each)}].push_back(folder + "/" + each);
+      for (const std::string& key : {std::string{base_name(each)}, module_key(base_name(each))})
+        if (!key.empty()) by_name_[key].push_back(folder + "/" + each);
   }
 
   search_paths paths_;

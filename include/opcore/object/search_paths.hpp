@@ -12,6 +12,7 @@ struct search_paths {
   std::vector<std::string> image_paths{};  ///< Folders that are searched, in depth, by file name.
   std::string kallsyms{};                  ///< A saved copy of /proc/kallsyms.
   bool debuginfod = false;                 ///< Ask the servers in `DEBUGINFOD_URLS`.
+  std::string vmlinux{};                   ///< The kernel's own file.
 };
 
 }  // namespace opcore

@@ -3,6 +3,7 @@
 #include <opcore/model/image.hpp>
 #include <opcore/object/binary.hpp>
 #include <opcore/object/vdso.hpp>
+#include <opcore/symbols/kernel_files.hpp>
 
 namespace opcore::detail {
 
@@ -12,27 +13,51 @@ class image_store {
   explicit image_store(search_paths paths)
       : search_{std::make_shared<file_search>(std::move(paths))} {}
 
+  /// Optional, before the first `open`: which release's folders hold the kernel's files. Otherwise
+  /// it is the running one.
+  void expect_kernel(const std::string& release) { kernel_ = {search_, release}; }
+  [[nodiscard]] const kernel_files& kernel() const { return kernel_; }
+
   [[nodiscard]] const std::shared_ptr<file_search>& search() const { return search_; }
 
   /// Null if no matching file can be found.
   binary* open(const image& wanted) { return slot_for(wanted).code.get(); }
 
+  /// For instructions rather than names. If need be this unpacks the kernel's boot image.
+  binary* open_for_code(const image& wanted) {
+    binary* usual = open(wanted);
+    if (wanted.kind != image_kind::kernel || (usual != nullptr && has_code(usual->elf())))
+      return usual;
+    const auto [entry, is_new] = boot_images_.try_emplace(wanted.id);
+    if (is_new) entry->second = kernel_.open_boot_image(wanted);
+    return entry->second ? entry->second.get() : usual;
+  }
+
   /// Why `open` gives null.
-  const std::string& problem(const image& wanted) { return slot_for(wanted).problem; }
+  const std::string& problem(const image& wanted) { return slot_for(wanted).problem.text; }
+  const found_file& outcome(const image& wanted) { return slot_for(wanted); }
+
+  /// A warning if files have been opened that no build id vouches for.
+  [[nodiscard]] std::vector<notice> doubts() const {
+    std::vector<std::string> paths;
+    for (const auto& [id, each] : slots_)
+      if (each.is_unchecked) paths.push_back(each.code->elf().path());
+    if (paths.empty()) return {};
+    return {{"the recording lacks the build ids to check these by: " + join(paths, ", "),
+             "If they are other builds, their names and lines are wrong. operf records the ids, "
+             "and so does 'perf record --buildid-all'."}};
+  }
 
   /// For the recorder, which opens each image through the process that maps it.
   void adopt(image_id id, std::shared_ptr<binary> code) {
     slot& known = slots_[id];
     if (known.code && !known.code->elf().changed()) return;
     if (known.code) retired_.push_back(known.code);
-    known = {std::move(code), ""};
+    known = {std::move(code)};
   }
 
  private:
-  struct slot {
-    std::shared_ptr<binary> code;
-    std::string problem;
-  };
+  using slot = found_file;
 
   slot& slot_for(const image& wanted) {
     auto known = slots_.find(wanted.id);
@@ -41,15 +66,16 @@ class image_store {
   }
 
   slot find(const image& wanted) {
+    if (wanted.in_kernel()) return kernel_.open(wanted);
     if (wanted.kind != image_kind::file && wanted.kind != image_kind::vdso) return {};
     const bool has_identity = !wanted.build_id.empty() || !wanted.content_hash.empty();
-    if (!has_identity && !wanted.problem.empty()) return {nullptr, wanted.problem};
+    if (!has_identity && !wanted.problem.empty()) return {nullptr, {wanted.problem}};
     std::unique_ptr<elf_file> found;
     bool saw_another = false;
     if (wanted.kind == image_kind::vdso) {
       found = own_vdso();
       if (!found || !same_build_id(wanted.build_id, found->build_id()))
-        return {nullptr, "it belongs to another kernel"};
+        return {nullptr, {"it belongs to another kernel"}};
     } else {
       found = elf_file::open(wanted.found_at);
       if (!found || !is_recorded_file(*found, wanted))
@@ -58,10 +84,11 @@ class image_store {
           return is_recorded_file(candidate, wanted);
         });
     }
-    if (found) return {std::make_shared<binary>(std::move(found), wanted.path, search_), ""};
-    if (saw_another) return {nullptr, "the file has changed since it was recorded"};
-    return {nullptr, exists(search_->paths().root + wanted.path) ? "the file cannot be read as ELF"
-                                                                 : "the file is missing"};
+    if (found) return {std::make_shared<binary>(std::move(found), wanted.path, search_)};
+    if (saw_another) return {nullptr, {"the file has changed since it was recorded"}};
+    return {nullptr,
+            {exists(search_->paths().root + wanted.path) ? "the file cannot be read as ELF"
+                                                         : "the file is missing"}};
   }
 
   static bool is_recorded_file(const elf_file& candidate, const image& wanted) {
@@ -70,7 +97,9 @@ class image_store {
   }
 
   std::shared_ptr<file_search> search_;
+  kernel_files kernel_{search_, ""};
   std::map<image_id, slot> slots_;
+  std::map<image_id, std::shared_ptr<binary>> boot_images_;
   std::vector<std::shared_ptr<binary>> retired_;  // Cached unwind rules point into them.
 };
 

@@ -29,12 +29,19 @@ struct recorded_symbols {
 /// files that match it. Use one symbolizer for one source.
 class symbolizer {
  public:
-  explicit symbolizer(const search_paths& paths = {}) : images_{paths}, kernel_{paths.kallsyms} {}
+  explicit symbolizer(const search_paths& paths = {}) : images_{paths}, kernel_{paths.kallsyms} {
+    if (paths.vmlinux.empty()) return;
+    const auto given = detail::file::open_regular(paths.vmlinux);
+    if (!given) throw error{detail::errno_text(errno), paths.vmlinux, "Check --vmlinux."};
+    if (!detail::may_hold_elf(given))
+      throw error{"is not a vmlinux", paths.vmlinux,
+                  "Name the kernel's ELF file; a list of symbols goes with --kallsyms."};
+  }
 
   std::optional<symbol> find_symbol(const image& owner, file_offset offset) {
     auto recorded = recorded_symbols::find_symbol(owner, offset);
     if (recorded && !recorded->placeholder) return recorded;
-    if (owner.in_kernel()) return kernel_.find(owner, offset);
+    if (owner.in_kernel()) return find_in_kernel(owner, offset);
     // Debug symbols installed since the recording may have the real name.
     detail::binary* code = images_.open(owner);
     auto found =
@@ -42,8 +49,10 @@ class symbolizer {
     return found ? found : recorded;
   }
 
-  /// Optional: starts to load what a source that was just opened is likely to need.
+  /// Optional: starts to load what a source that was just opened is likely to need, and learns
+  /// which release's kernel files to look for.
   void prefetch(const catalog& names) {
+    images_.expect_kernel(names.info.kernel_release);
     // opcore's own recordings have their kernel names with them.
     if (names.info.format == "opcore" || names.event_count() == 0 ||
         !names[event_id{}].samples_kernel)
@@ -81,13 +90,7 @@ class symbolizer {
                                     : owner.problem,
               "Run node with --perf-basic-prof, or java with -XX:+UnlockDiagnosticVMOptions "
               "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer."};
-    if (owner.in_kernel()) {
-      const std::string problem = kernel_.problem(owner);
-      return {problem.empty() ? "the kernel's symbol list does not cover them" : problem,
-              !owner.problem.empty() ? "Record again as root; for a module, try --image-path."
-                                     : "Record as root, or pass --kallsyms a copy of "
-                                       "/proc/kallsyms from the recorded boot."};
-    }
+    if (owner.in_kernel()) return explain_kernel_names(owner);
     if (owner.kind == image_kind::vdso && images_.open(owner) == nullptr)
       return {images_.problem(owner), "Record with operf, which stores its names."};
     if (owner.kind == image_kind::vdso)
@@ -100,12 +103,57 @@ class symbolizer {
 
   /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
   std::optional<notice> explain_missing_lines(const image& owner) {
+    // Few machines have the kernel's files, so only one that was expected is missed.
+    if (owner.in_kernel()) {
+      const detail::found_file& found = images_.outcome(owner);
+      return !found.code && found.was_expected ? std::optional{found.problem} : std::nullopt;
+    }
     if (owner.kind != image_kind::file || images_.open(owner) != nullptr) return std::nullopt;
     return explain_missing_file(owner);
   }
 
+  /// A warning if names or lines so far came from files that the recording cannot vouch for.
+  [[nodiscard]] std::vector<notice> doubts() const { return images_.doubts(); }
+
  private:
   friend detail::image_store& detail::images_of(symbolizer& symbols);
+
+  /// A symbol list wins over a file. What the kernel's own list lacks is not in vmlinux either, so
+  /// that is not opened unasked.
+  std::optional<symbol> find_in_kernel(const image& owner, file_offset offset) {
+    if (auto listed = kernel_.find(owner, offset)) return listed;
+    if (owner.kind == image_kind::kernel && images_.search()->paths().vmlinux.empty() &&
+        (!owner.symbols.empty() || kernel_.problem(owner).empty()))
+      return std::nullopt;
+    detail::binary* code = images_.open(owner);
+    auto found =
+        code != nullptr ? detail::function_finder{*code, owner.path}.find(offset) : std::nullopt;
+    // No linker gave a module addresses.
+    if (found && owner.kind == image_kind::module) found->address = found->address + owner.base;
+    return found;
+  }
+
+  notice explain_kernel_names(const image& owner) {
+    using detail::kernel_files;
+    const std::string with_list =
+        "pass --kallsyms a copy of /proc/kallsyms from the recorded boot.";
+    if (kernel_files::is_hidden(owner)) return kernel_files::explain_hidden();
+    if (!owner.problem.empty() && owner.build_id.empty())
+      return {owner.problem, "Record again as root; for a module, try --image-path."};
+    const std::string list = kernel_.problem(owner);
+    const bool has_list = list.empty() || !owner.symbols.empty();
+    if (kernel_files::is_generated(owner) || (has_list && owner.kind == image_kind::kernel))
+      return {has_list ? "the kernel's symbol list does not cover them" : list,
+              "Record as root, or " + with_list};
+    const detail::found_file& found = images_.outcome(owner);
+    notice why = found.problem;
+    if (found.code)
+      why = {found.code->elf().path() + " has no function that is known to lie there",
+             images_.kernel().remedy(owner)};
+    return {
+        (has_list ? "the kernel's symbol list does not cover them" : list) + ", and " + why.text,
+        why.remedy + " Or " + with_list};
+  }
 
   static std::string build_id_note(const image& owner) {
     return owner.build_id.empty() ? "" : " (build id " + owner.build_id + ")";
