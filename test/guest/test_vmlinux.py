@@ -1,0 +1,71 @@
+"""The kernel's own file, from Debian's debug package, under KASLR."""
+
+import json
+import re
+
+import pytest
+from checks import HASH_WITH_SHA3, assert_call_graph_enters_a_module, record_with_opcontrol
+from image import KERNEL, MODULE_FOLDER, RELEASE, VMLINUX
+
+MOVED = "/tmp/kernel.elf"
+BUSY_KERNEL = "dd if=/dev/urandom of=/dev/null bs=1M count=50"
+HOT_FUNCTION = "chacha_permute"
+
+
+def text_start(symbols):
+    return re.search(r"^(\w+) T _stext$", symbols, re.MULTILINE)[1]
+
+
+@pytest.fixture
+def moved(root):
+    """The file is where nothing would look for it."""
+    root.run("mv", VMLINUX, MOVED)
+    yield
+    root.run("mv", MOVED, VMLINUX)
+
+
+def assert_kernel_is_annotated(guest, *flags):
+    count = guest.counts("image,symbol")["[kernel]", HOT_FUNCTION]
+    assert count >= 50
+    listing = guest.run("opannotate", "-a", "-i", HOT_FUNCTION, "--format=json", *flags).stdout
+    (function,) = json.loads(listing)["functions"]
+    code = function["instructions"]
+    assert sum(amount["samples"] for each in code for amount in each.get("self", [])) == count
+    assert any(each["text"].startswith("rol") for each in code)
+    assert any(at["file"].endswith("lib/crypto/chacha.c") for each in code for at in each["source"])
+
+
+def test_the_kernel_is_not_where_its_file_says(root):
+    linked = (KERNEL / f"usr/lib/debug/boot/System.map-{RELEASE}").read_text()
+    assert text_start(root.job("grep -m1 _stext /proc/kallsyms").stdout) != text_start(linked)
+
+
+def test_opcontrol_with_vmlinux_and_call_graphs(root, moved):
+    workload = f"{HASH_WITH_SHA3} 400; {BUSY_KERNEL}"
+    record_with_opcontrol(root, f"--vmlinux={MOVED} --callgraph=16", workload)
+    assert_call_graph_enters_a_module(root, MODULE_FOLDER)
+    assert re.search(r"fs/read_write\.c:\d+ .* vfs_write$", root.read("graph"), re.MULTILINE)
+    assert_kernel_is_annotated(root)
+
+
+def test_operf_with_vmlinux(root, moved):
+    root.record("--vmlinux", MOVED, *BUSY_KERNEL.split())
+    assert_kernel_is_annotated(root)
+
+
+def test_the_image_path_leads_to_vmlinux(root, moved):
+    root.record(*BUSY_KERNEL.split())
+    assert "vmlinux" in root.run("opannotate", "-a", "-i", HOT_FUNCTION, status=None).stderr
+    root.job(f"mkdir /root/images; ln {MOVED} /root/images/vmlinux")
+    assert_kernel_is_annotated(root, "--image-path=/root/images")
+
+
+def test_the_distributions_files_are_found_untold(root):
+    root.record_system(f"{BUSY_KERNEL}; modprobe -a algif_hash sha3_generic; {HASH_WITH_SHA3} 1000")
+    assert_kernel_is_annotated(root)
+    files = root.counts("file", "--where=image=[sha3_generic]")
+    assert files.most_common(1)[0][0].endswith("crypto/sha3_generic.c")
+
+
+def test_another_file_is_refused_as_vmlinux(root):
+    assert "/usr/bin/alpha" in root.record("--vmlinux=/usr/bin/alpha", "true", status=1).stderr
