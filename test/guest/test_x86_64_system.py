@@ -9,7 +9,7 @@ GROUPS = "/sys/fs/cgroup/test"
 
 def assert_work_is_its_programs(guest):
     """alpha and beta have their code at the same addresses, and are never taken for each other."""
-    counts = guest.counts("symbol,image,app,comm", "--where=symbol=*_work")
+    counts = guest.counts("symbol,image,app,comm", "--where=symbol=*_work", "--where=mode=user")
     assert set(counts) == {
         (f"{name}_work", f"/usr/bin/{name}", f"/usr/bin/{name}", name) for name in ("alpha", "beta")
     }
@@ -23,7 +23,7 @@ def test_processes_that_were_running_before(root):
     counts = root.counts("pid,comm,symbol")
     assert counts[str(first), "alpha", "alpha_work"] >= 50
     assert counts[str(second), "gone", "beta_work"] >= 50
-    assert_complete(root.stacks("--no-inline", "--where=symbol=*_work"), "main")
+    assert_complete(root.stacks("--no-inline", "--where=symbol=*_work", "--where=mode=user"), "main")
 
 
 def test_processes_that_live_a_millisecond_under_reused_ids(root):
@@ -31,7 +31,7 @@ def test_processes_that_live_a_millisecond_under_reused_ids(root):
     root.job("sysctl -w kernel.pid_max=321; echo 300 >/proc/sys/kernel/ns_last_pid")
     root.record_system("for i in $(seq 50); do alpha 1; beta 1; beta 1 & alpha 1; wait; done")
     assert_work_is_its_programs(root)
-    ids = root.counts("pid,symbol", "--where=symbol=*_work")
+    ids = root.counts("pid,symbol", "--where=symbol=*_work", "--where=mode=user")
     assert any((pid, "alpha_work") in ids and (pid, "beta_work") in ids for pid, _ in ids)
     assert "[unknown]" not in root.counts("image", "--where=comm=alpha", "--where=mode=user")
 
