@@ -10,12 +10,13 @@ namespace opcore::detail {
 /// A profile that has been read whole, folded and filtered: what every tool reports on.
 class loaded_profile {
  public:
-  /// `table` must also have `explain_missing_names` and `explain_missing_lines`.
+  /// `table` must also have `explain_missing_names`, `explain_missing_lines` and `doubts`.
   template <SymbolTable Table>
   loaded_profile(profile source, std::shared_ptr<Table> table, bool inlines)
       : source_{std::move(source)},
         explain_{[table](const image& owner) { return table->explain_missing_names(owner); }},
         explain_lines_{[table](const image& owner) { return table->explain_missing_lines(owner); }},
+        doubts_{[table] { return table->doubts(); }},
         names_{source_.catalog(), *table, inlines} {}
   loaded_profile(const loaded_profile&) = delete;
   loaded_profile& operator=(const loaded_profile&) = delete;
@@ -52,6 +53,7 @@ class loaded_profile {
     auto found = weaknesses(catalog(), recorded_, covered(), explain_);
     if (about_lines && names_.has_sought_lines())
       check_lines(catalog(), covered(), explain_lines_, found);
+    if (about_lines) std::ranges::move(doubts_(), std::back_inserter(found));
     found.insert(found.end(), unknown_symbols_.begin(), unknown_symbols_.end());
     return found;
   }
@@ -75,6 +77,7 @@ class loaded_profile {
   profile source_;
   name_explainer explain_;  // It keeps the symbol table alive.
   std::function<std::optional<notice>(const image&)> explain_lines_;
+  std::function<std::vector<notice>()> doubts_;
   resolver names_;
   separation apart_;
   std::vector<sample_view> samples_;
