@@ -28,6 +28,7 @@ class live_code {
       if (const auto held = earlier.held_.find(old); held != earlier.held_.end())
         hold(now, held->second);
     kernel_.succeed(earlier.kernel_);
+    newest_modules_ = std::move(earlier.newest_modules_);
     jit_.succeed(earlier.jit_, carried);
   }
 
@@ -40,6 +41,9 @@ class live_code {
     name_frames();
     kernel_.forget_modules();
   }
+
+  /// The kernel's list may now have this module under the name of an earlier one.
+  void expect_module(const mapping_record& loaded) { newest_modules_[loaded.path] = loaded; }
 
   void identify(image& found, const mapping_record& mapped) {
     identified_ = nullptr;
@@ -94,7 +98,8 @@ class live_code {
         names_.emplace_back(owner.id, *known);
       return known;
     }
-    auto found = owner.in_kernel() ? kernel_.find(owner, place.offset) : std::nullopt;
+    auto found =
+        owner.in_kernel() && !is_replaced(owner) ? kernel_.find(owner, place.offset) : std::nullopt;
     // Searching the disk for the kernel's files can wait for the report.
     const bool has_file = !owner.in_kernel() || (owner.path == vmlinux_ && owner.base != 0);
     if (binary* code = !found && has_file ? images_.open(owner) : nullptr)
@@ -124,6 +129,12 @@ class live_code {
   }
 
  private:
+  [[nodiscard]] bool is_replaced(const image& module) const {
+    const auto newest = newest_modules_.find(module.path);
+    return newest != newest_modules_.end() && (newest->second.start.value != module.base ||
+                                               newest->second.build_id != module.build_id);
+  }
+
   void hold(image_id id, const std::shared_ptr<binary>& code) {
     images_.adopt(id, code);
     held_[id] = code;
@@ -150,6 +161,7 @@ class live_code {
   mapped_files files_{images_.search()};
   std::shared_ptr<binary> identified_;  // Between `identify` and `on_mapped`.
   kernel_symbols kernel_{""};
+  std::map<std::string, mapping_record> newest_modules_;
   unwinder unwinder_{catalog_, [this](const image& wanted) { return images_.open(wanted); }};
   deep_stacks deep_;
   jit_tracker jit_{catalog_, describe_process};

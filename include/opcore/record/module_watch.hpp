@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/base/duration.hpp>
 #include <opcore/base/file.hpp>
 #include <opcore/object/build_id.hpp>
 #include <opcore/perf/record.hpp>
@@ -9,17 +10,41 @@ namespace opcore::detail {
 /// Notices kernel modules as they come and go, of which perf events say nothing.
 class module_watch {
  public:
-  struct changes {
-    std::vector<mapping_record> added;
-    /// Ranges that one module has left and another has taken, at times that are not known.
-    std::vector<mapping_record> taken_over;
+  /// The module's addresses are its own, or no longer so, after `module.time`.
+  struct change {
+    mapping_record module;
+    bool is_load = false;
   };
 
-  /// What has happened since the last call. Asking costs one small read while nothing has.
-  changes poll() {
-    changes found;
-    const std::string count = read_setting("/sys/kernel/uevent_seqnum");
-    if (std::exchange(device_events_, count) == count && !count.empty()) return found;
+  /// What has happened since the last call, in order. Asking costs one small read while nothing
+  /// has. Addresses that may have had two owners since then have none for that time.
+  std::vector<change> poll() {
+    const std::uint64_t since = std::exchange(last_look_, now());
+    const auto count = parse_number(read_setting("/sys/kernel/uevent_seqnum"));
+    const auto earlier_count = std::exchange(device_events_, count);
+    if (count && count == earlier_count) return {};
+    std::vector<change> found = compare_lists();
+    const std::uint64_t until = now();
+    const bool may_have_missed_one =
+        count && earlier_count && *count - *earlier_count >= found.size() + 2;
+    for (change& each : found) {
+      const auto is_rival = [&](const change& other) {
+        return other.is_load != each.is_load && overlap(other.module, each.module);
+      };
+      const bool is_doubtful = may_have_missed_one || std::ranges::any_of(found, is_rival);
+      each.module.time = each.is_load == is_doubtful ? until : since;
+    }
+    std::ranges::sort(found, {}, [](const change& each) { return each.module.time; });
+    return found;
+  }
+
+ private:
+  static bool overlap(const mapping_record& a, const mapping_record& b) {
+    return a.start < b.start + b.length && b.start < a.start + a.length;
+  }
+
+  std::vector<change> compare_lists() {
+    std::vector<change> found;
     std::vector<mapping_record> before = std::exchange(loaded_, list_modules());
     for (mapping_record& each : loaded_) {
       const auto is_same = [&](const mapping_record& old) {
@@ -28,17 +53,12 @@ class module_watch {
       if (std::erase_if(before, is_same) != 0) continue;
       each.build_id =
           build_id_in(read_file(folder_of(each) + "/notes/.note.gnu.build-id").value_or(""));
-      found.added.push_back(each);
+      found.push_back({each, true});
     }
-    for (const mapping_record& old : before)
-      if (std::ranges::any_of(found.added, [&](const mapping_record& each) {
-            return each.start < old.start + old.length && old.start < each.start + each.length;
-          }))
-        found.taken_over.push_back(old);
+    for (mapping_record& old : before) found.push_back({std::move(old), false});
     return found;
   }
 
- private:
   static std::string folder_of(const mapping_record& module) {
     return "/sys/module/" + module.path.substr(1, module.path.size() - 2);
   }
@@ -65,7 +85,8 @@ class module_watch {
     return found;
   }
 
-  std::string device_events_;  // The kernel counts each load and unload among these.
+  std::uint64_t last_look_ = 0;
+  std::optional<std::uint64_t> device_events_;  // Each load and unload counts among these.
   std::vector<mapping_record> loaded_;
 };
 

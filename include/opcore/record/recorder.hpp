@@ -120,7 +120,7 @@ class recorder {
     has_stopped_ = true;
     reader_->stop();
     take_rounds();
-    router_.release(~std::uint64_t{0}, *segment_, wall_ ? &*wall_ : nullptr);
+    release(~std::uint64_t{0});
     if (wall_) wall_->finish(end);
     segment_->builder.finish();
     counters_.count_losses(segment_->names);
@@ -148,7 +148,7 @@ class recorder {
 
   void describe_kernel() {
     segment_->builder.map_kernel(kernel_mapping());
-    for (const auto& each : modules_.poll().added) segment_->builder.map_kernel(each);
+    for (const auto& each : modules_.poll()) segment_->builder.map_kernel(each.module);
     for (const auto& each : bpf_mappings()) segment_->builder.map_kernel(each);
   }
 
@@ -184,10 +184,10 @@ class recorder {
 
   void take_rounds() {
     for (ring_reader::round& each : reader_->take()) {
-      if (watches_kernel_) follow_modules(each.complete_until);
       for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
       router_.enqueue(std::exchange(each.records, {}), segment_->names);
-      router_.release(complete_until_ = each.complete_until, *segment_, wall_ ? &*wall_ : nullptr);
+      if (watches_kernel_) follow_modules(each.complete_until);
+      release(complete_until_ = each.complete_until);
       counters_.count_shed(segment_->names, counter::shed_stacks, each.shed_stacks);
       for (const auto& [purpose, count] : each.shed)
         counters_.count_shed(segment_->names, loss_counter(purpose), count);
@@ -195,20 +195,27 @@ class recorder {
     segment_->code.name_frames();
   }
 
-  /// A module is in place before its first sample is seen. But where it has taken the place of
-  /// another, the samples up to now could be either's, and get no name.
+  void release(std::uint64_t limit) {
+    router_.release(limit, *segment_, wall_ ? &*wall_ : nullptr);
+  }
+
+  /// Each change is made at its place among the samples, which may be rounds behind.
   void follow_modules(std::uint64_t round_end) {
-    auto [added, taken_over] = modules_.poll();
-    if (!added.empty()) segment_->code.forget_module_names();
-    for (const mapping_record& old : taken_over)
-      segment_->builder.kernel().unmap(old.start, old.length);
-    for (mapping_record& each : added) {
-      each.time = taken_over.empty() ? 0 : std::max(now(), round_end);
-      coming_modules_.push_back(std::move(each));
+    for (module_watch::change& each : modules_.poll()) {
+      if (each.is_load) segment_->code.expect_module(each.module);
+      module_changes_.push_back(std::move(each));
     }
-    for (; !coming_modules_.empty() && coming_modules_.front().time <= complete_until_;
-         coming_modules_.pop_front())
-      segment_->builder.map_kernel(coming_modules_.front());
+    for (; !module_changes_.empty() && module_changes_.front().module.time <= round_end;
+         module_changes_.pop_front()) {
+      const auto& [module, is_load] = module_changes_.front();
+      release(module.time);
+      if (is_load) {
+        segment_->code.forget_module_names();
+        segment_->builder.map_kernel(module);
+      } else {
+        segment_->builder.kernel().unmap(module.start, module.length);
+      }
+    }
   }
 
   void keep_chosen_images() {
@@ -237,7 +244,7 @@ class recorder {
   recording_counters counters_{target_, events_};
   record_router router_{events_, probes_};
   module_watch modules_;
-  std::deque<mapping_record> coming_modules_;
+  std::deque<module_watch::change> module_changes_;
   std::optional<interrupt_code> interrupts_;
   std::unique_ptr<recording_segment> segment_;
   std::optional<wall_recorder> wall_;
