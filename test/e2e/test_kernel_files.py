@@ -190,7 +190,9 @@ def test_nothing_behind_a_modules_code_gets_a_name(sh, x86):
     module = x86.module()
     start = MODULE_AT + x86.loaded(module)["last"] + 16
     mapping = ("[my_mod]", MODULE_AT, 1 << 16, build_id(sh, module))
-    write_recording(sh.folder / "perf.data", [mapping], dict.fromkeys(range(start, start + 9000), 1))
+    write_recording(
+        sh.folder / "perf.data", [mapping], dict.fromkeys(range(start, start + 9000), 1)
+    )
     assert sh.counts("symbol", DATA, "-p", ".") == {"[my_mod]": 9000}
     assert listing(sh, DATA, "-p", ".") == {}
 
@@ -234,7 +236,9 @@ def test_a_module_that_contradicts_the_recorded_names_is_refused(sh, x86):
     assert "where the recording has them" in done.stderr and "<hot>" not in done.stdout
 
 
-@pytest.mark.parametrize(("kind", "folder"), [("xz", "kernel/a"), ("zst", "extra"), ("gz", "updates")])
+@pytest.mark.parametrize(
+    ("kind", "folder"), [("xz", "kernel/a"), ("zst", "extra"), ("gz", "updates")]
+)
 def test_compressed_modules_with_debug_files_are_found_and_archived(sh, x86, kind, folder):
     module = x86.module()
     expected = x86.record_module(module)

@@ -1,5 +1,6 @@
 """What the guests' tests know to be true of their kernel and workloads."""
 
+import json
 import re
 import subprocess
 
@@ -8,6 +9,8 @@ from support import need
 
 FOREVER = 10**9  # As a workload's length.
 HASH_WITH_SHA3 = "hasher sha3-256-generic"
+BUSY_KERNEL = "dd if=/dev/urandom of=/dev/null bs=1M count=8"
+HOT_FUNCTION = "chacha_permute"
 
 
 def functions_of(module):
@@ -22,6 +25,19 @@ def assert_module_is_named(guest, module, *flags):
     assert functions.total() >= 100
     assert set(functions) <= set(functions_of(module))
     return functions
+
+
+def assert_kernel_has_instructions(shell, *flags):
+    """For a recording of BUSY_KERNEL. Gives the instructions of its hot function."""
+    count = shell.counts("image,symbol")["[kernel]", HOT_FUNCTION]
+    assert count >= 50
+    listing = shell.run("opannotate", "-a", "-i", HOT_FUNCTION, "--format=json", *flags).stdout
+    (function,) = json.loads(listing)["functions"]
+    code = function["instructions"]
+    assert sum(amount["samples"] for each in code for amount in each.get("self", [])) == count
+    # ChaCha's double round has 32 rotations.
+    assert sum(each["text"].startswith(("rol", "ror")) for each in code) == 32
+    return code
 
 
 def call_graph(text):

@@ -18,8 +18,8 @@ TRIPLET = f"{MACHINE}-linux-gnu"
 
 MODULE_FOLDER = f"/lib/modules/{RELEASE}"
 VMLINUX = f"/usr/lib/debug/boot/vmlinux-{RELEASE}"
-MODULES = ["virtio_pci", "virtio_console", "algif_hash", "sha3_generic", "md4", "rmd160", "wp512"]
-COMPRESSED_MODULES = {"sha512_generic": "xz", "blake2b_generic": "zstd", "michael_mic": "gzip"}
+MODULES = ["virtio_pci", "virtio_console", "algif_hash", "sha3_generic", "md4", "rmd160"]
+COMPRESSED_MODULES = {"sha512_generic": "xz", "blake2b_generic": "zstd", "wp512": "gzip"}
 
 NO_FRAMES = ["-fomit-frame-pointer"]
 NO_RULES = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
@@ -112,6 +112,8 @@ def pack(folder):
         add_module(root, name)
     for name, packer in COMPRESSED_MODULES.items():
         plain = Path(add_module(root, name))
+        if packer == "zstd":  # busybox cannot load that, and nothing looks for a module here.
+            shutil.copy(plain, root / "lib")
         output(packer, "-q", plain)
         plain.unlink(missing_ok=True)
     for vmlinux in KERNEL.glob(VMLINUX.lstrip("/")):

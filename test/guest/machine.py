@@ -45,7 +45,11 @@ class Machine:
         ]
         with theirs, self.log.open("wb") as log:
             self.qemu = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[theirs.fileno()]
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
             )
         self.receive()
 

@@ -1,15 +1,19 @@
 """The kernel's own file, from Debian's debug package, under KASLR."""
 
-import json
 import re
 
 import pytest
-from checks import HASH_WITH_SHA3, assert_call_graph_enters_a_module, record_with_opcontrol
+from checks import (
+    BUSY_KERNEL,
+    HASH_WITH_SHA3,
+    HOT_FUNCTION,
+    assert_call_graph_enters_a_module,
+    assert_kernel_has_instructions,
+    record_with_opcontrol,
+)
 from image import KERNEL, MODULE_FOLDER, RELEASE, VMLINUX
 
 MOVED = "/tmp/kernel.elf"
-BUSY_KERNEL = "dd if=/dev/urandom of=/dev/null bs=1M count=50"
-HOT_FUNCTION = "chacha_permute"
 
 
 def text_start(symbols):
@@ -25,13 +29,7 @@ def moved(root):
 
 
 def assert_kernel_is_annotated(guest, *flags):
-    count = guest.counts("image,symbol")["[kernel]", HOT_FUNCTION]
-    assert count >= 50
-    listing = guest.run("opannotate", "-a", "-i", HOT_FUNCTION, "--format=json", *flags).stdout
-    (function,) = json.loads(listing)["functions"]
-    code = function["instructions"]
-    assert sum(amount["samples"] for each in code for amount in each.get("self", [])) == count
-    assert any(each["text"].startswith("rol") for each in code)
+    code = assert_kernel_has_instructions(guest, *flags)
     assert any(at["file"].endswith("lib/crypto/chacha.c") for each in code for at in each["source"])
 
 

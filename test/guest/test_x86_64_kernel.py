@@ -1,13 +1,20 @@
-"""Code that is added to the kernel: modules and BPF programs."""
+"""The kernel's code, and what is added to it: modules and BPF programs."""
 
 import json
 import re
 
-from checks import FOREVER, HASH_WITH_SHA3, assert_module_is_named, functions_of
-from image import MODULE_FOLDER
+from checks import (
+    BUSY_KERNEL,
+    FOREVER,
+    HASH_WITH_SHA3,
+    assert_kernel_has_instructions,
+    assert_module_is_named,
+    functions_of,
+)
+from image import COMPRESSED_MODULES, KERNEL, MODULE_FOLDER
+from support import BUILD, Shell
 
 CRYPTO = f"{MODULE_FOLDER}/kernel/crypto"
-HELPERS = {"[kernel]", "[af_alg]", "[algif_hash]"}
 
 
 def assert_module_is_annotated(guest, module, *flags):
@@ -38,10 +45,17 @@ def test_a_module_is_an_image_that_can_be_annotated(root):
 
 
 def test_compressed_modules(root):
-    root.job("modprobe -a algif_hash sha512_generic michael_mic; insmod /lib/blake2b_generic.ko")
-    root.record("sh", "-ec", "hasher sha512-generic 300; hasher blake2b-256-generic 300")
-    assert_module_is_annotated(root, "sha512_generic")
-    assert_module_is_annotated(root, "blake2b_generic")
+    root.job("modprobe -a algif_hash sha512_generic wp512; insmod /lib/blake2b_generic.ko")
+    algorithms = "sha512-generic blake2b-256-generic wp512-generic"
+    root.record("sh", "-ec", f"for each in {algorithms}; do hasher $each 200; done")
+    for module in COMPRESSED_MODULES:
+        assert_module_is_annotated(root, module)
+
+
+def test_another_machine_annotates_the_kernel_from_its_boot_image(root):
+    root.record(*BUSY_KERNEL.split())
+    host = Shell(root.folder, BUILD / "bin")
+    assert_kernel_has_instructions(host, "--root", KERNEL)
 
 
 def test_modules_that_come_and_go_during_the_recording(root):
@@ -59,7 +73,9 @@ def test_modules_that_come_and_go_during_the_recording(root):
 def test_a_module_is_never_taken_for_the_one_that_had_its_address(root):
     """These may be gone before the recorder can look, so a sample may be left without a name."""
     modules = ["md4", "rmd160", "wp512"]
-    root.job(f"modprobe -a algif_hash md4; for m in {' '.join(modules)}; do cp /usr/bin/hasher $m; done")
+    root.job(
+        f"modprobe -a algif_hash md4; for m in {' '.join(modules)}; do cp /usr/bin/hasher $m; done"
+    )
     turns = [f"modprobe {name}; ./{name} {name}-generic 50; rmmod {name}" for name in modules]
     root.record_system("; ".join(turns * 2))
     counts = root.counts("comm,image,symbol", "--where=mode=kernel")

@@ -23,7 +23,9 @@ def test_processes_that_were_running_before(root):
     counts = root.counts("pid,comm,symbol")
     assert counts[str(first), "alpha", "alpha_work"] >= 50
     assert counts[str(second), "gone", "beta_work"] >= 50
-    assert_complete(root.stacks("--no-inline", "--where=symbol=*_work", "--where=mode=user"), "main")
+    assert_complete(
+        root.stacks("--no-inline", "--where=symbol=*_work", "--where=mode=user"), "main"
+    )
 
 
 def test_processes_that_live_a_millisecond_under_reused_ids(root):
