@@ -203,7 +203,8 @@ def test_code_behind_an_aarch64_plt_is_placed_only_by_recorded_names(sh):
         script="SECTIONS { .text 0 : { *(.text) } .plt 0 : { BYTE(0) } "
         ".exit.text 0 : { *(.exit.text) } }"
     )
-    offsets = {name: at + 192 * (name not in ("first", "hot")) for name, at in arm.loaded(module).items()}  # fmt: skip
+    packed_tight = arm.loaded(module).items()
+    offsets = {name: at + 192 * (name not in ("first", "hot")) for name, at in packed_tight}
     expected = arm.record_module(module, offsets)
     assert set(sh.counts("symbol", DATA, "-p", ".")) == {"first", "hot", "[my_mod]"}
     write_symbol_list(sh, offsets, MODULE_AT, "[my_mod]")
