@@ -12,7 +12,8 @@ from image import MACHINE, VMLINUZ
 from support import Shell, wait_for
 
 HARDWARE = {
-    "x86_64": "-M q35 -cpu max -smp 2 -icount shift=2",
+    # With -icount, QEMU 7.2 hangs when the second CPU starts.
+    "x86_64": "-M q35 -cpu max -smp 2",
     # With -icount an instruction takes one cycle and one nanosecond, however busy the host is.
     "aarch64": "-M virt -cpu max,pauth-impdef=on,sve=off -smp 1 -icount shift=0",
 }[MACHINE]
