@@ -25,7 +25,9 @@ def assert_module_is_annotated(guest, module, *flags):
     found = {}
     for function in json.loads(listing)["functions"]:
         code = function["instructions"]
-        assert sum(each["size"] for each in code) == functions_of(module)[function["symbol"]][1]
+        # kallsyms has no sizes, so the padding behind a function is listed with it.
+        padding = sum(each["size"] for each in code) - functions_of(module)[function["symbol"]][1]
+        assert 0 <= padding < 16
         found[function["symbol"]] = sum(a["samples"] for each in code for a in each.get("self", []))
     assert found == counts
 
