@@ -104,7 +104,11 @@ detail::recording_options parse(const arguments& given) {
   return options;
 }
 
-void announce(const detail::recording_run& run) {
+void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
+  const std::vector<int> online = detail::online_cpus();
+  for (const int each : cpus)
+    if (std::ranges::count(online, each) == 0)
+      note({fmt::format("CPU {} is offline, and gives no samples while it is", each)});
   for (const std::string& each : run.plan().notes) note({each});
   arguments events;
   for (std::size_t i = 0; i < run.names().event_count(); ++i) {
@@ -145,7 +149,7 @@ void conclude(const detail::recording_options& options, const std::string& path,
 int operf(const arguments& given) {
   const detail::recording_options options = parse(given);
   detail::recording_run run{options};
-  announce(run);
+  announce(run, options.target.cpus);
   detail::status_line status;
   bool has_failed = false;
   try {

@@ -188,6 +188,11 @@ class event_set {
               "no permission to profile process {}: it belongs to another user, or is protected",
               tid),
           "", "Run operf with sudo."};
+    // The perf controller reaches a tree's groups only once some controller has been turned on.
+    if (scope_.cgroup >= 0 && cause == ENOENT)
+      return error{"that cgroup has no perf_event controller", "",
+                   "Turn any controller on, as with: echo +pids | sudo tee "
+                   "/sys/fs/cgroup/cgroup.subtree_control"};
     if (scope_.cgroup >= 0)
       return error{"cannot sample that cgroup: " + errno_text(cause), "",
                    "The kernel needs CONFIG_CGROUP_PERF. Use --system-wide or --pid instead."};
