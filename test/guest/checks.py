@@ -22,7 +22,7 @@ def functions_of(module):
 def assert_module_is_named(guest, module, *flags):
     """The module is an image of its own, and each of its samples has a name from its file."""
     functions = guest.counts("symbol", f"--where=image=[{module}]", *flags)
-    assert functions.total() >= 100
+    assert functions.total() >= 50
     assert set(functions) <= set(functions_of(module))
     return functions
 

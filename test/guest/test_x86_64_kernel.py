@@ -49,7 +49,7 @@ def test_a_module_is_an_image_that_can_be_annotated(root):
 def test_compressed_modules(root):
     root.job("modprobe -a algif_hash sha512_generic wp512; insmod /lib/blake2b_generic.ko")
     algorithms = "sha512-generic blake2b-256-generic wp512-generic"
-    root.record("sh", "-ec", f"for each in {algorithms}; do hasher $each 200; done")
+    root.record("sh", "-ec", f"for each in {algorithms}; do hasher $each 400; done")
     for module in COMPRESSED_MODULES:
         assert_module_is_annotated(root, module)
 

@@ -37,7 +37,7 @@ def test_the_kernel_alone_needs_level_1(root, user, level):
 def test_level_2_gives_user_code_and_says_what_is_missing(root, user):
     allow(root, 2)
     root.job("modprobe -a algif_hash sha3_generic")
-    told = user.record("sh", "-c", f"alpha 200; {HASH_WITH_SHA3} 400").stderr
+    told = user.record("sh", "-c", f"alpha 300; {HASH_WITH_SHA3} 400").stderr
     assert "user code only" in told
     assert "sudo sysctl kernel.perf_event_paranoid=1" in told
     assert set(user.counts("mode")) == {"user"}
@@ -67,7 +67,7 @@ def test_hidden_kernel_addresses_are_explained(request, root, restriction, who):
     allow(root, 1)
     root.job(f"modprobe -a algif_hash sha3_generic; sysctl -w kernel.kptr_restrict={restriction}")
     guest = request.getfixturevalue(who)
-    assert "kptr_restrict" in guest.record("sh", "-c", f"alpha 200; {HASH_WITH_SHA3} 200").stderr
+    assert "kptr_restrict" in guest.record("sh", "-c", f"alpha 300; {HASH_WITH_SHA3} 300").stderr
     assert "kptr_restrict" in guest.run("opreport", "-l").stderr
     counts = guest.counts("mode,symbol")
     assert counts["user", "alpha_work"] >= 100
