@@ -13,9 +13,9 @@ KERNEL_AT = 0xFFFFFFFF9A600000
 MODULE_AT = 0xFFFFFFFFC0400000
 KERNEL_SCRIPT = f"""SECTIONS {{
   . = {LINKED_AT:#x};
-  .head.text : {{ _text = .; . += 0x10000; }}
+  .head.text : {{ _text = .; BYTE(0) . = ALIGN(0x10000); }}
   .text : {{ _stext = .; *(.text .text.* .noinstr.text .exit.text .init.text) }}
-  .notes : {{ *(.note.*) }}
+  .notes : {{ *(.note.gnu.build-id) }}
 }}"""
 
 
@@ -52,7 +52,7 @@ def build_id(sh, path):
 
 def addresses(sh, path):
     rows = [line.split() for line in sh.run("nm", "--defined-only", path).stdout.splitlines()]
-    return {name: int(at, 16) for at, kind, name in rows if kind in "tTA"}
+    return {name: int(at, 16) for at, kind, name in rows if kind in "tTA" and name[0] != "$" or name == "_text"}
 
 
 class Toolchain:

@@ -11,7 +11,7 @@ from checks import (
     assert_kernel_has_instructions,
     record_with_opcontrol,
 )
-from image import KERNEL, MODULE_FOLDER, RELEASE, VMLINUX
+from image import KERNEL, MODULE_FOLDER, VMLINUX, output
 
 MOVED = "/tmp/kernel.elf"
 
@@ -34,7 +34,7 @@ def assert_kernel_is_annotated(guest, *flags):
 
 
 def test_the_kernel_is_not_where_its_file_says(root):
-    linked = (KERNEL / f"usr/lib/debug/boot/System.map-{RELEASE}").read_text()
+    linked = output("nm", "--no-sort", KERNEL / VMLINUX.lstrip("/"))
     assert text_start(root.job("grep -m1 _stext /proc/kallsyms").stdout) != text_start(linked)
 
 
