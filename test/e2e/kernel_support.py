@@ -52,7 +52,11 @@ def build_id(sh, path):
 
 def addresses(sh, path):
     rows = [line.split() for line in sh.run("nm", "--defined-only", path).stdout.splitlines()]
-    return {name: int(at, 16) for at, kind, name in rows if kind in "tTA" and name[0] != "$" or name == "_text"}
+    return {
+        name: int(at, 16)
+        for at, kind, name in rows
+        if kind in "tTA" and name[0] != "$" or name == "_text"
+    }
 
 
 class Toolchain:

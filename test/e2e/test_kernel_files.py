@@ -199,10 +199,9 @@ def test_nothing_behind_a_modules_code_gets_a_name(sh, x86):
 
 def test_code_behind_an_aarch64_plt_is_placed_only_by_recorded_names(sh):
     arm = Toolchain(sh, "aarch64")
-    module = arm.module(
-        script="SECTIONS { .text 0 : { *(.text) } .plt 0 : { BYTE(0) } "
-        ".exit.text 0 : { *(.exit.text) } }"
-    )
+    order = [".text", ".plt", ".exit.text", ".text.unlikely", ".noinstr.text"]
+    parts = [f"{name} 0 : {{ {'BYTE(0)' if name == '.plt' else f'*({name})'} }}" for name in order]
+    module = arm.module(script=f"SECTIONS {{ {' '.join(parts)} }}")
     packed_tight = arm.loaded(module).items()
     offsets = {name: at + 192 * (name not in ("first", "hot")) for name, at in packed_tight}
     expected = arm.record_module(module, offsets)

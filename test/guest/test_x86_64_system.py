@@ -42,9 +42,7 @@ def test_processes_that_live_a_millisecond_under_reused_ids(root):
 def test_idle_time_and_interrupts_are_apart_from_processes(root):
     root.job("modprobe -a algif_hash sha3_generic")
     root.record_system(f"{HASH_WITH_SHA3} 400; sleep 0.5", "--callgraph")
-    assert set(root.counts("app", "--where=stack=do_idle", "--where=symbol=*_halt")) == {
-        "[idle]"
-    }
+    assert set(root.counts("app", "--where=stack=do_idle", "--where=symbol=*_halt")) == {"[idle]"}
     assert set(root.counts("app", "--where=stack=__irq_exit_rcu")) == {"[interrupts]"}
     assert set(root.counts("app", "--where=image=[sha3_generic]")) == {"/usr/bin/hasher"}
     modes = root.counts("app,mode")
