@@ -5,7 +5,7 @@
 
 namespace opcore::detail {
 
-enum class flame_kind : std::uint8_t { user, inlined, kernel, unnamed, truncated, group };
+enum class flame_kind : std::uint8_t { user, inlined, kernel, unnamed, wait, truncated, group };
 
 inline flame_kind flame_kind_of(const resolver& names, function_id id) {
   const function& found = names[id];
@@ -14,6 +14,7 @@ inline flame_kind flame_kind_of(const resolver& names, function_id id) {
   if (names.names()[found.image].in_kernel() || names.name_of(id).ends_with("_[k]"))
     return flame_kind::kernel;
   if (!found.is_named || found.is_placeholder) return flame_kind::unnamed;
+  if (names.names()[found.image].path == wait_image) return flame_kind::wait;
   return found.is_inlined ? flame_kind::inlined : flame_kind::user;
 }
 
