@@ -20,11 +20,12 @@ struct flame_shades {
 };
 
 /// By `flame_kind`.
-inline constexpr std::array<flame_shades, 6> flame_palette{{
+inline constexpr std::array<flame_shades, 7> flame_palette{{
     {"user code", rgb{0xf4805c}, rgb{0xfbc54f}},
     {"inlined", rgb{0xfbcdb0}, rgb{0xfde7ae}},
     {"kernel", rgb{0x72aee8}, rgb{0x92d6e0}},
     {"no name", rgb{0xc2b59c}, rgb{0xd6cbb4}},
+    {"waiting", rgb{0xa9b8d9}, rgb{0xa9b8d9}},
     {"truncated stack", rgb{0xc9a2e8}, rgb{0xc9a2e8}},
     {"thread", rgb{0xdedad6}, rgb{0xdedad6}},
 }};
