@@ -9,7 +9,7 @@ from support import need
 
 FOREVER = 10**9  # As a workload's length.
 HASH_WITH_SHA3 = "hasher sha3-256-generic"
-BUSY_KERNEL = "dd if=/dev/urandom of=/dev/null bs=1M count=8"
+BUSY_KERNEL = "dd if=/dev/urandom of=/dev/null bs=1M count=32"
 HOT_FUNCTION = "chacha_permute"
 
 

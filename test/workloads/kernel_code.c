@@ -1,6 +1,11 @@
 // Stands in for a kernel, or with -DMODULE for a module. It is never run.
 #define IN(name) __attribute__((section(name), noinline, used))
 
+#ifndef SEED  // Another seed makes another build.
+#define SEED 1
+#define RELEASE "unknown"
+#endif
+
 #ifdef MODULE
 __attribute__((section(".modinfo"), used)) static const char info[] =
     "vermagic=" RELEASE " SMP" UNLOAD " ";
