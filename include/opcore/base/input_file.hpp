@@ -103,8 +103,10 @@ class input_file {
     block buffer;
     try {
       std::uint64_t at = 0;
-      for (; const auto got = data_.read_at(at, buffer.data(), buffer.size()); at += got)
-        stream.feed({buffer.data(), got}, [&](bytes plain) { put_unpacked(to, plain, at + got); });
+      while (const auto got = data_.read_at(at, buffer.data(), buffer.size())) {
+        at += got;
+        stream.feed({buffer.data(), got}, [&](bytes plain) { put_unpacked(to, plain, at); });
+      }
       cut_short_ = !stream.finished();
     } catch (const malformed&) {
       cut_short_ = true;
