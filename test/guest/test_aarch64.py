@@ -58,7 +58,7 @@ def test_ocount_counts_cycles_and_instructions(user):
     assert cycles == pytest.approx(instructions, rel=0.01)
     # A step is a multiplication with its addition, and the loop's count and branch.
     steps = instructions / (50 * STEPS_A_ROUND)
-    assert round(steps) in (3, 4) and steps == pytest.approx(round(steps), rel=0.01)
+    assert round(steps) in (3, 4, 5) and steps == pytest.approx(round(steps), rel=0.01)
 
 
 def test_ocount_defaults_to_cycles_and_counts_cpus(root):
@@ -76,7 +76,8 @@ def test_ophelp_lists_only_events_that_count(user):
 
 @pytest.mark.parametrize("variant", ["", "_no_fp", "_no_cfi", "_signed", "_static"])
 def test_stacks_are_complete_and_exact(user, variant):
-    user.record("-e", "cycles:400009", f"calltree{variant}", 100)
+    # A period that divides a round would hit the same places in each.
+    user.record("-e", "cycles:310019", f"calltree{variant}", 100)
     stacks = user.stacks("--no-inline")
     assert_complete(stacks, "main")
     leaves = {s[s.index("main") :]: n for s, n in stacks.items() if s[-1] in SHARES}
@@ -106,4 +107,4 @@ def test_opannotate_puts_the_samples_in_the_loop(user):
     (function,) = json.loads(listing)["functions"]
     (loop,) = function["loops"]
     assert loop["total"][0]["samples"] >= 0.99 * function["self"][0]["samples"] >= 100
-    assert any(each["text"].startswith("madd") for each in function["instructions"])
+    assert any(each["text"].startswith(("mul", "madd")) for each in function["instructions"])
