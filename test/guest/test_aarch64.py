@@ -31,9 +31,9 @@ def counted(guest, events, *command):
     ("flags", "event"),
     [
         ([], "cycles"),
-        (["-e", "cycles:200003"], "cycles"),
-        (["-e", "CPU_CYCLES:200003:0:0:1"], "CPU_CYCLES"),
-        (["-e", "r11:200003"], "r11"),
+        (["-e", "cycles:170003"], "cycles"),
+        (["-e", "CPU_CYCLES:170003:0:0:1"], "CPU_CYCLES"),
+        (["-e", "r11:170003"], "r11"),
     ],
     ids=["default", "period", "oprofile", "raw"],
 )

@@ -14,6 +14,7 @@ class code_evidence {
   struct surroundings {
     std::optional<std::uint64_t> return_slot{};  ///< It is in a prologue or epilogue.
     bool follows_frame_setup = false;            ///< Some code before it sets a frame pointer.
+    bool keeps_link = false;  ///< Its function calls nothing, so the link register stays as it is.
   };
 
   const surroundings& around(frame place) {
@@ -110,7 +111,16 @@ class code_evidence {
         function && std::string_view{function->name}.starts_with("Builtins_");
     return {Arch::return_slot_at(code.elf().read(at, 8)),
             borrows_frame ||
-                (start < at && Arch::sets_frame_pointer(code.elf().read(start, at - start)))};
+                (start < at && Arch::sets_frame_pointer(code.elf().read(start, at - start))),
+            Arch::has_link_register && function && function->end - start <= longest_function &&
+                !has_call(code.elf().read(start, function->end - start))};
+  }
+
+  /// For instructions of one size.
+  static bool has_call(bytes code) {
+    for (; code.size() >= Arch::longest_call; code.remove_prefix(Arch::longest_call))
+      if (Arch::call_before(code).is_call) return true;
+    return false;
   }
 
   rule_cache<Arch>& rules_;

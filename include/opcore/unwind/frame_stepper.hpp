@@ -229,6 +229,10 @@ class frame_stepper {
       if (caller && (around.return_slot ? is_return_point(*caller)
                                         : evidence_.calls_frameless(*caller, place)))
         return leave_frameless(pushed);
+      // AArch64's vDSO has such leaves, and is called through pointers. A leaf may have moved the
+      // stack pointer, so its caller goes on by the frame pointer.
+      if (caller && around.keeps_link && !around.follows_frame_setup && is_return_point(*caller))
+        return arrive(frameless_return(0), std::nullopt);
     }
     // Code that made no frame record would be charged to its caller's caller.
     const auto caller = caller_at(memory.read(fp().value_or(0) + 8).value_or(0));
