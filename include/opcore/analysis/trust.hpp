@@ -17,7 +17,9 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
                                std::vector<notice>& out) {
   constexpr std::uint64_t enough = 200;
   for (const auto& [id, sum] : shown.by_event) {
-    if (sum.samples >= enough) continue;
+    const bool has_every_event =
+        names[id].period == 1 && !names[id].is_clock && names[id].stacks == stack_method::unwound;
+    if (sum.samples >= enough || has_every_event) continue;
     const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
     out.push_back(
         {fmt::format(
@@ -64,6 +66,57 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
   if (const auto count = names.counted(counter::unknown_records))
     out.push_back({fmt::format("{} records of unknown types were skipped", count),
                    "A newer opcore may know them."});
+}
+
+/// For `operf --wall` as root, where the kernel copies a stack at each context switch.
+inline void check_switch_stacks(const catalog& names, std::vector<notice>& out) {
+  constexpr std::uint64_t nanoseconds_each = 5'000;
+  const char* remedy =
+      "Without root, --wall takes only the stacks of longer waits, at no such cost.";
+  const std::uint64_t lost = names.counted(counter::lost_switch_stacks);
+  const std::uint64_t all = names.counted(counter::switch_stacks) + lost;
+  if (percent(all * nanoseconds_each, names.counted(counter::wall_time)) >= 5)
+    out.push_back(
+        {fmt::format("taking the stack at each of {} context switches slowed the program", all),
+         remedy});
+  if (lost != 0)
+    out.push_back(
+        {fmt::format(
+             "the stacks of {} context switches were lost; their time is counted, without a stack",
+             lost),
+         remedy});
+}
+
+/// Whether every probed call of the recording is in its counts.
+inline bool has_exact_calls(const catalog& names) {
+  return names.info.finished != 0 && names.counted(counter::lost_probe_hits) == 0 &&
+         names.counted(counter::unguarded_forks) == 0 &&
+         names.counted(counter::damaged_records) == 0;
+}
+
+inline void check_probes(const catalog& names, std::vector<notice>& out) {
+  const std::uint64_t lost = names.counted(counter::lost_probe_hits);
+  const std::uint64_t hits = names.counted(counter::probe_hits) + lost;
+  if (lost != 0)
+    out.push_back(
+        {fmt::format("{} probe hits ({:.2f}%) were lost, so counts of calls are lower bounds", lost,
+                     percent(lost, hits)),
+         "Probe functions that are called less often, or use a quieter machine."});
+  if (const auto forks = names.counted(counter::unguarded_forks))
+    out.push_back({fmt::format("the kernel may have dropped the probes of {} forked processes, so "
+                               "counts of calls are lower bounds",
+                               forks),
+                   "Start the forking program directly, or record on Linux 6.12 or later."});
+  const std::uint64_t used =
+      std::max(names.counted(counter::cpu_time),
+               names.counted(counter::user_time) + names.counted(counter::kernel_time));
+  const std::uint64_t cost = std::min(hits * probe_hit_cost, used);
+  if (percent(cost, used) >= 10 && percent(cost, names.counted(counter::wall_time)) >= 1)
+    out.push_back(
+        {fmt::format("{} probe hits at about {} us each make roughly {:.0f}% of the CPU time, "
+                     "which distorts the samples and the times of callers",
+                     hits, probe_hit_cost / 1000, percent(cost, used)),
+         "Probe functions that are called less often, or record once more without --probe."});
 }
 
 /// Compares the CPU time that the kernel counted with the time that the samples stand for.
@@ -191,7 +244,10 @@ inline notice describe_stacks(const catalog& names, const coverage& shown) {
         "Generated code needs frame pointers, or even its unmarked stacks may skip callers. For "
         "Java add -XX:+PreserveFramePointer.";
   if (shown.truncated.contains(stack_end::no_image))
-    summary.remedy = "Point --root or --image-path at the recorded binaries.";
+    summary.remedy = names.counted(counter::probe_hits) != 0
+                         ? "A stack that is sampled inside a probe ends at [probed instruction], "
+                           "which no binary has. Record without --probe for whole stacks."
+                         : "Point --root or --image-path at the recorded binaries.";
   for (const auto& each : shown.by_event)
     if (names[each.first].stacks == stack_method::frame_pointers)
       summary.remedy =
@@ -216,6 +272,8 @@ inline std::vector<notice> weaknesses(const catalog& names,
   }
   check_sample_count(names, shown, found);
   check_losses(names, samples, found);
+  check_switch_stacks(names, found);
+  check_probes(names, found);
   check_unsampled_time(names, recorded, found);
   if (names.event_count() != 0) check_idleness(names, found);
   check_names(names, shown, explain, found);

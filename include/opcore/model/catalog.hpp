@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
+#include <opcore/base/error.hpp>
+#include <opcore/base/limits.hpp>
 #include <opcore/model/call_group.hpp>
 #include <opcore/model/event.hpp>
 #include <opcore/model/image.hpp>
@@ -42,6 +44,8 @@ class catalog {
     for (std::size_t i = 0; i < events_.size(); ++i)
       if (events_[i].name == added.name && events_[i].unit_mask == added.unit_mask && twin-- == 0)
         return event_id(i);
+    if (events_.size() == detail::limit::events)
+      throw error{"the profile has more than 4096 events", "", "Report on fewer at a time."};
     events_.push_back(added);
     return event_id(events_.size() - 1);
   }
@@ -81,6 +85,11 @@ class catalog {
     symbols.insert_or_assign(next, start, std::move(added));
   }
 
+  /// Gives an instruction its source lines and inlined functions, innermost first.
+  void add(frame place, std::vector<source_location> lines) {
+    images_[detail::index(place.image)].lines.insert_or_assign(place.offset, std::move(lines));
+  }
+
   const event& operator[](event_id id) const { return events_[detail::index(id)]; }
   const image& operator[](image_id id) const { return images_[detail::index(id)]; }
   const task& operator[](task_id id) const { return *tasks_[detail::index(id)]; }
@@ -101,9 +110,11 @@ class catalog {
     return found == counters.end() ? 0 : found->second;
   }
 
-  /// Adds a warning, unless it is there already.
+  /// Adds a warning, unless it is there already or there are a thousand.
   void warn(const notice& added) {
-    if (std::ranges::find(warnings, added) == warnings.end()) warnings.push_back(added);
+    if (warnings.size() < detail::limit::warnings &&
+        std::ranges::find(warnings, added) == warnings.end())
+      warnings.push_back(added);
   }
 
   catalog(catalog&&) = default;

@@ -44,6 +44,7 @@ inline constexpr const char* lost_mappings = "lost_mapping_records";
 inline constexpr const char* lost_probe_hits = "lost_probe_hits";
 inline constexpr const char* lost_switches = "lost_switch_records";
 inline constexpr const char* probe_hits = "probe_hits";
+inline constexpr const char* unguarded_forks = "unguarded_forks";
 inline constexpr const char* shed_stacks = "shed_stacks";
 inline constexpr const char* throttled = "throttle_events";
 inline constexpr const char* unknown_records = "unknown_records";
@@ -55,11 +56,15 @@ inline constexpr const char* kernel_time = "kernel_time_ns";
 inline constexpr const char* queued_time = "queued_time_ns";
 inline constexpr const char* wall_time = "wall_time_ns";
 inline constexpr const char* threads_started = "threads_started";
+inline constexpr const char* switch_stacks = "switch_stacks";
+inline constexpr const char* lost_switch_stacks = "lost_switch_stacks";
 }  // namespace detail::counter
 
 namespace detail {
 /// The event of `operf --wall`.
 inline constexpr const char* wall_clock_event = "wall-clock";
+/// The image of the frames that say what a thread was waiting in.
+inline constexpr const char* wait_image = "[wait]";
 }  // namespace detail
 
 }  // namespace opcore

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <opcore/analysis/sample_view.hpp>
-#include <opcore/output/text_sink.hpp>
+#include <opcore/output/export_terms.hpp>
 
 namespace opcore::detail {
 
 /// A name with nothing in it that would separate frames or lines, or vanish when read back.
 inline std::string folded_name(std::string_view name) {
-  std::string safe = printable(trim(name));
+  std::string safe = exported_name(name);
   std::ranges::replace(safe, ';', ':');
-  return safe.empty() ? "[unknown]" : safe;
+  return safe;
 }
 
 /// Writes `comm;outermost;...;leaf SAMPLES` for each distinct stack of one event, in sorted order.
@@ -20,7 +19,8 @@ inline void write_folded(text_sink& out, std::span<const sample_view> samples, e
   std::vector<text_id> safe_names;
   std::vector<text_id> stack;
   for (const sample_view& each : samples) {
-    if (each.raw().event != event) continue;
+    // A wait shorter than the period may be worth no sample.
+    if (each.raw().event != event || each.amount().samples == 0) continue;
     stack.clear();
     names.for_each_function(each.raw().stack, [&](function_id function) {
       while (safe_names.size() <= index(function))

@@ -39,13 +39,16 @@ class recorder {
     segment_ = make_segment(started_here(target_.info), now());
     if (watches_kernel_) describe_kernel();
     if (plan.switches) wall_.emplace(*segment_);
-    events_.open(!target_.starts_paused);
-    if (!target_.starts_paused) sampling_since_ = now();
+    // Reading thousands of processes takes a while, which must not be part of their profile.
+    const bool samples_at_once = !target_.starts_paused && target_.pid != whole_system;
+    events_.open(samples_at_once);
+    if (samples_at_once) sampling_since_ = now();
     if (wall_ && !target_.from_exec) start_waiting_threads();
     start_reader();
     if (target_.from_exec) segment_->builder.tracker().exec(target_.pid, complete_until_);
     if (!target_.from_exec) describe_processes();
     segment_->mark_start();
+    if (!target_.starts_paused && !samples_at_once) set_sampling(true);
   }
 
   [[nodiscard]] const catalog& names() const { return segment_->names; }
@@ -88,8 +91,8 @@ class recorder {
     if (wall_) wall_->advance(complete_until_);
     keep_chosen_images();
     for (const sample& each : segment_->builder.samples()) sample_count_ += each.count;
-    std::string chunks = segment_->flush(probes_ != nullptr ? probes_->take(has_stopped_)
-                                                            : std::vector<call_group>{});
+    std::string chunks =
+        segment_->flush(probes_ != nullptr ? probes_->take() : std::vector<call_group>{});
     // Waits and calls in progress refer to the catalog.
     if (has_stopped_ || wall_ || probes_ != nullptr || !segment_->is_full()) return chunks;
     return chunks + end_segment();
@@ -124,6 +127,8 @@ class recorder {
     if (wall_) wall_->finish(end);
     segment_->builder.finish();
     counters_.count_losses(segment_->names);
+    events_.close_probes();
+    if (probes_ != nullptr) probes_->finish(*segment_);
   }
 
   /// The chunks that make the recording whole so far.

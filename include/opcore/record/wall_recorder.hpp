@@ -14,7 +14,7 @@ class wall_recorder {
   explicit wall_recorder(recording_segment& segment)
       : segment_{segment},
         names_{segment.names},
-        waits_{names_.add(image{.kind = image_kind::unknown, .path = "[wait]"})},
+        waits_{names_.add(image{.kind = image_kind::unknown, .path = wait_image})},
         clock_{names_[event_id{}].period, [this](const auto& past) { emit(past); }} {}
   wall_recorder(const wall_recorder&) = delete;
   wall_recorder& operator=(const wall_recorder&) = delete;
@@ -43,8 +43,8 @@ class wall_recorder {
       clock_.exit(in.seek(8).read<std::int32_t>(), time);
     } else if (raw.type() == PERF_RECORD_COMM && (raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       const auto pid = in.read<std::int32_t>();
-      clock_.exit_process(pid,
-                          time);  // The caller takes the leader's id, and no record ends its own.
+      // The caller takes the leader's id, and no record ends its own.
+      clock_.exit_process(pid, time);
       clock_.enter(pid, pid, -1, thread_state::running, time);
     } else if (raw.type() == PERF_RECORD_SAMPLE && writer.event) {
       const sample_record sampled = decode_sample(raw, writer.attr, false);
@@ -52,6 +52,7 @@ class wall_recorder {
     } else if (raw.type() == PERF_RECORD_SAMPLE &&
                writer.serves == event_table::purpose::switch_stacks) {
       sample_record sampled = decode_sample(raw, writer.attr, true);
+      ++names_.counters[counter::switch_stacks];
       clock_.expect_switch(sampled.user.tid,
                            segment_.builder.stack_of(sampled, writer.attr, raw.cpu_mode()));
     }
@@ -127,6 +128,7 @@ class wall_recorder {
     if (past.state == thread_state::running) return labelled(no_stack(), "[running, not sampled]");
     if (past.state == thread_state::runnable)
       return labelled(past.stack ? *past.stack : no_stack(), "[waiting for a CPU]");
+    if (names_[event_id{}].stacks == stack_method::none) return labelled(no_stack(), "[blocked]");
     if (!past.stack) return labelled(no_stack(), "[blocked too briefly to catch]");
     if (names_[names_.leaf(*past.stack)].image == waits_) return *past.stack;
     const auto [entry, is_new] = blocked_.try_emplace(*past.stack);

@@ -62,6 +62,8 @@ class symbolizer {
   }
 
   std::vector<source_location> find_lines(const image& owner, file_offset offset) {
+    if (const auto recorded = owner.lines.find(offset); recorded != owner.lines.end())
+      return recorded->second;
     std::vector<source_location> chain;
     detail::binary* code = images_.open(owner);
     const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
@@ -103,6 +105,7 @@ class symbolizer {
 
   /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
   std::optional<notice> explain_missing_lines(const image& owner) {
+    if (!owner.lines.empty()) return std::nullopt;
     // Few machines have the kernel's files, so only one that was expected is missed.
     if (owner.in_kernel()) {
       const detail::found_file& found = images_.outcome(owner);
