@@ -150,12 +150,20 @@ def xml_is_compared_by_name(lines, command):
     top = ElementTree.fromstring("\n".join(lines))
     symbols = {s.attrib.pop("id"): str(sorted(s.attrib.items())) for s in top.iter("symboldata")}
     facts = Counter()
+    # As a neighbour of the program's own function, a symbol does not say which image it is in.
+    in_stripped = {
+        symbol.get("idref")
+        for module in top.iter("module")
+        for symbol in module.findall("symbol")
+        if STRIPPED.search(module.get("name"))
+    }
 
     def walk(node, path):
         place = str(sorted((k, v) for k, v in node.attrib.items() if k != "idref"))
         is_foreign = any(STRIPPED.search(step.replace("'", " ")) for step in path)
         if node.tag == "symbol":
             place = "" if is_foreign else place + symbols[node.get("idref")]
+            place = "libc.so.6" if node.get("idref") in in_stripped else place
         path = (*path, f"{node.tag} {place}")
         text = " ".join(path).replace("'", " ")
         is_arc = "callers" in text or "callees" in text

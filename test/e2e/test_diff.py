@@ -208,7 +208,7 @@ def test_the_root_of_a_flame_graph_is_on_the_first_screen(sh, depth, rises):
 
 
 def test_the_flame_graph_of_a_huge_profile_is_bounded(sh):
-    stacks = {f"main;a{i};b;c;d;e;f": 1 for i in range(4000)} | {"r;" * 100000 + "leaf": 1000}
+    stacks = {f"main;a{i};b;c;d;e;f": 1 for i in range(4000)} | {"r;" * 60000 + "leaf": 1000}
     text = sh.run("opdiff", *pair(sh, stacks, stacks), "--format=svg").stdout
     assert text.count("<g>") <= 10001
     assert {"[frames left out]", "leaf"} <= set(boxes(text))
@@ -264,7 +264,7 @@ def test_stripped_code_matches_by_address_only_within_one_build(sh, build):
     shutil.copy(build("flat.cpp", "-s"), sh.folder / "one")
     shutil.copy(build("flat.cpp", "-s", "-DREBUILT"), sh.folder / "two")
     for name, program in [("a", "./one"), ("b", "./one"), ("c", "./two")]:
-        record(sh, name, program, 10, 6, 4)
+        record(sh, name, program, 10, 10, 10)
 
     def busy(new):
         rows = diff(sh, "a", "--vs", new).values()

@@ -126,7 +126,8 @@ def test_flame_graphs_and_folded_stacks_have_opreports_samples(recorded, kind):
         assert sh.stacks(chosen).total() == expected.total()
         root, *boxes = viewers.flame_boxes(sh, export(sh, "svg", chosen))
         assert root["samples"] == expected.total()
-        threads = [box for box in boxes if box["y"] == max(box["y"] for box in boxes)]
+        nearest = min(abs(box["y"] - root["y"]) for box in boxes)
+        threads = [box for box in boxes if abs(box["y"] - root["y"]) == nearest]
         rows = {row["comm"]: row for row in sh.rows("comm", chosen)}
         assert sum(box["percent"] for box in threads) > 99.9
         for box in threads:

@@ -76,11 +76,10 @@ def test_one_cgroup(sh, build, cgroup):
 
 def test_a_storm_of_short_processes_loses_no_mapping(sh, build):
     storm = build("storm.c")
-    recorder = sh.start("operf", "-s", storm, 20000)
-    _, status, usage = os.wait4(recorder.pid, 0)
-    assert status == 0
+    # A child of Python would start with Python's peak memory.
+    sh.run(need("time"), "-f", "%M", "-o", "kilobytes", "operf", "-s", storm, 20000)
     if "ASAN_OPTIONS" not in os.environ:
-        assert usage.ru_maxrss < 200_000
+        assert int((sh.folder / "kilobytes").read_text()) < 200_000
     stats = sh.stats()
     assert int(stats.get("lost_mapping_records", 0)) == 0
     assert int(stats["threads_started"]) >= 20000
