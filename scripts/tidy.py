@@ -53,8 +53,11 @@ def check(source: Path, flags: list[str]) -> bool:
 def main() -> int:
     known = compile_flags(Path(sys.argv[1]))
     sources = [Path(name).resolve() for name in sys.argv[2:]]
-    # Workloads are built by the tests that run them.
-    unbuilt = {".c": [f"-I{ROOT}/agent"], ".cpp": ["-std=c++20", f"-I{ROOT}/include"]}
+    # Workloads are built by the tests that run them, and fuzz targets in a build of their own.
+    unbuilt = {
+        ".c": [f"-I{ROOT}/agent"],
+        ".cpp": ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/disasm/include"],
+    }
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(lambda s: check(s, known.get(s, unbuilt[s.suffix])), sources))
