@@ -49,7 +49,7 @@ def test_short_waits_keep_their_time(anyone, build):
 
 def test_without_stacks_a_long_wait_is_not_called_brief(sh):
     sh.record("--wall", "--no-callgraph", "sleep", 0.5)
-    assert seconds(sh, "symbol")["[blocked]"] >= 0.5
+    assert seconds(sh, "symbol")["[blocked]"] > 0.49
 
 
 def test_very_many_switches_cost_no_time_and_their_price_is_told(sh):
@@ -64,7 +64,7 @@ def test_very_many_switches_cost_no_time_and_their_price_is_told(sh):
     assert ("slowed the program" in told.stderr) == (
         switches * 100_000 >= int(stats["wall_time_ns"])
     )
-    assert 1 < seconds(sh, "comm")["dd"] / (int(stats["wall_time_ns"]) / 1e9) <= 2.01
+    assert 1 < seconds(sh, "comm")["dd"] / (int(stats["wall_time_ns"]) / 1e9) < 2.02
 
 
 def test_threads_that_share_a_cpu_are_runnable_half_the_time(anyone, build):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <opcore/model/sample.hpp>
@@ -105,9 +106,15 @@ class thread_clock {
     past.length = time - std::exchange(own.now.start, time);
     if (past.state == thread_state::running) {
       own.unsampled += static_cast<std::int64_t>(past.length);
-    } else {
-      emit(own, past);
+      return;
     }
+    // The timer also runs through part of each switch. What samples have claimed of the time
+    // between the two records must not count twice.
+    const std::int64_t claimed =
+        std::clamp<std::int64_t>(-own.unsampled, 0, static_cast<std::int64_t>(past.length));
+    own.unsampled += claimed;
+    past.length -= static_cast<std::uint64_t>(claimed);
+    if (past.length != 0) emit(own, past);
   }
 
   void emit_unsampled(thread& own, std::uint64_t time, std::uint64_t kept) {
