@@ -310,5 +310,7 @@ def test_a_binary_replaced_under_perf_gives_no_names(sh, build, flags, how):
 def test_two_builds_with_one_build_id_keep_their_own_names(sh, build):
     install(build("flat.cpp"), sh.folder / "flat")
     sh.run("objcopy", "--redefine-sym=_Z5alpham=renamed", "flat", "new")
-    sh.record("sh", "-c", "./flat 20 0 0; mv new flat; ./flat 20 0 0")
+    # Nothing tells the two apart unless the recorder has seen the first before it is replaced.
+    seen = "until opreport -l 2>&1 | grep -q alpha; do ./flat 20 0 0; done"
+    sh.record("sh", "-c", f"{seen}; mv new flat; ./flat 20 0 0")
     assert min(sh.counts("symbol")[name] for name in ("alpha", "renamed")) > 20

@@ -155,9 +155,9 @@ def test_damage_never_crashes_a_report(sh, build, recording, kind):
             )
         (sh.folder / "damaged").write_bytes(data)
         done = sh.run("opreport", "-c", "--input=damaged", status=None)
-        assert done.returncode == 0 or (
-            done.returncode == 1 and "error: damaged: " in done.stderr
-        ), done.stderr
+        # The limit on totals is for all inputs together, so it names none.
+        is_explained = "error: damaged: " in done.stderr or "more than 2^63" in done.stderr
+        assert done.returncode == 0 or (done.returncode == 1 and is_explained), done.stderr
 
 
 @pytest.mark.parametrize(
