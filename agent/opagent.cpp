@@ -9,19 +9,34 @@
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/duration.hpp>
 #include <opcore/base/file.hpp>
-#include <span>
 
 namespace {
 
 using namespace opcore::detail;
 
+/// Every user's JIT compilers write here, so it is like /tmp: open to all, and sticky.
+file shared_folder(int parent, const char* name) {
+  const bool is_new = ::mkdirat(parent, name, 0700) == 0;
+  file folder{::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  if (is_new && folder) ::fchmod(folder.descriptor(), 01777);
+  return folder;
+}
+
 class dump_writer {
  public:
-  explicit dump_writer(file out) : out_{std::move(out)} {}
-
-  [[nodiscard]] bool start() const {
+  /// Starts this process's file. A forked child gets one of its own, at its first call.
+  [[nodiscard]] bool start() {
     constexpr std::uint32_t machine =
         host_architecture == architecture::aarch64 ? EM_AARCH64 : EM_X86_64;
+    const file top = shared_folder(AT_FDCWD, "/tmp/.oprofile");
+    const file folder = top ? shared_folder(top.descriptor(), "jitdump") : file{};
+    if (!folder) return false;
+    const std::string name = std::to_string(pid()) + ".dump";
+    ::unlinkat(folder.descriptor(), name.c_str(), 0);  // Left by an earlier process with our id.
+    out_ = file{::openat(folder.descriptor(), name.c_str(),
+                         O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+    if (!out_) return false;
+    owner_ = pid();
     const std::array<std::uint32_t, 6> head{0x4a695444, 1, 40, machine, 0, pid()};
     return out_.write(byte_writer{}.write(head).write(now()).write(std::uint64_t{0}).data());
   }
@@ -29,6 +44,7 @@ class dump_writer {
   /// A load without a name says that the code at its address is gone.
   bool load(std::string_view name, std::uint64_t address, bytes code, std::uint64_t size) {
     const std::scoped_lock lock{mutex_};
+    if (owner_ != pid() && !start()) return false;
     byte_writer body;
     body.write(pid()).write(static_cast<std::uint32_t>(::gettid()));
     body.write(std::array{address, address, size, ++loads_}).append(name).write('\0');
@@ -36,20 +52,9 @@ class dump_writer {
     return put(0, body.data());
   }
 
-  bool lines(std::span<const debug_line_info> table) {
-    const std::scoped_lock lock{mutex_};
-    byte_writer body;
-    body.write(std::uint64_t{table.empty() ? 0 : table[0].vma}).write(std::uint64_t{table.size()});
-    for (const debug_line_info& each : table) {
-      body.write(std::uint64_t{each.vma}).write(std::array<std::uint32_t, 2>{each.lineno, 0});
-      body.append(each.filename != nullptr ? each.filename : "").write('\0');
-    }
-    return put(2, body.data());
-  }
-
   bool close() {
     const std::scoped_lock lock{mutex_};
-    return put(3, {});
+    return owner_ != pid() || put(3, {});
   }
 
  private:
@@ -61,17 +66,10 @@ class dump_writer {
   }
 
   file out_;
+  std::uint32_t owner_ = 0;
   std::mutex mutex_;
   std::uint64_t loads_ = 0;
 };
-
-/// Every user's JIT compilers write here, so it is like /tmp: open to all, and sticky.
-file shared_folder(int parent, const char* name) {
-  const bool is_new = ::mkdirat(parent, name, 0700) == 0;
-  file folder{::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
-  if (is_new && folder) ::fchmod(folder.descriptor(), 01777);
-  return folder;
-}
 
 /// No exception may reach a caller written in C.
 template <class Action>
@@ -88,15 +86,7 @@ int with_agent(op_agent_t agent, bool arguments_are_valid, Action action) try {
 }  // namespace
 
 op_agent_t op_open_agent() try {
-  const file top = shared_folder(AT_FDCWD, "/tmp/.oprofile");
-  const file folder = top ? shared_folder(top.descriptor(), "jitdump") : file{};
-  if (!folder) return nullptr;
-  const std::string name = std::to_string(::getpid()) + ".dump";
-  ::unlinkat(folder.descriptor(), name.c_str(), 0);  // Left by an earlier process with our id.
-  file out{::openat(folder.descriptor(), name.c_str(),
-                    O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
-  if (!out) return nullptr;
-  auto writer = std::make_unique<dump_writer>(std::move(out));
+  auto writer = std::make_unique<dump_writer>();
   return writer->start() ? writer.release() : nullptr;
 } catch (const std::exception&) {
   errno = ENOMEM;
@@ -120,9 +110,9 @@ int op_write_native_code(op_agent_t agent, const char* symbol_name, uint64_t vma
 
 int op_write_debug_line_info(op_agent_t agent, const void* /*code*/, size_t nr_entry,
                              const debug_line_info* compile_map) {
-  return with_agent(agent, nr_entry == 0 || compile_map != nullptr, [&](dump_writer& writer) {
-    return writer.lines({compile_map, nr_entry});
-  });
+  // A jitdump needs a function's lines before its code, and this interface gives them after.
+  return with_agent(agent, nr_entry == 0 || compile_map != nullptr,
+                    [](dump_writer& /*writer*/) { return true; });
 }
 
 int op_unload_native_code(op_agent_t agent, uint64_t vma) {

@@ -27,7 +27,7 @@ int op_close_agent(op_agent_t agent);
 int op_write_native_code(op_agent_t agent, const char* symbol_name, uint64_t vma, const void* code,
                          unsigned int size);
 
-/* The line table of the function that was last written with this `code`. */
+/* The line table of the function that was last written with this `code`. It is not stored. */
 int op_write_debug_line_info(op_agent_t agent, const void* code, size_t nr_entry,
                              const struct debug_line_info* compile_map);
 

@@ -6,7 +6,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPCORE_SYSTEM REQUIRED IMPORTED_TARGET GLOBAL
-  libelf libdw libzstd zlib liblzma libxxhash)
+  libelf libdw libzstd zlib libdeflate liblz4 liblzma libxxhash)
 find_library(OPCORE_IBERTY iberty REQUIRED)
 find_library(OPCORE_PFM pfm REQUIRED)
 

@@ -12,13 +12,15 @@ struct elf_section {
   std::uint32_t type = SHT_PROGBITS;
   std::uint64_t flags = SHF_ALLOC;
   std::uint32_t link = 0;
+  std::uint32_t info = 0;
 };
 
 /// Where the first section is, both in the file and in memory.
 inline constexpr std::uint64_t first_section_at = 0x80;
 
-/// A shared object that is loaded whole at address 0. Sections are numbered from 1.
-inline std::string elf_image(std::uint16_t machine, std::vector<elf_section> sections) {
+/// A file that is loaded whole at address 0. Sections are numbered from 1.
+inline std::string elf_image(std::uint16_t machine, std::vector<elf_section> sections,
+                             std::uint16_t type = ET_DYN) {
   sections.push_back({".shstrtab", std::string(1, '\0'), SHT_STRTAB, 0});
   for (const elf_section& each : sections) sections.back().content += each.name + '\0';
   byte_writer body;
@@ -28,14 +30,14 @@ inline std::string elf_image(std::uint16_t machine, std::vector<elf_section> sec
   for (const elf_section& each : sections) {
     const std::uint64_t at = first_section_at + body.size();
     headers.write(Elf64_Shdr{name_at, each.type, each.flags, at, at, each.content.size(), each.link,
-                             0, 1, 0});
+                             each.info, 1, 0});
     name_at += static_cast<std::uint32_t>(each.name.size() + 1);
     body.append(each.content).append(std::string(-each.content.size() % 8, '\0'));
   }
   const std::uint64_t size = first_section_at + body.size();
   const auto count = static_cast<std::uint16_t>(sections.size());
   const Elf64_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                          .e_type = ET_DYN,
+                          .e_type = type,
                           .e_machine = machine,
                           .e_version = EV_CURRENT,
                           .e_entry = first_section_at,

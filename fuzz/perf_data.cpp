@@ -62,6 +62,9 @@ std::string records() {
          record(PERF_RECORD_FORK, 0, words(thread + 1, thread + 1, 2) + trailer) +
          sample(PERF_RECORD_MISC_USER, 0x2010) + record(68, 0, "") +
          sample(PERF_RECORD_MISC_KERNEL, kernel_start + 8) +
+         record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+                words(event_id, 0x2010, thread, 1, 1000, 2, -640, 9, 0, 0)) +
+         record(22, 0, words(9, 2, 0x2010, 0x2020) + trailer) +
          record(PERF_RECORD_LOST, 0, words(event_id, 2) + trailer) +
          record(PERF_RECORD_THROTTLE, 0, words(6, event_id, event_id) + trailer) +
          record(PERF_RECORD_EXIT, 0, words(thread, thread, 7) + trailer);

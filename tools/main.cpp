@@ -1,7 +1,7 @@
 // All tools are one program, which acts on the name that it was called by, or on its first word.
 #include <csignal>
 #include <opcore/base/pattern.hpp>
-#include <opcore/output/text_sink.hpp>
+#include <opcore/output/progress_line.hpp>
 
 #include "tools.hpp"
 
@@ -32,6 +32,7 @@ constexpr std::array all_tools{
 std::string_view running = "opcore";
 
 void say(std::string_view kind, std::string_view colour, const notice& message) {
+  detail::end_progress();
   const auto colours = detail::palette::for_stream(STDERR_FILENO);
   std::string text = fmt::format("{}: {}{}\n", running, colours.paint(colour, kind),
                                  detail::printable(message.text));
@@ -60,6 +61,7 @@ int run(std::string_view called_as, arguments given) {
     given.erase(given.begin());
   }
   running = chosen->name;
+  const detail::progress_line progress{running};
   return chosen->run(given);
 }
 
@@ -81,6 +83,8 @@ int main(int count, char** words) {
     return tools::run(detail::base_name(words[0]), {words + 1, words + count});
   } catch (const tools::command_line::finished&) {
     return 0;
+  } catch (const detail::closed_pipe&) {
+    return 128 + SIGPIPE;
   } catch (const error& failure) {
     tools::report(failure);
   } catch (const std::bad_alloc&) {

@@ -123,6 +123,8 @@ int ocount(const arguments& given) {
       writer.write(out, counts);
       out.finish();  // Each interval can be read at once.
     });
+  } catch (const detail::closed_pipe&) {
+    own_status = 128 + SIGPIPE;
   } catch (const error& failure) {
     report(failure);
     own_status = 2;

@@ -58,7 +58,8 @@ void write_text(detail::text_sink& out, const annotation& made, const annotation
 int opannotate(const arguments& given) {
   const annotate_options options{given};
   const auto symbols = std::make_shared<symbolizer>(options.input.search);
-  const auto loaded = options.input.load({}, false, symbols);
+  const auto loaded = options.input.load(
+      {.lines = options.request.source || options.extras.value_or(true)}, false, symbols);
   detail::annotation_request request = options.request;
   // Scripts that read an old session expect the very text that OProfile gave them.
   request.extras = options.extras.value_or(options.as_json || ::isatty(STDOUT_FILENO) != 0 ||

@@ -55,10 +55,12 @@ int oparchive(const arguments& given) {
     out.finish();
   } else {
     for (std::size_t i = 0; i < sessions.size(); ++i) {
-      const std::string recording = detail::archive_plan::clear_session(archive, sessions[i]);
       profile_input part = input;
       if (stay_apart) part.inputs = {input.inputs[i]};
-      if (!is_copied(input.inputs[i])) write_recording(part, recording);
+      const bool is_recording = !is_copied(input.inputs[i]);
+      if (is_recording)
+        write_recording(part, detail::archive_plan::recording_place(archive, sessions[i]));
+      detail::archive_plan::clear_session(archive, sessions[i], is_recording);
     }
     plan.copy_to(archive);
     const std::string which =

@@ -52,6 +52,8 @@ detail::json json_head(const diff_options& options, const event& measured,
 
 exit_status compare(const diff_options& options) {
   using format = diff_options::output_format;
+  for (const auto& side : options.sides)
+    for (const std::string& run : side) options.input_for(run).check_output(options.output);
   detail::text_sink out{options.output};
   detail::run_set runs;
   const std::vector<notice> warnings = read_runs(options, runs);

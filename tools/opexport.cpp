@@ -119,6 +119,7 @@ int opexport(const arguments& given) {
   input.declare(flags);
   input.declare_presentation(flags);
   const arguments words = flags.parse(given);
+  input.check_output(output);
   const format chosen = asked ? *asked : format_for(output);
   if (chosen == format::pprof && is_terminal(output))
     throw error{"pprof is a binary format, and is not written to a terminal", "",

@@ -40,6 +40,7 @@ int opgprof(const arguments& given) {
   };
   detail::gprof_data data{loaded->samples(), loaded->arcs(), owner.id, address_of, threshold};
   const std::uint64_t left_out = data.use_counts(calls, loaded->names(), owner.id, address_of);
+  input.check_output(output);
   detail::text_sink out{output};
   detail::write_gmon(out, data, code->elf().is_64_bit());
   out.finish();

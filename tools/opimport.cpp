@@ -61,6 +61,7 @@ int opimport(const arguments& given) {
   input.declare(flags, false);
   const arguments words = flags.parse(given);
   if (output.empty()) throw error{"no output file was given", "", "Add -o FILE."};
+  if (output == "-") output = "/dev/stdout";
   if (!abi.empty()) {
     if (words.size() != 1)
       throw error{"--abi converts exactly one sample file", "", "Name it after the flags."};

@@ -69,6 +69,7 @@ void profile_input::specify(const arguments& words) {
 
 void profile_input::specify(const detail::specification& asked) {
   chosen.asked = asked;
+  detail::raise_file_limit();
   for (const std::string& folder :
        search.root.empty() ? search.image_paths : arguments{search.root})
     if (!detail::is_directory(folder) && asked.values("archive").empty())
@@ -104,6 +105,16 @@ void profile_input::specify(const detail::specification& asked) {
   }
 }
 
+void profile_input::check_output(const std::string& path) const {
+  std::error_code ignored;
+  for (const std::string& each : inputs)
+    if (path != "-" &&
+        std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)) &&
+        std::filesystem::equivalent(each, path, ignored))
+      throw error{"is the profile itself, which the report would replace", path,
+                  "Write to another file."};
+}
+
 detail::separation profile_input::unmerged() const {
   constexpr std::array<std::string_view, 7> axes{"cpu",     "tid",      "tgid", "lib",
                                                  "library", "unitmask", "all"};
@@ -128,6 +139,7 @@ std::unique_ptr<detail::loaded_profile> profile_input::load(
     std::shared_ptr<symbolizer> symbols) const {
   const detail::separation kept = unmerged();
   chosen.add_needs(needs);
+  needs.lines = needs.lines || inlines.value_or(inlines_by_default);
   if (!symbols) symbols = std::make_shared<symbolizer>(search);
   auto loaded = std::make_unique<detail::loaded_profile>(open(needs.stacks), symbols,
                                                          inlines.value_or(inlines_by_default));

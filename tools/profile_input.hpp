@@ -34,6 +34,9 @@ struct profile_input {
   void specify(const arguments& words);
   void specify(const detail::specification& asked);
 
+  /// Refuses a report's file that would take the place of one of the inputs.
+  void check_output(const std::string& path) const;
+
   [[nodiscard]] detail::separation unmerged() const;
   [[nodiscard]] profile open(bool with_stacks) const;
 

@@ -82,13 +82,18 @@ class archive_plan {
                : std::vector<std::string>{"current"};
   }
 
+  /// Where a session's recording goes.
+  static std::string recording_place(const std::string& archive, const std::string& name) {
+    return make_room(archive, session_file(system_session_dir, name));
+  }
+
   /// Removes what an earlier run left of a session, which would be mixed with the new one or hide
-  /// it. Returns the path for its recording.
-  static std::string clear_session(const std::string& archive, const std::string& name) {
-    std::string recording = make_room(archive, session_file(system_session_dir, name));
-    std::filesystem::remove(recording);
+  /// it. A new recording has replaced the old one by then.
+  static void clear_session(const std::string& archive, const std::string& name,
+                            bool is_recording) {
+    const std::string recording = recording_place(archive, name);
+    if (!is_recording) std::filesystem::remove(recording);
     std::filesystem::remove_all(directory_of(recording) + "/" + name);
-    return recording;
   }
 
   /// Copies keep their modification times, by which OProfile's sessions know them.

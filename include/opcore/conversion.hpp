@@ -20,10 +20,13 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
   const auto is_dropped = [&](const sample& each) { return !chosen.keeps({each, names}); };
   out.write(native::file_header());
   for (bool has_more = true; has_more;) {
-    const std::span<const sample> batch = source.next_batch();
-    has_more = !batch.empty();
+    // Larger chunks compress better.
     std::vector<sample> kept;
-    std::ranges::remove_copy_if(batch, std::back_inserter(kept), is_dropped);
+    while (has_more && kept.size() < native::most_samples_a_chunk) {
+      const std::span<const sample> batch = source.next_batch();
+      has_more = !batch.empty();
+      std::ranges::remove_copy_if(batch, std::back_inserter(kept), is_dropped);
+    }
     for (const sample& each : kept) count += each.count;
     std::vector<std::pair<image_id, symbol>> symbols;
     for (; frames_named < known.frame_count(); ++frames_named) {

@@ -38,7 +38,7 @@ inline std::string resolve_input(const std::string& path) {
 }
 
 inline batch_reader open_reader(const std::string& given, catalog& names, open_options options) {
-  constexpr std::size_t telling_size = 1U << 20U;  // One folded stack can be very long.
+  constexpr std::size_t telling_size = 1U << 20U;
   const char* formats =
       "opcore reads its own recordings, perf.data, OProfile's folders, pprof and folded stacks.";
   const std::string path = resolve_input(given);
@@ -65,12 +65,18 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
   if (pprof::is_legacy(more))
     throw error{"is in one of pprof's old formats", input.name(),
                 "Convert it with: go tool pprof -proto -output NEW.pb.gz PROGRAM FILE"};
-  if (folded::reader::recognises(more)) return make_reader<folded::reader>(std::move(input), names);
+  // A first line can be longer than that.
+  if (folded::reader::recognises(more) ||
+      (more.size() == telling_size && more.find(';') != bytes::npos &&
+       more.find_first_of(bytes{"\0\r\n", 3}) == bytes::npos))
+    return make_reader<folded::reader>(std::move(input), names);
   if (start.starts_with(oprofile::sample_file::magic))
     throw error{"is one of OProfile's sample files", input.name(),
                 "Name its session directory instead."};
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
-    throw error{"is UTF-16 text", input.name(), "Save it as UTF-8."};
+  for (const bytes magic : {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd\x37zXZ", "BZh", "PK\3\4"})
+    if (start.starts_with(magic))
+      throw error{"is compressed twice, or not by gzip or zstd", input.name(),
+                  "Decompress it first."};
   throw error{start.empty() ? "is empty" : "is not a profile", input.name(), formats};
 }
 
@@ -78,10 +84,11 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
 
 /// Opens several profiles as one. Events with the same name are added up.
 inline profile open_all(const std::vector<std::string>& paths, const open_options& options = {}) {
-  std::deque<detail::reader_opener> inputs;
+  std::deque<detail::profile_part> inputs;
   for (const std::string& path : paths)
-    inputs.emplace_back(
-        [path, options](catalog& names) { return detail::open_reader(path, names, options); });
+    inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& names) {
+                        return detail::open_reader(path, names, options);
+                      }});
   return profile{std::move(inputs)};
 }
 

@@ -20,6 +20,10 @@ class perf_data_code {
   /// perf lists build ids only for some images, and in pipe mode for none.
   void identify(image& found, const mapping_record& mapped) {
     clock_.note(mapped.time);
+    // JIT compilers map their code twice through such a file.
+    if (found.build_id.empty() && mapped.path.starts_with("/memfd:") &&
+        header_.build_id_of(found).empty())
+      found = {.kind = image_kind::anonymous};
     if (!found.build_id.empty() || found.kind == image_kind::anonymous) return;
     found.build_id = header_.build_id_of(found);
     if (found.kind == image_kind::file)
@@ -32,12 +36,8 @@ class perf_data_code {
   }
 
   void on_mapped(image_id /*id*/, const mapping_record& mapped) {
-    if (!jit_files::is_dump(mapped.path) || !is_this_machine()) return;
-    const perf_event_attr& attr = header_.events.entries().front().attr;
-    if (attr.use_clockid != 0 && attr.clockid == CLOCK_MONOTONIC)
-      return jit_.add_dump(mapped.pid, file::open_regular(mapped.path), mapped.path);
-    catalog_.warn({mapped.path + " was ignored: the samples are on another clock",
-                   "Record with 'perf record -k mono', or with operf."});
+    if (jit_files::is_dump(mapped.path) && is_this_machine())
+      jit_.add_dump(mapped.pid, file::open_regular(mapped.path), mapped.path);
   }
 
   stack_end unwind(const user_state& user, const address_space& space, std::vector<frame>& frames) {
@@ -66,8 +66,12 @@ class perf_data_code {
   /// perf does not record the process's user, so the recording's owner stands in.
   [[nodiscard]] jit_files::process describe_process(const image& generated) const {
     constexpr std::uint64_t drift = 2'000'000'000;
-    return {file{::open("/tmp", O_PATH | O_CLOEXEC)}, generated.pid, input_.origin().st_uid,
-            clock_.on_calendar(generated.created) - drift};
+    const perf_event_attr& attr = header_.events.entries().front().attr;
+    return {.temporary_folder = file{::open("/tmp", O_PATH | O_CLOEXEC)},
+            .pid = generated.pid,
+            .user = input_.origin().st_uid,
+            .started = clock_.on_calendar(generated.created) - drift,
+            .is_on_monotonic_clock = attr.use_clockid != 0 && attr.clockid == CLOCK_MONOTONIC};
   }
 
   /// perf reads the listed build ids when it ends, from whatever is at each path by then.

@@ -19,6 +19,7 @@ WORKLOADS = ROOT / "test/workloads"
 REFERENCE = Path(os.environ.get("OPCORE_REFERENCE_DIR", ROOT / "../shared/reference")).resolve()
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
+IS_SANITIZED = any(name.endswith("SAN_OPTIONS") for name in os.environ)
 
 
 def need(program):
@@ -46,6 +47,13 @@ def wait_for(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def read_until(terminal, text):
+    seen = b""
+    while text not in seen:
+        seen += os.read(terminal, 4096)
+    return seen
 
 
 def assert_share(count, total, expected):

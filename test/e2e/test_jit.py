@@ -103,3 +103,13 @@ def test_a_map_written_at_exit_counts_after_the_duration(sh):
     remove_perf_maps(sh)
     images = sh.counts("symbol", "--where=image=[anon]")
     assert images.total() > images["[anon]"]
+
+
+@pytest.mark.parametrize("scene", ["fork", "two", "memfd"])
+@pytest.mark.parametrize("recorder", ["operf", "perf record -N -e cpu-clock -k mono"])
+def test_jitdumps_as_runtimes_write_them(sh, build, scene, recorder):
+    need_x86_64()
+    if recorder != "operf":
+        need("perf")
+    sh.run(*recorder.split(), "-o", "out", build("jit_kinds.c"), scene)
+    assert set(sh.counts("symbol", "--input=out", "--where=image=[anon]")) == {"first", "second"}

@@ -1,14 +1,13 @@
 """Profiles at and past the limits of docs/guarantees.md, read under a cap of 1 GB of memory."""
 
 import gzip
-import os
+import re
 import resource
-import struct
 import subprocess
-import zlib
 
 import pytest
-from support import need
+from made_up import chunk, message, perf_data, record, recording
+from support import IS_SANITIZED, need
 
 MEBIBYTE = 1 << 20
 DEEPEST = 65536
@@ -17,7 +16,7 @@ DEEPEST = 65536
 @pytest.fixture
 def report(sh):
     def cap():
-        if not any(name.endswith("SAN_OPTIONS") for name in os.environ):  # They reserve terabytes.
+        if not IS_SANITIZED:  # They reserve terabytes.
             resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
     def run(content, *flags, status=0):
@@ -29,16 +28,6 @@ def report(sh):
 
 def zstd(plain):
     return subprocess.run([need("zstd"), "-c"], input=plain, capture_output=True, check=True).stdout
-
-
-def chunk(kind, plain, stored=None):
-    stored = plain if stored is None else stored
-    header = kind + struct.pack("<II", len(stored), len(plain))
-    return header + struct.pack("<I", zlib.crc32(header + stored)) + stored
-
-
-def recording(*chunks):
-    return b"\x89OPCORE\n\1\0\0\0" + chunk(b"SEGM", b"\0") + b"".join(chunks)
 
 
 def test_the_deepest_folded_stack_is_reported_and_a_deeper_one_refused(report):
@@ -89,12 +78,8 @@ def test_a_small_recording_cannot_fill_the_memory(report):
 
 
 def test_compressed_perf_records_cannot_go_on_for_ever(report):
-    def record(kind, body):
-        return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
-
-    event = record(64, struct.pack("<II56x", 1, 64))
     packed = record(81, zstd(record(79, bytes(65000)) * 256))
-    told = report(b"PERFILE2" + struct.pack("<Q", 16) + event + packed * 4000).stderr
+    told = report(perf_data(packed * 4000)).stderr
     assert "grows more than 4000 times" in told
 
 
@@ -103,4 +88,20 @@ def test_too_many_events_are_refused(report):
         return recording(chunk(b"EVNT", b"".join(b"\5\4%04d" % i for i in range(count))))
 
     report(events(4096))
-    assert "more than 4096 events" in report(events(4097), status=1).stderr
+    assert "input: the profile has more than 4096 events" in report(events(4097), status=1).stderr
+
+
+def test_a_pprof_stack_has_the_limit_of_any_other(report):
+    def profile(locations, lines):
+        return message(
+            (1, message((1, 1), (2, 1))),
+            (2, message((1, b"\1" * locations), (2, 1))),
+            (4, message((1, 1), *[(4, message((1, 1)))] * lines)),
+            (5, message((1, 1), (2, 1))),
+            (6, b""),
+            (6, b"count"),
+        )
+
+    report(profile(DEEPEST, 1), "-c")
+    for too_deep in (profile(DEEPEST + 1, 1), profile(300, 300)):
+        assert re.search("input.*65536 frames", report(too_deep, "-c", status=1).stderr)

@@ -314,3 +314,11 @@ def test_two_builds_with_one_build_id_keep_their_own_names(sh, build):
     seen = "until opreport -l 2>&1 | grep -q alpha; do ./flat 20 0 0; done"
     sh.record("sh", "-c", f"{seen}; mv new flat; ./flat 20 0 0")
     assert min(sh.counts("symbol")[name] for name in ("alpha", "renamed")) > 20
+
+
+def test_a_unit_that_does_not_state_its_addresses_has_lines(sh, build):
+    sh.record(build("flat.cpp", "-gdwarf-2", "-gstrict-dwarf", "-ffunction-sections"), 10, 6, 4)
+    assert {name.split("/")[-1] for name in sh.counts("file", "--where=symbol=alpha")} <= {
+        "work.h",
+        "flat.cpp",
+    }

@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+from made_up import CALLCHAIN, IP, KERNEL, TID, mapping, perf_data, record, sample, words
 from support import REFERENCE, assert_shares, need, reference
 
 PUBLIC = sorted(path.name for path in REFERENCE.glob("perf-data/*.expected.tsv"))
@@ -155,8 +156,7 @@ def test_damage_never_crashes_a_report(sh, build, recording, kind):
             )
         (sh.folder / "damaged").write_bytes(data)
         done = sh.run("opreport", "-c", "--input=damaged", status=None)
-        # The limit on totals is for all inputs together, so it names none.
-        is_explained = "error: damaged: " in done.stderr or "more than 2^63" in done.stderr
+        is_explained = "error: damaged: " in done.stderr
         assert done.returncode == 0 or (done.returncode == 1 and is_explained), done.stderr
 
 
@@ -175,3 +175,30 @@ def test_foreign_files_get_a_clear_error(sh, content, message):
     (sh.folder / "foreign").write_bytes(content)
     done = sh.run("opreport", "--input=foreign", status=1)
     assert "foreign: " in done.stderr and message in done.stderr and done.stdout == ""
+
+
+@pytest.mark.parametrize(("reported", "in_all", "lost"), [(0, 9, 9), (5, 9, 9), (5, 0, 5)])
+def test_losses_are_the_larger_of_the_rings_reports_and_perfs_total(sh, reported, in_all, lost):
+    data = perf_data(sample(1, 1), record(2, words(0, reported)), record(13, words(in_all)))
+    (sh.folder / "in").write_bytes(data)
+    assert sh.stats("--input=in", "--input=in")["lost_samples"] == str(2 * lost)
+
+
+def test_a_deferred_chain_joins_the_samples_that_wait_for_it(sh):
+    in_kernel, in_user, later = -128, -512, -640
+    kernel, user = [in_kernel, -8192, -8100], [0x1010, 0x2021, 0x3031]
+    maps = [mapping(1, n << 12, b"/%d" % n) for n in (1, 2, 3)]
+
+    def stacks(tail, *more):
+        taken = (
+            sample(1, 2**64 - 8192, words(3 + len(tail), *kernel, *tail), KERNEL),
+            sample(1, user[0], words(len(tail), *tail)),
+        )
+        (sh.folder / "in").write_bytes(perf_data(*maps, *taken, *more, fields=IP | TID | CALLCHAIN))
+        assert sh.stats("--input=in")["unknown_records"] == "0"
+        return sh.stacks("--input=in")
+
+    expected = stacks([in_user, *user])
+    assert [stack[1:4] for stack in expected] == [("[3]", "[2]", "[1]")] * 2
+    assert stacks([later, 77], record(22, words(77, 3, *user))) == expected
+    assert [stack[1] for stack in stacks([later, 77])] == ["[truncated]"] * 2

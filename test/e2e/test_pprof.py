@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 import pytest
+from made_up import mapping, message, perf_data, sample
 from support import ROOT, Shell
 from viewers import pprof, pprof_top
 
@@ -121,20 +122,6 @@ def test_a_difference_and_an_old_format_are_explained(from_go):
     assert "go tool pprof -proto" in from_go.run("opreport", "--input=heap.txt", status=1).stderr
 
 
-def message(*fields):
-    """Protobuf, from pairs of a field's number and a number or bytes."""
-
-    def varint(n):
-        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
-
-    return b"".join(
-        varint(tag << 3) + varint(value)
-        if isinstance(value, int)
-        else varint(tag << 3 | 2) + varint(len(value)) + value
-        for tag, value in fields
-    )
-
-
 def interpreters_profile(*more):
     """No mappings, addresses or counts, and numbers that are not packed: 30 ms in outer, 50 in
     inner."""
@@ -189,3 +176,44 @@ def test_damage_gives_a_report_or_an_error_that_names_the_file(sh):
         (sh.folder / "bad").write_bytes(damaged)
         done = sh.run("opexport", "--input=bad", "--format=callgrind", status=None)
         assert done.returncode == 0 or (done.returncode == 1 and "bad" in done.stderr), done.stderr
+
+
+def measured(types, *samples, more=()):
+    """Each sample is in a function of its own, `f1` and so on."""
+    ids = range(1, len(samples) + 1)
+    strings = ["", *(f"f{n}" for n in ids), *(word for each in types for word in each.split("/"))]
+    return message(
+        *((tag, strings.index(text)) for tag, text in more),
+        *((1, message(*enumerate(map(strings.index, each.split("/")), 1))) for each in types),
+        *((2, message((1, n), *((2, value) for value in samples[n - 1]))) for n in ids),
+        *((4, message((1, n), (4, message((1, n))))) for n in ids),
+        *((5, message((1, n), (2, n))) for n in ids),
+        *((6, text.encode()) for text in strings),
+    )
+
+
+def test_a_count_that_the_file_prefers_or_that_stands_alone_is_an_event(sh):
+    types = ["alloc_objects/count", "alloc_space/bytes", "faults/count", "read/kilobytes"]
+    values = (99, 100, 5, 1), (1, 9900, 0, 2)
+    (sh.folder / "in").write_bytes(measured(types, *values, more=[(14, "alloc_objects")]))
+    assert sh.rows("event", "--input=in")[0]["event"] == "alloc_objects"
+    assert figures(sh, "event", "weight", "--input=in") == {
+        "alloc_objects": 100,
+        "alloc_space": 10000,
+        "faults": 5,
+        "read": 3072,
+    }
+
+
+def test_newer_fields_are_passed_over_and_a_wish_to_drop_frames_is_told(sh):
+    (sh.folder / "in").write_bytes(measured(["samples/count"], [7], more=[(15, "f1"), (7, "f1")]))
+    assert sh.counts("symbol", "--input=in") == {"f1": 7}
+    assert "frames to be dropped" in sh.run("opreport", "--input=in").stderr
+
+
+def test_pprof_keeps_the_pid_0(sh):
+    (sh.folder / "in").write_bytes(
+        perf_data(mapping(1, 4096, b"//anon"), sample(0, 1), sample(1, 4096))
+    )
+    sh.run("opexport", "--input=in", "-o", "out.pb.gz")
+    assert "pid:[0 pid]" in pprof(sh, "-raw", "out.pb.gz")

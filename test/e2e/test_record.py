@@ -10,7 +10,16 @@ import termios
 import time
 
 import pytest
-from support import IS_ROOT, PARANOID, WORKLOADS, assert_shares, need, need_root, wait_for
+from support import (
+    IS_ROOT,
+    PARANOID,
+    WORKLOADS,
+    assert_shares,
+    need,
+    need_root,
+    read_until,
+    wait_for,
+)
 
 FLAT = {"alpha": 0.5, "beta": 0.3, "gamma_": 0.2}
 CURRENT = "oprofile_data/samples/current.opcore"
@@ -87,13 +96,6 @@ def test_the_command_keeps_its_signals_limits_files_and_input(sh):
 
 def test_flags_end_at_the_command(sh):
     assert sh.record("-gF", 500, "echo", "-F", "--help", "[a,b]").stdout == "-F --help [a,b]\n"
-
-
-def read_until(terminal, text):
-    seen = b""
-    while text not in seen:
-        seen += os.read(terminal, 4096)
-    return seen
 
 
 def test_on_a_terminal_it_counts_samples_and_ends_on_ctrl_c_with_a_summary(sh, build):

@@ -279,3 +279,8 @@ def test_a_frame_larger_than_the_copy_is_crossed(anyone, build):
     stacks = anyone.stacks("--no-inline", "--where=symbol=leaf")
     whole = {stack[stack.index("main") :] for stack in stacks if stack[1] != "[truncated]"}
     assert whole == {("main", "with_buffer", "leaf")}
+
+
+def test_longjmp_to_a_global_buffer(sh, build):
+    sh.record("-F", 4000, build("jumps.c"))
+    assert_complete(sh.stacks(), "_start", share=0.99)

@@ -125,8 +125,14 @@ TEST_CASE("The queue releases records by time, and equal times as they came") {
   for (int i = 0; i < 5000; ++i) {
     const std::uint64_t round = static_cast<std::uint64_t>(i) / 100 * 100;
     expected.emplace_back(round + 1 + dice() % 250, i);
-    queue.push(expected.back().first,
-               make_record(1, 0, byte_writer{}.write(i).append(std::string(500, 'x'))));
+    std::string made = make_record(1, 0, byte_writer{}.write(i).append(std::string(500, 'x')));
+    if (dice() % 2 == 0) {
+      queue.add_copy(expected.back().first, made.size(), [&](std::string& to) { to += made; });
+    } else {
+      queue.add(expected.back().first, record{made.data()});
+      queue.keep(made);
+    }
+    std::ranges::fill(made, 0);
     if (i % 100 == 99) queue.release(round + 100, collect);
   }
   queue.release(~std::uint64_t{0}, collect);

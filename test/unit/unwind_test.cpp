@@ -22,9 +22,11 @@ std::string aarch64_program() {
         .write('\0')
         .append(rules);
   };
-  describe(0x1000, "");                                      // A leaf.
-  describe(0x1100, "\x41\x2d\x41\x0e\x20\x9d\x04\x9e\x03");  // paciasp; stp x29, x30, [sp, -32]!
-  describe(0x1200, "\x07\x1e");                              // _start
+  describe(0x1000, "");                                        // A leaf.
+  describe(0x1100, "\x41\x2d\x41\x0e\x20\x9d\x04\x9e\x03");    // paciasp; stp x29, x30, [sp, -32]!
+  describe(0x1200, "\x07\x1e");                                // _start
+  describe(0x1500, "\x0f\x06\x8f\0\x92\x2e\0\x22\x9e\x01"sv);  // SVE: the CFA is sp + VG.
+  describe(0x1600, "\x2c\x2b\1\0"sv);  // A leaf that signs with its address.
   std::string content(0x2000, '\0');
   Elf64_Ehdr header{{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                     ET_DYN,
@@ -107,6 +109,13 @@ TEST_CASE_METHOD(aarch64_thread, "AArch64: a signal frame leads to the interrupt
   stack[saved + 32] = base + 0x1000;
   CHECK(unwind(0x1008, base + 0x1400) ==
         std::pair{offsets{0x1008, 0x1400, 0x1000, 0x120f}, stack_end::complete});
+}
+
+TEST_CASE_METHOD(aarch64_thread, "AArch64: SVE frames, and the newer rules for signing") {
+  stack = {0, base + 0x1210};
+  registers[29] = bottom;
+  CHECK(unwind(0x1604, base + 0x1520) ==
+        std::pair{offsets{0x1604, 0x151f, 0x120f}, stack_end::complete});
 }
 
 TEST_CASE_METHOD(aarch64_thread, "A stack that cannot be followed ends with its reason") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/analysis/stack_sums.hpp>
 #include <opcore/analysis/symbol_summary.hpp>
 
 namespace opcore::detail {
@@ -20,37 +21,69 @@ struct call_graph {
   call_graph(std::span<const sample_view> samples, std::span<const sample_view> stored_arcs,
              const classes& columns, resolver& names, bool only_applications)
       : symbols{samples, columns, names, false} {
+    // The samples of a group have the same column, and charge the same applications.
+    std::map<std::tuple<classes::column, image_id, bool>, std::vector<const sample_view*>> groups;
     for (const auto& stacks : {samples, stored_arcs})
-      for (const sample_view& each : stacks) add(each, columns, names, only_applications);
+      for (const sample_view& each : stacks)
+        groups[{columns.column_for(each), each.task().app, each.task().pid == 0}].push_back(&each);
+    stack_sums sums{names.names()};
+    for (const auto& [key, members] : groups) {
+      for (const sample_view* each : members) sums.add(each->raw().stack, each->amount());
+      add(sums, *members.front(), columns, only_applications);
+    }
   }
 
  private:
-  void add(const sample_view& taken, const classes& columns, resolver& names,
+  static constexpr std::uint32_t none = ~std::uint32_t{0};
+
+  /// A function on the way down a stack, and the arc that led to it.
+  struct step {
+    std::uint32_t symbol = none;
+    std::uint32_t arc = none;
+    bool starts_frame = false;  ///< False if it is inlined into the one before.
+  };
+
+  void add(stack_sums& sums, const sample_view& typical, const classes& columns,
            bool only_applications) {
-    constexpr std::uint32_t none = ~std::uint32_t{0};
-    std::uint32_t callee = none;
-    names.for_each_function(taken.raw().stack, [&](function_id function) {
+    resolver& names = resolver_of(typical);
+    std::vector<step> path{step{}};
+    const auto enter = [&](function_id function, bool starts_frame) {
       const image_id held = names[function].image;
-      const text_id app = columns.app_of(taken, held);
-      const std::uint32_t caller = only_applications && names.path_of(held) != app
+      const text_id app = columns.app_of(typical, held);
+      const std::uint32_t symbol = only_applications && names.path_of(held) != app
                                        ? none
                                        : symbols.position_of(app, function);
-      if (caller != none && callee != none) {
-        const auto [entry, is_new] = positions_.try_emplace(pack(caller, callee), arcs.size());
-        if (is_new) {
-          arcs.push_back({caller, callee});
-          last_counted_.push_back(nullptr);
-        }
-        if (std::exchange(last_counted_[entry->second], &taken) != &taken)
-          columns.add(arcs[entry->second].amount, taken);
-      }
-      callee = caller;
-      return true;
-    });
+      path.push_back({symbol, enter_arc(path.back().symbol, symbol), starts_frame});
+    };
+    sums.drain(
+        [&](frame_id frame) {
+          enter(names.holder_of(frame), true);
+          const auto inlined = names.inlined_in(frame);
+          for (std::size_t i = inlined.size(); i-- > 0;) enter(inlined[i].function, false);
+        },
+        [&](const tally& sum) {
+          for (bool is_left = false; !is_left; path.pop_back()) {
+            is_left = path.back().starts_frame;
+            if (const std::uint32_t left = path.back().arc; left != none && --on_path_[left] == 0)
+              columns.add(arcs[left].amount, {typical.raw(), sum, names});
+          }
+        });
   }
 
-  boost::unordered_flat_map<std::uint64_t, std::size_t> positions_;
-  std::vector<const sample_view*> last_counted_;
+  std::uint32_t enter_arc(std::uint32_t caller, std::uint32_t callee) {
+    if (caller == none || callee == none) return none;
+    const auto [entry, is_new] =
+        positions_.try_emplace(pack(caller, callee), static_cast<std::uint32_t>(arcs.size()));
+    if (is_new) {
+      arcs.push_back({caller, callee});
+      on_path_.push_back(0);
+    }
+    ++on_path_[entry->second];
+    return entry->second;
+  }
+
+  boost::unordered_flat_map<std::uint64_t, std::uint32_t> positions_;
+  std::vector<std::uint32_t> on_path_;  // By arc: how often the current stack holds it.
 };
 
 /// One function's callers and callees, as OProfile lists them.

@@ -108,6 +108,11 @@ class classes {
         columns_, [&](const column& each) { return each.*member != columns_.front().*member; });
   }
 
+  [[nodiscard]] column column_for(const sample_view& taken) const {
+    return {apart_.cpus ? taken.raw().cpu : -1, apart_.processes ? taken.task().pid : -1,
+            apart_.threads ? taken.task().tid : -1, merged_events_[index(taken.raw().event)]};
+  }
+
   /// An arc of a class that has no samples is left out.
   void add(tallies& to, const sample_view& taken) const {
     if (const auto found = positions_.find(column_for(taken)); found != positions_.end())
@@ -147,11 +152,6 @@ class classes {
 
   static bool differ_only_in_mask(const event& a, const event& b) {
     return a.name == b.name && a.period == b.period;
-  }
-
-  [[nodiscard]] column column_for(const sample_view& taken) const {
-    return {apart_.cpus ? taken.raw().cpu : -1, apart_.processes ? taken.task().pid : -1,
-            apart_.threads ? taken.task().tid : -1, merged_events_[index(taken.raw().event)]};
   }
 
   /// A thread's id tells its process too.

@@ -16,6 +16,8 @@ struct coverage {
   bool has_generated_code = false;
 
   coverage(std::span<const sample_view> all, resolver& names, bool look_at_stacks) {
+    const std::vector<frame_id> outermost =
+        look_at_stacks ? outermost_frames(names.names()) : std::vector<frame_id>{};
     for (const sample_view& each : all) {
       const std::uint64_t count = each.amount().samples;
       samples += count;
@@ -27,7 +29,7 @@ struct coverage {
           each.event().stacks == stack_method::arcs)
         continue;
       with_stacks += count;
-      const frame first = outermost(each.catalog(), each.raw().stack);
+      const frame first = each.catalog()[outermost[index(each.raw().stack)]];
       if (first.image == image_id::truncated)
         truncated[stack_end(first.offset.value % 255)] += count;
     }
@@ -40,9 +42,14 @@ struct coverage {
   }
 
  private:
-  static frame outermost(const catalog& names, stack_id stack) {
-    while (names.caller(stack) != stack_id::empty) stack = names.caller(stack);
-    return names[names.leaf(stack)];
+  /// By stack.
+  static std::vector<frame_id> outermost_frames(const catalog& names) {
+    std::vector<frame_id> found(names.stack_count());
+    for (std::size_t i = 1; i < found.size(); ++i) {
+      const stack_id caller = names.caller(stack_id(i));
+      found[i] = caller == stack_id::empty ? names.leaf(stack_id(i)) : found[index(caller)];
+    }
+    return found;
   }
 };
 

@@ -11,57 +11,98 @@ struct distinctions {
   bool threads = false;
   bool cpus = false;
   std::uint64_t interval = 0;
+  bool lines = false;  ///< Only a hint, to read the debug information early.
 
   void add(const key& asked) {
     stacks = stacks || asked.what == key::field::caller;
     threads = threads || asked.what == key::field::pid || asked.what == key::field::tid;
+    lines = lines || asked.what == key::field::file || asked.what == key::field::line;
     cpus = cpus || asked.what == key::field::cpu;
     interval = std::gcd(interval, asked.interval);
   }
 };
 
-/// Reads a whole source and adds up the samples that a report cannot tell apart, so that each
-/// distinct one is named and filtered once.
-template <SampleSource Source>
-std::vector<sample_view> fold(Source& source, resolver& names, const distinctions& kept) {
-  const catalog& known = source.catalog();
-  std::vector<task_id> stand_ins;
-  std::map<task, task_id> programs;
-  const auto stand_in = [&](task_id id) {
-    while (stand_ins.size() <= index(id)) {
-      task program = known[task_id(stand_ins.size())];
-      if (!kept.threads) program.pid = program.tid = 0;
-      stand_ins.push_back(programs.try_emplace(program, task_id(stand_ins.size())).first->second);
-    }
-    return stand_ins[index(id)];
-  };
+/// Adds up the samples that a report cannot tell apart.
+class sample_folder {
+ public:
+  sample_folder(resolver& names, const distinctions& kept) : names_{names}, kept_{kept} {}
 
+  void add(std::span<const sample> batch) {
+    const catalog& known = names_.names();
+    add_stand_ins(known);
+    first_at_.resize(kept_.stacks ? known.stack_count() : known.frame_count());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (kept_.stacks && i + 16 < batch.size()) {
+        __builtin_prefetch(&first_at_[index(batch[i + 16].stack)]);
+        __builtin_prefetch(sums_.data() + first_at_[index(batch[i + 8].stack)]);
+      }
+      const sample& each = batch[i];
+      add(each, kept_.stacks ? index(each.stack) : index(known.leaf(each.stack)));
+    }
+  }
+
+  /// In the order of their first samples.
+  std::vector<sample_view> take() { return std::move(sums_); }
+
+ private:
   using identity = std::array<std::uint64_t, 3>;
   struct hash {
     std::size_t operator()(const identity& of) const {
       return of[0] + of[1] * 0x9e3779b97f4a7c15U + of[2] * 0xc2b2ae3d27d4eb4fU;
     }
   };
-  boost::unordered_flat_map<identity, std::size_t, hash> positions;
-  std::vector<std::pair<sample, tally>> sums;
-  for (std::span<const sample> batch; !(batch = source.next_batch()).empty();) {
-    for (sample each : batch) {
-      each.task = stand_in(each.task);
-      each.cpu = kept.cpus ? each.cpu : -1;
-      each.time = kept.interval != 0 ? each.time / kept.interval * kept.interval : 0;
-      const std::size_t place = kept.stacks ? index(each.stack) : index(known.leaf(each.stack));
-      const std::size_t kind = index(each.event) << 3U | index(each.state) << 1U | index(each.mode);
-      const auto [entry, is_new] = positions.try_emplace(
-          {pack(each.task, place), pack(kind, each.cpu), each.time}, sums.size());
-      if (is_new) sums.emplace_back(each, tally{});
-      sums[entry->second].second += tally_of(each);
+
+  /// The first task of a program stands for the others, unless threads are kept apart.
+  void add_stand_ins(const catalog& known) {
+    while (stand_ins_.size() < known.task_count()) {
+      const auto next = task_id(stand_ins_.size());
+      task program = known[next];
+      if (!kept_.threads) program.pid = program.tid = 0;
+      stand_ins_.push_back(programs_.try_emplace(program, next).first->second);
     }
   }
-  positions = decltype(positions){};
-  std::vector<sample_view> views;
-  views.reserve(sums.size());
-  for (const auto& [first, sum] : sums) views.emplace_back(first, sum, names);
-  return views;
+
+  void add(const sample& taken, std::size_t place) {
+    const task_id owner = stand_ins_[index(taken.task)];
+    const std::int32_t cpu = kept_.cpus ? taken.cpu : -1;
+    const std::uint64_t time =
+        kept_.interval != 0 ? taken.time / kept_.interval * kept_.interval : 0;
+    const auto is_like = [&](const sample& first) {
+      return first.task == owner && first.cpu == cpu && first.time == time &&
+             first.event == taken.event && first.mode == taken.mode && first.state == taken.state;
+    };
+    // Most places have one sum, which is found without a hash.
+    std::uint32_t* number = &first_at_[place];
+    if (*number != 0 && !is_like(sums_[*number - 1].raw())) {
+      const std::size_t kind =
+          index(taken.event) << 3U | index(taken.state) << 1U | index(taken.mode);
+      number = &others_[{pack(owner, place), pack(kind, cpu), time}];
+    }
+    if (*number == 0) {
+      sums_.emplace_back(sample{taken.stack, owner, taken.event, cpu, time, taken.count,
+                                taken.weight, taken.mode, taken.state},
+                         tally{}, names_);
+      *number = static_cast<std::uint32_t>(sums_.size());
+    }
+    amount_in(sums_[*number - 1]) += tally_of(taken);
+  }
+
+  resolver& names_;
+  distinctions kept_;
+  std::vector<task_id> stand_ins_;
+  std::map<task, task_id> programs_;
+  std::vector<sample_view> sums_;
+  // Sums are numbered from 1. A place is a stack, or without stacks a frame.
+  std::vector<std::uint32_t> first_at_;
+  boost::unordered_flat_map<identity, std::uint32_t, hash> others_;
+};
+
+/// Reads a whole source and folds it, so that each distinct sample is named and filtered once.
+template <SampleSource Source>
+std::vector<sample_view> fold(Source& source, resolver& names, const distinctions& kept) {
+  sample_folder sums{names, kept};
+  for (std::span<const sample> batch; !(batch = source.next_batch()).empty();) sums.add(batch);
+  return sums.take();
 }
 
 }  // namespace opcore::detail

@@ -79,7 +79,7 @@ struct key {
       case field::mode: return index(raw.mode);
       case field::state: return index(raw.state);
       case field::image: return index(text.label_of(taken.image().id));
-      case field::file: return index(text.locations_of(leaf_of(taken)).front().file);
+      case field::file: return index(text.line_of(leaf_of(taken)).file);
       case field::line: return taken.line();
       case field::address: return text.address_of(leaf_of(taken));
       case field::time: return raw.time / interval * interval;

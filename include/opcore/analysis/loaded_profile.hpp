@@ -10,13 +10,16 @@ namespace opcore::detail {
 /// A profile that has been read whole, folded and filtered: what every tool reports on.
 class loaded_profile {
  public:
-  /// `table` must also have `explain_missing_names`, `explain_missing_lines` and `doubts`.
+  /// `table` must also have `explain_missing_names`, `explain_missing_lines`, `doubts` and
+  /// `prefetch_lines`.
   template <SymbolTable Table>
   loaded_profile(profile source, std::shared_ptr<Table> table, bool inlines)
       : source_{std::move(source)},
         explain_{[table](const image& owner) { return table->explain_missing_names(owner); }},
         explain_lines_{[table](const image& owner) { return table->explain_missing_lines(owner); }},
         doubts_{[table] { return table->doubts(); }},
+        prefetch_lines_{
+            [table](std::span<const image* const> owners) { table->prefetch_lines(owners); }},
         names_{source_.catalog(), *table, inlines} {}
   loaded_profile(const loaded_profile&) = delete;
   loaded_profile& operator=(const loaded_profile&) = delete;
@@ -36,6 +39,7 @@ class loaded_profile {
     samples_ = fold(source_, names_, needs);
     for (const sample_view& each : samples_) recorded_[each.raw().event] += each.amount();
     check_specification(chosen.asked);
+    if (needs.lines) prefetch_lines(chosen);
     std::erase_if(samples_, [&](const sample_view& each) { return !chosen.keeps(each); });
     if (needs.stacks)
       for (const sample& each : catalog().arcs)
@@ -66,6 +70,20 @@ class loaded_profile {
   }
 
  private:
+  /// The kernel's samples are left out, since their names are still coming on another core.
+  void prefetch_lines(const selection& chosen) {
+    std::vector<bool> is_wanted(catalog().image_count());
+    std::vector<const image*> wanted;
+    for (const sample_view& each : samples_) {
+      const image& owner = each.image();
+      if (is_wanted[index(owner.id)] || owner.kind != image_kind::file || !chosen.keeps(each))
+        continue;
+      is_wanted[index(owner.id)] = true;
+      wanted.push_back(&owner);
+    }
+    prefetch_lines_(wanted);
+  }
+
   void check_specification(const specification& asked) {
     const auto is_kept = [&](const sample_view& each) { return asked.keeps(each, each.image()); };
     if (!asked.selects() || std::ranges::any_of(samples_, is_kept)) return;
@@ -87,6 +105,7 @@ class loaded_profile {
   name_explainer explain_;  // It keeps the symbol table alive.
   std::function<std::optional<notice>(const image&)> explain_lines_;
   std::function<std::vector<notice>()> doubts_;
+  std::function<void(std::span<const image* const>)> prefetch_lines_;
   resolver names_;
   separation apart_;
   std::vector<sample_view> samples_;

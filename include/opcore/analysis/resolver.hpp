@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <opcore/base/progress.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/concepts.hpp>
 #include <unordered_map>
@@ -46,6 +47,10 @@ class resolver {
     if constexpr (LineTable<Table>)
       find_lines_ = [&table](const image& owner, file_offset at) -> std::vector<source_location> {
         return table.find_lines(owner, at);
+      };
+    if constexpr (requires { table.find_line(names[image_id{}], file_offset{}); })
+      find_line_ = [&table](const image& owner, file_offset at) -> source_location {
+        return table.find_line(owner, at);
       };
     if constexpr (requires { table.demangle(std::string_view{}); })
       demangle = [&table](std::string_view name) -> std::string { return table.demangle(name); };
@@ -109,6 +114,29 @@ class resolver {
     return state_of(id).locations;
   }
 
+  /// The inlined functions among them, if they count as frames.
+  std::span<const code_location> inlined_in(frame_id id) {
+    return inlines_ ? locations_of(id).first(locations_of(id).size() - 1)
+                    : std::span<const code_location>{};
+  }
+
+  /// The innermost file and line, which cost far less than all locations. Its function is the
+  /// holder.
+  code_location line_of(frame_id id) {
+    if (state_of(id).line) return *state_of(id).line;
+    const frame place = catalog_[id];
+    code_location found;
+    if (inlines_ || !find_line_ || place.image == image_id::truncated) {
+      found = locations_of(id).front();
+    } else {
+      note_line_search();
+      const source_location source = find_line_(catalog_[place.image], place.offset);
+      found = {{}, intern(source.file), source.line};
+    }
+    found.function = holder_of(id);
+    return *(state_of(id).line = found);
+  }
+
   /// The function that a report charges with a frame's own samples.
   function_id innermost(frame_id id) {
     return inlines_ ? locations_of(id).front().function : holder_of(id);
@@ -117,6 +145,7 @@ class resolver {
   /// Visits a stack's functions from the innermost outwards, until `visit` returns false.
   template <class Visit>
   void for_each_function(stack_id stack, Visit visit) {
+    if (++walks_ % 4096 == 0) note_progress("following stacks");
     for (; stack != stack_id::empty; stack = catalog_.caller(stack)) {
       if (!inlines_) {
         if (!visit(holder_of(catalog_.leaf(stack)))) return;
@@ -157,6 +186,7 @@ class resolver {
  private:
   struct frame_state {
     std::optional<function_id> holder;
+    std::optional<code_location> line;
     std::vector<code_location> locations;
   };
 
@@ -167,8 +197,13 @@ class resolver {
 
   std::vector<source_location> lines_at(frame place) {
     if (!find_lines_ || place.image == image_id::truncated) return {};
-    has_sought_lines_ = true;
+    note_line_search();
     return find_lines_(catalog_[place.image], place.offset);
+  }
+
+  void note_line_search() {
+    has_sought_lines_ = true;
+    note_progress("finding source lines");
   }
 
   /// Two static functions of one name differ in `position`. Generated code moves, so has none.
@@ -184,6 +219,7 @@ class resolver {
   }
 
   function_id find_holder(frame place) {
+    note_progress("finding names");
     const image& owner = catalog_[place.image];
     const auto found =
         place.image == image_id::truncated ? std::nullopt : find_symbol_(owner, place.offset);
@@ -226,8 +262,10 @@ class resolver {
   const catalog& catalog_;
   bool inlines_;
   bool has_sought_lines_ = false;
+  std::uint64_t walks_ = 0;
   std::function<std::optional<symbol>(const image&, file_offset)> find_symbol_;
   std::function<std::vector<source_location>(const image&, file_offset)> find_lines_;
+  std::function<source_location(const image&, file_offset)> find_line_;
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, text_id> text_ids_;
   std::vector<text_id> labels_;

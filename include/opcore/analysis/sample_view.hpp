@@ -12,9 +12,11 @@ namespace detail {
 
 inline resolver& resolver_of(const sample_view& view);
 inline frame_id leaf_of(const sample_view& view);
+inline tally& amount_in(sample_view& view);
 
 inline tally tally_of(const sample& taken) {
   const auto weight = static_cast<double>(taken.weight);
+  if (taken.count == 1) return {1, taken.weight, weight * weight};
   return {taken.count, taken.weight,
           taken.count == 0 ? 0 : weight * weight / static_cast<double>(taken.count)};
 }
@@ -53,11 +55,9 @@ class sample_view {
     return names_->name_of(names_->innermost(leaf()));
   }
   /// Empty if it is not known.
-  [[nodiscard]] const std::string& file() const {
-    return (*names_)[names_->locations_of(leaf()).front().file];
-  }
+  [[nodiscard]] const std::string& file() const { return (*names_)[names_->line_of(leaf()).file]; }
   /// 0 if it is not known.
-  [[nodiscard]] std::uint32_t line() const { return names_->locations_of(leaf()).front().line; }
+  [[nodiscard]] std::uint32_t line() const { return names_->line_of(leaf()).line; }
 
   /// The functions on the stack, innermost first. A cut stack ends in "[truncated]".
   [[nodiscard]] std::vector<std::string_view> stack() const {
@@ -95,6 +95,7 @@ class sample_view {
  private:
   friend detail::resolver& detail::resolver_of(const sample_view& view);
   friend frame_id detail::leaf_of(const sample_view& view);
+  friend tally& detail::amount_in(sample_view& view);
 
   [[nodiscard]] frame_id leaf() const { return catalog().leaf(sample_.stack); }
 
@@ -105,5 +106,6 @@ class sample_view {
 
 inline detail::resolver& detail::resolver_of(const sample_view& view) { return *view.names_; }
 inline frame_id detail::leaf_of(const sample_view& view) { return view.leaf(); }
+inline tally& detail::amount_in(sample_view& view) { return view.tally_; }
 
 }  // namespace opcore

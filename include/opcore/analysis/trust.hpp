@@ -13,6 +13,12 @@ inline constexpr double noticeable_percent = 1;
 /// Gives the reason for an image's missing names, and the remedy.
 using name_explainer = std::function<notice(const image&)>;
 
+/// The events' own count misses programs that the kernel would not let them follow.
+inline std::uint64_t used_cpu_time(const catalog& names) {
+  return std::max(names.counted(counter::cpu_time),
+                  names.counted(counter::user_time) + names.counted(counter::kernel_time));
+}
+
 inline void check_sample_count(const catalog& names, const coverage& shown,
                                std::vector<notice>& out) {
   constexpr std::uint64_t enough = 200;
@@ -107,9 +113,7 @@ inline void check_probes(const catalog& names, std::vector<notice>& out) {
                                "counts of calls are lower bounds",
                                forks),
                    "Start the forking program directly, or record on Linux 6.12 or later."});
-  const std::uint64_t used =
-      std::max(names.counted(counter::cpu_time),
-               names.counted(counter::user_time) + names.counted(counter::kernel_time));
+  const std::uint64_t used = used_cpu_time(names);
   const std::uint64_t cost = std::min(hits * probe_hit_cost, used);
   if (percent(cost, used) >= 10 && percent(cost, names.counted(counter::wall_time)) >= 1)
     out.push_back(
@@ -125,10 +129,7 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
   constexpr double noticeable_share = 0.15;
   constexpr double noticeable_time =
       30e6;  // The split of user and kernel time is in ticks of 10 ms.
-  // The events' own count misses programs that the kernel would not let them follow.
-  const auto used = static_cast<double>(
-      std::max(names.counted(counter::cpu_time),
-               names.counted(counter::user_time) + names.counted(counter::kernel_time)));
+  const auto used = static_cast<double>(used_cpu_time(names));
   const auto noticeable = [&](double time) {
     return time > noticeable_share * used && time > noticeable_time;
   };
@@ -171,9 +172,7 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
 
 inline void check_idleness(const catalog& names, std::vector<notice>& out) {
   const std::uint64_t elapsed = names.counted(counter::wall_time);
-  const std::uint64_t used =
-      std::max(names.counted(counter::cpu_time),
-               names.counted(counter::user_time) + names.counted(counter::kernel_time));
+  const std::uint64_t used = used_cpu_time(names);
   const bool is_measured = names.counters.contains(counter::queued_time);
   if (!is_measured || elapsed < 500'000'000 || names[event_id{}].name == wall_clock_event ||
       4 * (used + names.counted(counter::queued_time)) > elapsed)

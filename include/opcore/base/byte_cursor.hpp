@@ -32,13 +32,13 @@ class byte_cursor {
   [[nodiscard]] bool at_end() const { return remaining() == 0; }
   [[nodiscard]] bytes rest() const { return {data_.data() + position_, remaining()}; }
 
-  byte_cursor& seek(std::uint64_t position) {
+  [[gnu::always_inline]] byte_cursor& seek(std::uint64_t position) {
     if (position > data_.size()) overrun();
     position_ = position;
     return *this;
   }
 
-  bytes take(std::uint64_t size) {
+  [[gnu::always_inline]] bytes take(std::uint64_t size) {
     if (size > remaining()) overrun();
     const bytes taken{data_.data() + position_, size};
     position_ += size;
@@ -52,29 +52,38 @@ class byte_cursor {
     return take(total);
   }
 
-  void skip(std::uint64_t size) { take(size); }
+  [[gnu::always_inline]] void skip(std::uint64_t size) { take(size); }
 
   template <class T>
-  requires std::is_trivially_copyable_v<T> T read() { return load<T>(take(sizeof(T)).data()); }
+  [[gnu::always_inline]] T read() {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return load<T>(take(sizeof(T)).data());
+  }
 
-  std::uint8_t u8() { return read<std::uint8_t>(); }
-  std::uint16_t u16() { return read<std::uint16_t>(); }
-  std::uint32_t u32() { return read<std::uint32_t>(); }
-  std::uint64_t u64() { return read<std::uint64_t>(); }
+  [[gnu::always_inline]] std::uint8_t u8() { return read<std::uint8_t>(); }
+  [[gnu::always_inline]] std::uint16_t u16() { return read<std::uint16_t>(); }
+  [[gnu::always_inline]] std::uint32_t u32() { return read<std::uint32_t>(); }
+  [[gnu::always_inline]] std::uint64_t u64() { return read<std::uint64_t>(); }
 
   /// Unsigned LEB128.
-  std::uint64_t varint() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 70; shift += 7) {
-      const std::uint64_t byte = u8();
-      value |= (byte & 0x7fU) << shift;
-      if (byte < 0x80) return value;
+  [[gnu::always_inline]] std::uint64_t varint() {
+    if (remaining() < 4) return long_varint();
+    const auto word = load<std::uint32_t>(data_.data() + position_);
+    if ((word & 0x80U) == 0) {
+      ++position_;
+      return word & 0x7fU;
     }
-    throw malformed{"a number is longer than 64 bits"};
+    // Lengths vary at random, so those up to four bytes are told apart without a branch.
+    const std::uint32_t ends = ~word & 0x80808080U;
+    if (ends == 0) return long_varint();
+    position_ += static_cast<unsigned>(std::countr_zero(ends)) / 8 + 1;
+    const std::uint32_t own = word & (ends ^ (ends - 1));
+    return (own & 0x7fU) | (own >> 1U & 0x3f80U) | (own >> 2U & 0x1fc000U) |
+           (own >> 3U & 0xfe00000U);
   }
 
   /// Signed LEB128.
-  std::int64_t signed_varint() {
+  [[gnu::always_inline]] std::int64_t signed_varint() {
     const std::size_t start = position_;
     const std::uint64_t value = varint();
     const std::size_t bits = 7 * (position_ - start);
@@ -93,6 +102,16 @@ class byte_cursor {
   }
 
  private:
+  std::uint64_t long_varint() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 70; shift += 7) {
+      const std::uint64_t byte = u8();
+      value |= (byte & 0x7fU) << shift;
+      if (byte < 0x80) return value;
+    }
+    throw malformed{"a number is longer than 64 bits"};
+  }
+
   [[noreturn, gnu::cold, gnu::noinline]] static void overrun() {
     throw malformed{"the data ends in the middle of a field"};
   }

@@ -34,6 +34,11 @@ struct malformed : error {
   using error::error;
 };
 
+/// Nobody reads our output any more, which is no cause for a message.
+struct closed_pipe : error {
+  using error::error;
+};
+
 inline std::string errno_text(int number) { return std::generic_category().message(number); }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <opcore/base/file.hpp>
@@ -21,6 +22,14 @@ inline std::string_view field_of(std::string_view text, std::string_view key) {
     if (trim(take_until(line, ':')) == key) return trim(line);
   }
   return {};
+}
+
+/// Events take a descriptor for each thread and CPU, and each binary takes one.
+inline void raise_file_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  for (const rlim_t wanted : {std::max<rlim_t>(limit.rlim_max, 1U << 20U), limit.rlim_max})
+    if (const rlimit raised{wanted, wanted}; ::setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
 }
 
 }  // namespace opcore::detail

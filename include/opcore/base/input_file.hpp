@@ -30,7 +30,9 @@ class input_file {
     if (!S_ISREG(origin_.st_mode) || origin_.st_size == 0) spool(&input_file::copy);
     const std::string magic = data_.read_at(0, 4);
     if (magic.starts_with("\x1f\x8b")) spool(&input_file::gunzip);
-    if (magic == "\x28\xb5\x2f\xfd") spool(&input_file::unzstd);
+    if (zstd_stream::recognises(magic)) spool(&input_file::unzstd);
+    if (const std::string mark = data_.read_at(0, 2); mark == "\xff\xfe" || mark == "\xfe\xff")
+      throw error{"is UTF-16 text", name_, "Save it as UTF-8."};
   }
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -11,9 +11,10 @@
 namespace opcore::detail {
 
 inline std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 /// Removes and returns the text before the first `separator`, or all of it.
@@ -74,7 +75,8 @@ template <class Visit>
 void for_each_line(std::string_view text, Visit visit) {
   text = without_byte_order_mark(text);
   while (!text.empty())
-    if (const auto line = trim(take_until(text, '\n')); !line.empty()) visit(line);
+    for (std::string_view lines = take_until(text, '\n'); !lines.empty();)
+      if (const auto line = trim(take_until(lines, '\r')); !line.empty()) visit(line);
 }
 
 /// The whole of `text` as a number. A `0x` prefix means hexadecimal.

@@ -11,6 +11,13 @@ namespace opcore::detail {
 /// Decompresses a zstd stream that arrives in pieces.
 class zstd_stream {
  public:
+  /// pzstd starts with a frame that is to be skipped.
+  static bool recognises(bytes start) {
+    const std::uint32_t magic = start.size() < 4 ? 0 : load<std::uint32_t>(start.data());
+    return magic == ZSTD_MAGICNUMBER ||
+           (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+  }
+
   /// Hands everything that `input` yields to `sink`, a block at a time.
   template <class Sink>
   void feed(bytes input, Sink sink) {
@@ -39,8 +46,10 @@ class zstd_stream {
 
 /// Decompresses whole frames whose size is known.
 inline void zstd_decompress(bytes input, std::size_t size, std::string& into) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx};
   into.resize(size);
-  if (ZSTD_decompress(into.data(), size, input.data(), input.size()) != size)
+  if (ZSTD_decompressDCtx(context.get(), into.data(), size, input.data(), input.size()) != size)
     throw malformed{"bad zstd data"};
 }
 

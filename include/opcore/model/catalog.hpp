@@ -73,7 +73,11 @@ class catalog {
   }
 
   /// The stack in which `caller` has called `leaf`.
-  stack_id add(stack_id caller, frame leaf) { return stacks_.intern(caller, add(leaf)); }
+  stack_id add(stack_id caller, frame leaf) {
+    const stack_id found =
+        stacks_.guess(caller, [&](frame_id each) { return (*this)[each] == leaf; });
+    return found != stack_id::empty ? found : stacks_.intern(caller, add(leaf));
+  }
 
   /// Names a range of an image, in place of any names that it overlaps.
   void add(image_id owner, symbol added) {

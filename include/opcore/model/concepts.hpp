@@ -25,6 +25,7 @@ concept SymbolTable = requires(Table& table, const image& owner, file_offset off
 
 /// Gives the source code behind an offset: the innermost inlined function first, and the function
 /// that holds the instruction last. Each later entry's line is that of the call. Empty if unknown.
+/// If it also has `find_line`, which gives just the first entry, that is asked where it will do.
 template <class Table>
 concept LineTable = requires(Table& table, const image& owner, file_offset offset) {
   { table.find_lines(owner, offset) } -> std::convertible_to<std::vector<source_location>>;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <opcore/model/catalog.hpp>
 
 namespace opcore::detail {
@@ -20,24 +19,24 @@ struct code_load {
 /// addresses and loads, and readers join them. Each load gets its own range of a `jit` image.
 class load_history {
  public:
-  /// One process's loads come in order of time.
-  void add(code_load load) { processes_[load.owner].coming.push_back(std::move(load)); }
+  void add(code_load load) {
+    const std::uint64_t time = load.time;
+    coming_.emplace_hint(coming_.end(), time, std::move(load));
+  }
 
-  /// Samples come in order of time, too. `origin` is their time 0 on the loads' clock.
+  /// Samples come in order of time. `origin` is their time 0 on the loads' clock.
   void settle(catalog& names, std::span<sample> samples, std::uint64_t origin = 0) {
-    if (processes_.empty()) return;
+    if (processes_.empty() && coming_.empty()) return;
     for (sample& each : samples) {
-      for (auto& [id, code] : processes_)
-        for (; !code.coming.empty() && code.coming.front().time <= origin + each.time;
-             code.coming.pop_front())
-          apply(names, code, code.coming.front());
+      for (auto next = coming_.begin(); next != coming_.end() && next->first <= origin + each.time;
+           next = coming_.erase(next))
+        apply(names, processes_[next->second.owner], next->second);
       each.stack = settle(names, each.stack);
     }
   }
 
  private:
   struct process {
-    std::deque<code_load> coming;
     std::map<std::uint64_t, symbol> live;  // By run-time address.
     image_id settled_image{};
   };
@@ -89,6 +88,7 @@ class load_history {
     return result;
   }
 
+  std::multimap<std::uint64_t, code_load> coming_;  // By time.
   std::map<image_id, process> processes_;
   file_offset next_offset_{};
   std::uint64_t version_ = 1;  // Counts loads, each of which may outdate `settled_`.

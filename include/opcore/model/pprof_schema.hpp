@@ -15,16 +15,18 @@ enum class profile_field : std::uint32_t {
   location = 4,
   function = 5,
   string = 6,
+  drop_frames = 7,
   time = 9,
   duration = 10,
   period_type = 11,
   period = 12,
   comment = 13,
   default_type = 14,
+  manual = 15,
 };
 enum class type_field : std::uint32_t { name = 1, unit = 2 };
 enum class sample_field : std::uint32_t { location = 1, value = 2, label = 3 };
-enum class label_field : std::uint32_t { key = 1, text = 2, number = 3 };
+enum class label_field : std::uint32_t { key = 1, text = 2, number = 3, unit = 4 };
 enum class mapping_field : std::uint32_t {
   id = 1,
   start = 2,

@@ -11,8 +11,12 @@ namespace detail {
 
 /// Gives a reader's next batch.
 using batch_reader = std::function<std::span<const sample>()>;
-/// Opens one input, whose definitions go into the given catalog.
-using reader_opener = std::function<batch_reader(catalog&)>;
+
+struct profile_part {
+  std::string name;
+  /// Its definitions go into the given catalog.
+  std::function<batch_reader(catalog&)> open;
+};
 
 }  // namespace detail
 
@@ -20,16 +24,18 @@ using reader_opener = std::function<batch_reader(catalog&)>;
 class profile {
  public:
   /// Opens the first input now, and each of the others when its turn comes.
-  explicit profile(std::deque<detail::reader_opener> inputs) : inputs_{std::move(inputs)} {
+  explicit profile(std::deque<detail::profile_part> inputs) : inputs_{std::move(inputs)} {
     open_next();
   }
 
   [[nodiscard]] const opcore::catalog& catalog() const { return *catalog_; }
 
-  std::span<const sample> next_batch() {
+  std::span<const sample> next_batch() try {
     for (; reader_; open_next())
       if (const auto batch = reader_(); !batch.empty()) return counted(batch);
     return {};
+  } catch (const error& failure) {
+    throw located(failure);
   }
 
  private:
@@ -43,15 +49,24 @@ class profile {
     return batch;
   }
 
-  void open_next() {
+  void open_next() try {
     reader_ = nullptr;
     if (inputs_.empty()) return;
-    reader_ = inputs_.front()(*catalog_);
+    name_ = inputs_.front().name;
+    reader_ = inputs_.front().open(*catalog_);
     inputs_.pop_front();
+  } catch (const error& failure) {
+    throw located(failure);
+  }
+
+  /// A limit on the whole profile is blamed on the input that passes it.
+  [[nodiscard]] error located(const error& failure) const {
+    return failure.where().empty() ? error{failure.cause(), name_, failure.remedy()} : failure;
   }
 
   std::unique_ptr<opcore::catalog> catalog_ = std::make_unique<opcore::catalog>();
-  std::deque<detail::reader_opener> inputs_;
+  std::deque<detail::profile_part> inputs_;
+  std::string name_;
   detail::batch_reader reader_;
   std::uint64_t room_ = detail::limit::total;
 };

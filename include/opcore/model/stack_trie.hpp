@@ -13,15 +13,34 @@ class stack_trie {
   struct node {
     stack_id caller{};
     frame_id leaf{};
+    stack_id recent_callee{};  ///< The last one looked up that has callees itself.
   };
 
+  /// Tries a caller's two likeliest callees, which needs no lookup. The empty stack if `is_leaf`
+  /// holds for neither.
+  template <class Test>
+  [[nodiscard]] stack_id guess(stack_id caller, Test is_leaf) const {
+    if (const stack_id first = first_callee(caller);
+        first != stack_id::empty && is_leaf((*this)[first].leaf))
+      return first;
+    const stack_id recent = (*this)[caller].recent_callee;
+    return recent != stack_id::empty && is_leaf((*this)[recent].leaf) ? recent : stack_id::empty;
+  }
+
   stack_id intern(stack_id caller, frame_id leaf) {
+    if (index(caller) + 1 == nodes_.size()) return append(caller, leaf);
+    if (const stack_id found = guess(caller, [&](frame_id each) { return each == leaf; });
+        found != stack_id::empty)
+      return found;
     for (; indexed_ < nodes_.size(); ++indexed_)
-      index_.emplace(pack(nodes_[indexed_].caller, nodes_[indexed_].leaf), stack_id(indexed_));
+      if (const node& each = nodes_[indexed_]; index(each.caller) + 1 != indexed_)
+        index_.emplace(pack(each.caller, each.leaf), stack_id(indexed_));
     const auto [entry, is_new] = index_.try_emplace(pack(caller, leaf), stack_id(nodes_.size()));
     if (is_new) {
       nodes_.push_back({caller, leaf});
       ++indexed_;
+    } else if (first_callee(entry->second) != stack_id::empty) {
+      nodes_[index(caller)].recent_callee = entry->second;
     }
     return entry->second;
   }
@@ -37,8 +56,15 @@ class stack_trie {
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
  private:
+  /// Stacks are defined a path at a time, so most follow their caller. The empty stack if none
+  /// does.
+  [[nodiscard]] stack_id first_callee(stack_id caller) const {
+    const std::size_t next = index(caller) + 1;
+    return next < nodes_.size() && nodes_[next].caller == caller ? stack_id(next) : stack_id::empty;
+  }
+
   std::vector<node> nodes_{node{}};
-  boost::unordered_flat_map<std::uint64_t, stack_id> index_;
+  boost::unordered_flat_map<std::uint64_t, stack_id> index_;  // Of all but first callees.
   std::size_t indexed_ = 1;
 };
 

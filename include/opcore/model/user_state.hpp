@@ -15,6 +15,7 @@ class word_span {
 
   [[nodiscard]] std::size_t size() const { return data_.size() / 8; }
   [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] bytes data() const { return data_; }
   std::uint64_t operator[](std::size_t i) const { return load<std::uint64_t>(&data_[i * 8]); }
   [[nodiscard]] word_span from(std::size_t first) const {
     return word_span{data_.substr(first * 8)};

@@ -29,8 +29,11 @@ const Item* covering(const std::vector<Item>& items, elf_address at) {
 
 template <class Item>
 void sort_by_start(std::vector<Item>& items) {
-  std::stable_sort(items.begin(), items.end(),
-                   [](const Item& a, const Item& b) { return a.start < b.start; });
+  const auto is_before = [](const Item& a, const Item& b) { return a.start < b.start; };
+  // Most tables come in order, but for a tail.
+  const auto tail = std::is_sorted_until(items.begin(), items.end(), is_before);
+  std::stable_sort(tail, items.end(), is_before);
+  std::inplace_merge(items.begin(), tail, items.end(), is_before);
 }
 
 }  // namespace opcore::detail

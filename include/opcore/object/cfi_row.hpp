@@ -66,9 +66,17 @@ class cfi_program {
 
   bool run_location(unsigned code) {
     constexpr std::size_t deepest_nesting = 64;
+    // AArch64's signatures are stripped from every address, so their state does not matter.
+    constexpr unsigned set_ra_state = 0x2b;
+    constexpr unsigned negate_ra_state_with_pc = 0x2c;
     switch (code) {
       case DW_CFA_nop:
-      case DW_CFA_AARCH64_negate_ra_state: break;  // Signatures are stripped from every address.
+      case negate_ra_state_with_pc:
+      case DW_CFA_AARCH64_negate_ra_state: break;
+      case set_ra_state:
+        in_.varint();
+        in_.signed_varint();
+        break;
       case DW_CFA_GNU_args_size: in_.varint(); break;
       case DW_CFA_set_loc: location_ = {table_.read_pointer(in_, common_.pointer_encoding)}; break;
       case DW_CFA_advance_loc1: advance(in_.u8()); break;

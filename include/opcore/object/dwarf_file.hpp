@@ -2,23 +2,30 @@
 
 #include <elfutils/libdw.h>
 
-#include <deque>
+#include <opcore/base/threads.hpp>
 #include <opcore/object/elf_file.hpp>
 
 namespace opcore::detail {
 
-/// A libdw handle on one file. It must not be shared between threads.
+/// A libdw handle on one file. Only one thread at a time may use it.
 class dwarf_file {
  public:
   explicit dwarf_file(elf_file& owner)
       : owner_{owner}, elf_{owner.handle(ELF_C_READ_MMAP_PRIVATE)} {
     if (!elf_ || owner.changed()) return;
+    std::vector<const elf_file::section*> packed;
     for (const elf_file::section& each : owner.sections())
       if (each.name.starts_with(".debug_") && (each.header.sh_flags & SHF_COMPRESSED) != 0)
-        decompress(each);
+        packed.push_back(&each);
+    plain_.resize(packed.size());
+    in_parallel(packed.size(), [&](std::size_t i) {
+      if (is_needed(*packed[i])) plain_[i] = owner.read(packed[i]);
+    });
+    for (std::size_t i = 0; i < packed.size(); ++i) replace(*packed[i], plain_[i]);
     dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
   }
 
+  [[nodiscard]] const elf_file& owner() const { return owner_; }
   /// Null if the file has no DWARF that can be read.
   [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
 
@@ -35,14 +42,17 @@ class dwarf_file {
     return elf_getscn(elf_.get(), static_cast<std::size_t>(&of - owner_.sections().data()));
   }
 
-  /// Before 0.189 libdw takes zstd sections for empty ones. It also inflates every section when it
-  /// opens a file, so the large ones that only debuggers need are left out here.
-  void decompress(const elf_file::section& packed) {
-    const bool is_needed = !packed.name.starts_with(".debug_loc") &&
-                           !packed.name.starts_with(".debug_mac") && packed.name != ".debug_frame";
+  /// libdw would inflate every section, also the large ones that only debuggers need.
+  static bool is_needed(const elf_file::section& packed) {
+    return !packed.name.starts_with(".debug_loc") && !packed.name.starts_with(".debug_mac") &&
+           packed.name != ".debug_frame";
+  }
+
+  /// Before 0.189 libdw takes zstd sections for empty ones.
+  void replace(const elf_file::section& packed, std::string& plain) {
     Elf_Data* data = elf_getdata(handle_of(packed), nullptr);
     if (data == nullptr) return;
-    std::string& plain = plain_.emplace_back(is_needed ? owner_.read(&packed) : std::string{});
+
     data->d_buf = plain.data();
     data->d_size = plain.size();
     data->d_type = ELF_T_BYTE;
@@ -53,7 +63,7 @@ class dwarf_file {
   }
 
   const elf_file& owner_;
-  std::deque<std::string> plain_;
+  std::vector<std::string> plain_;
   elf_handle elf_;
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };

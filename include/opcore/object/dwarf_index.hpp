@@ -9,15 +9,23 @@ namespace opcore::detail {
 /// Finds the source behind an image's addresses. A unit is read when an address first falls in it.
 class dwarf_index {
  public:
-  dwarf_index(elf_file& source, file_search& search) : source_{source}, dwarf_{source} {
-    if (dwarf_.get() == nullptr) return;
+  dwarf_index(std::unique_ptr<dwarf_file> opened, file_search& search)
+      : source_{opened->owner()}, dwarf_{std::move(opened)} {
+    if (dwarf_->get() == nullptr) return;
     attach_shared_file(search);
     Dwarf_Die root;
     for (Dwarf_CU* unit = nullptr;
-         dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
-      for_each_range(root, is_code_, [&](address_range range) {
-        ranges_.push_back({range, units_.size()});
-      });
+         dwarf_get_units(dwarf_->get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
+      const auto add = [&](address_range range) { ranges_.push_back({range, units_.size()}); };
+      for_each_range(root, is_code_, add);
+      // A unit need not state its addresses, and in DWARF 2 cannot if they have gaps.
+      if (Dwarf_Die child;
+          dwarf_hasattr(&root, DW_AT_low_pc) == 0 && dwarf_hasattr(&root, DW_AT_ranges) == 0 &&
+          dwarf_tag(&root) == DW_TAG_compile_unit && dwarf_child(&root, &child) == 0) {
+        do {
+          if (dwarf_tag(&child) == DW_TAG_subprogram) for_each_range(child, is_code_, add);
+        } while (dwarf_siblingof(&child, &child) == 0);
+      }
       units_.emplace_back(root, nullptr);
     }
     sort_by_start(ranges_);
@@ -30,7 +38,7 @@ class dwarf_index {
     for (auto next = first_after(ranges_, at); next != ranges_.begin() && at < next[-1].reach;) {
       if (!(--next)->contains(at)) continue;
       auto& [root, unit] = units_[next->unit];
-      if (!unit) unit = std::make_unique<dwarf_unit>(root, dwarf_.section("line"), is_code_);
+      if (!unit) unit = std::make_unique<dwarf_unit>(root, dwarf_->section("line"), is_code_);
       if (auto chain = unit->locate(at, with_inlines && names_are_safe_); !chain.empty())
         return chain;
     }
@@ -49,17 +57,17 @@ class dwarf_index {
     shared_source_ = search.find_shared_debug_file(source_);
     if (shared_source_) shared_ = std::make_unique<dwarf_file>(*shared_source_);
     names_are_safe_ = shared_ && shared_->get() != nullptr;
-    if (names_are_safe_) dwarf_setalt(dwarf_.get(), shared_->get());
+    if (names_are_safe_) dwarf_setalt(dwarf_->get(), shared_->get());
   }
 
-  elf_file& source_;
+  const elf_file& source_;
   line_program::code_test is_code_ = [this](elf_address at) {
     return source_.code_section_at(at) != nullptr;
   };
   std::unique_ptr<elf_file> shared_source_;
   std::unique_ptr<dwarf_file> shared_;
   bool names_are_safe_ = true;
-  dwarf_file dwarf_;
+  std::unique_ptr<dwarf_file> dwarf_;
   std::vector<std::pair<Dwarf_Die, std::unique_ptr<dwarf_unit>>> units_;
   std::vector<unit_range> ranges_;
 };

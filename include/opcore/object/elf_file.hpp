@@ -165,7 +165,7 @@ class elf_file {
 
   /// A handle of one's own, for libraries that take one.
   [[nodiscard]] elf_handle handle(Elf_Cmd how) {
-    elf_version(EV_CURRENT);
+    [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
     return {source_ ? elf_begin(source_.descriptor(), how, nullptr)
                     : elf_memory(memory_.data(), memory_.size()),
             elf_end};

@@ -136,9 +136,9 @@ class file_search {
     if (!owner.build_id().empty() && !candidate.build_id().empty())
       return owner.build_id() == candidate.build_id();
     if (link.size() < 4) return false;
-    uLong checksum = 0;
+    std::uint32_t checksum = 0;
     for_each_block(candidate.source(), [&](bytes block) {
-      checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(block.data()), block.size());
+      checksum = libdeflate_crc32(checksum, block.data(), block.size());
     });
     return checksum == load<std::uint32_t>(&link[link.size() - 4]);
   }

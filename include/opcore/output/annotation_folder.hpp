@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/file.hpp>
+#include <opcore/base/staged_file.hpp>
 
 namespace opcore::detail {
 
@@ -34,12 +34,9 @@ class annotation_folder {
       if (!folder) fail(reached, errno);
       parent = folder.descriptor();
     }
-    // What is there is replaced, not written through: it may be a link of either kind.
-    const std::string name{base_name(source)};
-    reached += "/" + name;
-    if (::unlinkat(parent, name.c_str(), 0) != 0 && errno != ENOENT) fail(reached, errno);
-    const file made{::openat(parent, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
-    if (!made || !made.write(content)) fail(reached, errno);
+    staged_file made{parent, reached + "/" + std::string{base_name(source)}, 0666};
+    made.write(content);
+    made.publish();
   }
 
  private:

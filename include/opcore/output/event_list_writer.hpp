@@ -25,12 +25,12 @@ class event_list_writer {
 
   static void write_xml(text_sink& out, const event_listing& listing) {
     out.print("<help_events  schemaversion=\"2.0\">\n<header  title=\"{}\n\n\" doc=\"{}\n\"/>\n",
-              escaped(title(listing)), escaped(listing.origin));
+              xml_escaped(title(listing)), xml_escaped(listing.origin));
     const std::uint64_t counters = (std::uint64_t{1} << std::clamp(listing.counters, 1U, 32U)) - 1;
     for (const event_listing::entry& event : listing.events) {
       out.print("<event  event_name=\"{}\" desc=\"{}\" counter_mask=\"{}\" min_count=\"{}\"{}>\n",
-                escaped(event.name), escaped(event.description), counters, event.minimum_count,
-                event.masks.empty() ? "/" : "");
+                xml_escaped(event.name), xml_escaped(event.description), counters,
+                event.minimum_count, event.masks.empty() ? "/" : "");
       if (event.masks.empty()) continue;
       const bool are_bits = std::ranges::all_of(event.masks, [](const named_mask& each) {
         return each.value != 0 && (each.value & (each.value - 1)) == 0;
@@ -38,8 +38,8 @@ class event_list_writer {
       out.print("<unit_masks  default=\"{}\" category=\"{}\">\n", default_mask(event.masks),
                 are_bits ? "bitmask" : "exclusive");
       for (const named_mask& mask : event.masks)
-        out.print("<unit_mask  name=\"{}\" mask=\"{}\" desc=\"{}\"/>\n", escaped(mask.name),
-                  mask.value, escaped(mask.description));
+        out.print("<unit_mask  name=\"{}\" mask=\"{}\" desc=\"{}\"/>\n", xml_escaped(mask.name),
+                  mask.value, xml_escaped(mask.description));
       out.write("</unit_masks>\n</event>\n");
     }
     out.write("</help_events>\n");
@@ -49,14 +49,6 @@ class event_list_writer {
   static std::string title(const event_listing& listing) {
     return fmt::format("oprofile: available events for CPU type \"{}\"",
                        printable(listing.cpu_type));
-  }
-
-  static std::string escaped(std::string_view raw) {
-    std::string text = printable(raw);
-    for (const auto& [special, entity] :
-         {std::pair{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}})
-      text = join(split(text, special), entity);
-    return text;
   }
 };
 

@@ -22,11 +22,9 @@ inline std::string svg_text(std::string_view text, std::size_t columns) {
       shown.erase(before_last_cell).append("…");
       break;
     }
-    // U+FFFE and U+FFFF are valid UTF-8, but not valid XML.
-    shown += next == "\xef\xbf\xbe" || next == "\xef\xbf\xbf" ? "\xef\xbf\xbd" : next;
+    shown += next;
   }
-  const std::string quoted = xml_text(shown);
-  return quoted.substr(1, quoted.size() - 2);
+  return xml_escaped(shown);
 }
 
 /// A colour as 0xRRGGBB.

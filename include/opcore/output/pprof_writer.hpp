@@ -118,6 +118,9 @@ class writer {
       builder<label_field> fields{to, sample_field::label};
       fields.add_uint64(label_field::key, text(label_keys[index(key)]));
       fields.add_uint64(kind, value);
+      // pprof takes a 0 without a unit for no label.
+      if (kind == label_field::number && value == 0)
+        fields.add_uint64(label_field::unit, text(label_keys[index(key)]));
     };
     const auto add_text = [&](label key, std::string_view value) {
       if (!value.empty()) add(key, label_field::text, text(value));

@@ -41,6 +41,23 @@ inline std::string printable(std::string_view text, std::string_view allowed = {
   return safe;
 }
 
+/// `text` as the content of an XML element, or of an attribute in double quotes.
+inline std::string xml_escaped(std::string_view text) {
+  std::string safe;
+  for (const char c : printable(text)) {
+    switch (c) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      default: safe += c;
+    }
+    // U+FFFE and U+FFFF are valid UTF-8, but not valid XML.
+    if (safe.ends_with("\xef\xbf\xbe") || safe.ends_with("\xef\xbf\xbf")) safe.back() = '\xbd';
+  }
+  return safe;
+}
+
 /// `text` as one word of a shell command.
 inline std::string shell_word(std::string_view text) {
   const auto is_plain = [](char c) {

@@ -62,8 +62,7 @@ class symbol_rows {
     for (const auto& [address, detail] : entry.details) {
       line_ = "  ";
       write_numbers(address, detail.second, &whole, running);
-      if (style_.source_lines)
-        cell(style_.location(names_, names_.locations_of(detail.first).front()), 28);
+      if (style_.source_lines) cell(style_.location(names_, names_.line_of(detail.first)), 28);
       end_line();
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <iterator>
+#include <opcore/base/progress.hpp>
 #include <opcore/base/staged_file.hpp>
 #include <opcore/output/printable.hpp>
 
@@ -61,7 +62,8 @@ class text_sink {
   void flush() {
     if (file_) {
       file_->write(pending_);
-    } else if (!write_all(STDOUT_FILENO, pending_)) {
+    } else if (end_progress(); !write_all(STDOUT_FILENO, pending_)) {
+      if (errno == EPIPE) throw closed_pipe{"is closed", "standard output"};
       throw error{"cannot write: " + errno_text(errno), "standard output",
                   "Make room, or send the report somewhere else."};
     }

@@ -5,19 +5,7 @@
 namespace opcore::detail {
 
 /// An attribute's value, in its quotes.
-inline std::string xml_text(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : printable(text)) {
-    switch (c) {
-      case '&': quoted += "&amp;"; break;
-      case '<': quoted += "&lt;"; break;
-      case '>': quoted += "&gt;"; break;
-      case '"': quoted += "&quot;"; break;
-      default: quoted += c;
-    }
-  }
-  return quoted + '"';
-}
+inline std::string xml_text(std::string_view text) { return '"' + xml_escaped(text) + '"'; }
 
 /// For each column, "c0", "c1"... by CPU and event; all empty if those do not differ.
 inline std::vector<std::string> xml_class_names(const classes& columns) {

@@ -60,9 +60,10 @@ class xml_writer {
     }
   }
 
-  static tallies sum_of(entries group) {
+  static tallies sum_of(entries group, const column_list& shown) {
     tallies sum;
-    for (const symbol_entry* each : group) sum += each->amount;
+    for (const symbol_entry* each : group)
+      for (const std::size_t i : shown) sum.add(i, each->amount[i], false);
     return sum;
   }
 
@@ -81,7 +82,7 @@ class xml_writer {
   }
 
   void write_processes(entries app, column_list all) {
-    const tallies sum = sum_of(app);
+    const tallies sum = sum_of(app, all);
     std::erase_if(all, [&](std::size_t i) { return sum[i].samples == 0; });
     std::ranges::stable_sort(all, {}, [&](std::size_t i) {
       return std::pair{columns_[i].pid, columns_[i].tid};
@@ -112,11 +113,12 @@ class xml_writer {
     for_each_run(
         app, [&](const symbol_entry* each) { return image_of(*each); },
         [&](entries held) {
-          if (in_thread && !has_samples(sum_of(held), shown) && around_ == nullptr) return;
+          const tallies sum = sum_of(held, shown);
+          if (in_thread && !has_samples(sum, shown) && around_ == nullptr) return;
           const bool is_module = in_thread || image_of(*held.front()) != held.front()->app;
           if (is_module)
             out_.print("<module  name={}>\n", xml_text(names_[image_of(*held.front())]));
-          write_counts(sum_of(held), shown);
+          write_counts(sum, shown);
           for (const symbol_entry* each : held)
             if (around_ != nullptr || has_samples(each->amount, shown)) write_symbol(*each, shown);
           if (is_module) out_.write("</module>\n");

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <boost/container/flat_map.hpp>
+#include <map>
+#include <memory>
 #include <opcore/model/sample.hpp>
 #include <optional>
 
 namespace opcore::detail {
 
 /// The executable mappings of one process. A new mapping splits or replaces what it overlaps.
+/// Copies share their mappings until one changes, since most forks only call exec.
 class address_space {
  public:
   struct mapping {
@@ -26,44 +28,54 @@ class address_space {
   void map(const mapping& added) {
     if (added.start >= added.end) return;
     unmap(added.start, added.end);
-    mappings_.emplace(added.start, added);
+    mappings_->emplace(added.start, added);
   }
 
   void unmap(runtime_address start, runtime_address end) {
     if (start >= end) return;
+    prepare_change();
     split(start);
     split(end);
-    mappings_.erase(mappings_.lower_bound(start), mappings_.lower_bound(end));
-    recent_ = {};
+    mappings_->erase(mappings_->lower_bound(start), mappings_->lower_bound(end));
   }
 
-  [[nodiscard]] std::optional<frame> locate(runtime_address at) const {
-    if (!recent_.contains(at)) {
-      auto after = mappings_.upper_bound(at);
-      if (after == mappings_.begin() || !(--after)->second.contains(at)) return std::nullopt;
-      recent_ = after->second;
-    }
+  [[nodiscard, gnu::always_inline]] std::optional<frame> locate(runtime_address at) const {
+    if (!recent_.contains(at) && !make_recent(at)) return std::nullopt;
     return recent_.place(at);
   }
 
   /// Gives each mapping to the image that `replace` returns for its own.
   template <class Replace>
   void reassign(Replace replace) {
-    for (auto& entry : mappings_) entry.second.image = replace(entry.second.image);
-    recent_ = {};
+    prepare_change();
+    for (auto& entry : *mappings_) entry.second.image = replace(entry.second.image);
   }
 
  private:
+  using by_start = std::map<runtime_address, mapping>;
+
+  bool make_recent(runtime_address at) const {
+    auto after = mappings_->upper_bound(at);
+    if (after == mappings_->begin() || !(--after)->second.contains(at)) return false;
+    recent_ = after->second;
+    return true;
+  }
+
+  void prepare_change() {
+    if (mappings_.use_count() > 1) mappings_ = std::make_shared<by_start>(*mappings_);
+    recent_ = {};
+  }
+
   void split(runtime_address at) {
-    auto after = mappings_.lower_bound(at);
-    if (after == mappings_.begin() || !(--after)->second.contains(at)) return;
+    auto after = mappings_->lower_bound(at);
+    if (after == mappings_->begin() || !(--after)->second.contains(at)) return;
     mapping upper = after->second;
     upper.offset = upper.place(at).offset;
     upper.start = after->second.end = at;
-    mappings_.emplace(at, upper);
+    mappings_->emplace(at, upper);
   }
 
-  boost::container::flat_map<runtime_address, mapping> mappings_;
+  std::shared_ptr<by_start> mappings_ = std::make_shared<by_start>();
   mutable mapping recent_;  // Neighbouring frames are nearly always in one mapping.
 };
 

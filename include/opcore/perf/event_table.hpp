@@ -47,7 +47,11 @@ class event_table {
     std::size_t probe = 0;  ///< Which of the probes' events it is.
   };
 
-  entry& add(const perf_event_attr& attr) { return entries_.emplace_back(entry{.attr = attr}); }
+  entry& add(const perf_event_attr& attr) {
+    entry& added = entries_.emplace_back(entry{.attr = attr});
+    only_ = entries_.size() == 1 ? &added : nullptr;
+    return added;
+  }
   void add_id(std::uint64_t id, entry& owner) { by_id_[id] = &owner; }
 
   std::deque<entry>& entries() { return entries_; }
@@ -59,8 +63,7 @@ class event_table {
 
   /// Null if the record names an event that was never declared.
   entry* writer_of(record raw) {
-    if (entries_.empty()) return nullptr;
-    if (entries_.size() == 1) return &entries_.front();
+    if (only_ != nullptr || entries_.empty()) return only_;
     // Records that perf makes up for processes that already ran carry the id 0.
     const std::uint64_t id = id_of(raw);
     entry* found = id == 0 ? nullptr : with_id(id);
@@ -80,13 +83,20 @@ class event_table {
   }
 
  private:
+  /// Without a flag for the processor, `std::popcount` is a call.
+  static std::size_t count_of(std::uint64_t fields) {
+    std::size_t count = 0;
+    for (; fields != 0; fields &= fields - 1) ++count;
+    return count;
+  }
+
   /// The word that follows one word for each bit of `fields`.
   static std::uint64_t word(record raw, std::uint64_t fields) {
-    return byte_cursor{raw.body()}.seek(8 * static_cast<std::size_t>(std::popcount(fields))).u64();
+    return byte_cursor{raw.body()}.seek(8 * count_of(fields)).u64();
   }
 
   static std::uint64_t word_from_end(record raw, std::uint64_t fields) {
-    const auto back = 8 * static_cast<std::size_t>(std::popcount(fields) + 1);
+    const auto back = 8 * (count_of(fields) + 1);
     return byte_cursor{raw.body()}.seek(raw.body().size() - back).u64();
   }
 
@@ -105,6 +115,7 @@ class event_table {
   }
 
   std::deque<entry> entries_;
+  entry* only_ = nullptr;
   boost::unordered_flat_map<std::uint64_t, entry*> by_id_;
 };
 

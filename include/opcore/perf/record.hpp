@@ -7,9 +7,18 @@
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/sample.hpp>
+#include <optional>
 #include <string>
 
 namespace opcore::detail {
+
+// Since Linux 6.19, a chain's user part may come later, in a record of its own.
+inline constexpr std::uint32_t deferred_chain_record = 22;
+inline constexpr std::uint64_t deferred_chain_mark = -std::uint64_t{640};
+
+inline bool is_known_kernel_record(std::uint32_t type) {
+  return type != 0 && type <= deferred_chain_record;
+}
 
 /// One whole record of a kernel ring or a perf.data file.
 class record {

@@ -1,94 +1,93 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <deque>
-#include <memory>
-#include <opcore/perf/sample_record.hpp>
+#include <opcore/perf/record.hpp>
+#include <utility>
 #include <vector>
 
 namespace opcore::detail {
 
-/// Copies a sample without the part of its stack copy that the kernel left unfilled, which is
-/// most of a typical one. `keep` limits the rest. Returns the new size.
-inline std::size_t copy_compacted(record raw, const sample_record& sampled, std::size_t keep,
-                                  char* into) {
-  const std::size_t head = record::header_size + sampled.stack_size_at;
-  const std::uint64_t used = std::min(sampled.user.stack.size(), keep) & ~std::uint64_t{7};
-  const std::size_t tail = head + 8 + (used == 0 ? 0 : used + 8);
-  const auto size = static_cast<std::uint16_t>(tail + sampled.after_stack.size());
-  std::memcpy(into, raw.whole().data(), head);
-  std::memcpy(into + 6, &size, sizeof size);
-  std::memcpy(into + head, &used, 8);
-  if (used != 0) {
-    std::memcpy(into + head + 8, sampled.user.stack.data(), used);
-    std::memcpy(into + head + 8 + used, &used, 8);
-  }
-  sampled.after_stack.copy(into + tail, sampled.after_stack.size());
-  return size;
-}
-
 /// Puts the records of many CPUs in order of time. Equal times keep the order of arrival.
 class record_queue {
  public:
-  /// Room for a record of up to `size` bytes, to be filled and then passed to `commit`.
-  char* reserve(std::size_t size) {
-    if (blocks_.empty() || blocks_.back().used + size > block_size) {
-      blocks_.push_back({.data = spare_.empty() ? std::make_unique_for_overwrite<page>()
-                                                : std::move(spare_.back())});
-      if (!spare_.empty()) spare_.pop_back();
+  /// Takes a record where it is. Its buffer must be passed to `keep` before it is changed.
+  void add(std::uint64_t time, record raw) {
+    enter(time, raw.whole().data());
+    borrowed_latest_ = std::max(borrowed_latest_.value_or(0), time);
+  }
+
+  /// Takes over the buffer of the records added since the last call, and leaves a used one or an
+  /// empty one in its place. It must be too long for a string to hold in itself.
+  void keep(std::string& buffer) {
+    const auto latest = std::exchange(borrowed_latest_, std::nullopt);
+    if (!latest) return;
+    bytes_held_ += buffer.capacity();
+    blocks_.push_back({std::exchange(buffer, {}), *latest});
+    if (spare_.empty()) return;
+    buffer = std::move(spare_.back());
+    spare_.pop_back();
+  }
+
+  /// Takes a copy of a record of up to `size` bytes, which `append(std::string&)` makes.
+  template <class Append>
+  void add_copy(std::uint64_t time, std::size_t size, Append append) {
+    if (copies_.data.capacity() < std::max(copies_.data.size() + size, copies_size)) {
+      bytes_held_ += copies_.data.capacity();
+      blocks_.push_back(std::exchange(copies_, {}));
+      copies_.data.reserve(copies_size);
     }
-    return blocks_.back().data->data() + blocks_.back().used;
-  }
-
-  void commit(std::uint64_t time, std::size_t size) {
-    block& last = blocks_.back();
-    if (waiting_.empty() || time < waiting_.back().time) run_starts_.push_back(waiting_.size());
-    waiting_.push_back({time, last.data->data() + last.used});
-    last.used += size;
-    last.latest = std::max(last.latest, time);
-    latest_ = std::max(latest_, time);
-  }
-
-  void push(std::uint64_t time, bytes whole) {
-    std::memcpy(reserve(whole.size()), whole.data(), whole.size());
-    commit(time, whole.size());
+    enter(time, copies_.data.data() + copies_.data.size());
+    append(copies_.data);
+    copies_.latest = std::max(copies_.latest, time);
   }
 
   /// Calls `deliver(record, time)` for each record up to and including `limit`.
   template <class Deliver>
   void release(std::uint64_t limit, Deliver deliver) {
+    constexpr std::size_t most_spares = 16;
+    constexpr std::size_t most_spare_bytes = std::size_t{8} << 20U;
     merge_runs();
     auto next = waiting_.begin();
     for (; next != waiting_.end() && next->time <= limit; ++next) {
       if (waiting_.end() - next > 8) __builtin_prefetch(next[8].start);
       deliver(record{next->start}, next->time);
     }
+    if (next == waiting_.begin()) return;
     waiting_.erase(waiting_.begin(), next);
     if (waiting_.empty()) run_starts_.clear();
     // One record with a wild time must not hold on to every block behind it.
-    for (block& each : blocks_)
-      if (each.latest <= limit) spare_.push_back(std::move(each.data));
-    std::erase_if(blocks_, [](const block& each) { return !each.data; });
+    for (block& each : blocks_) {
+      if (each.latest > limit) continue;
+      bytes_held_ -= each.data.capacity();
+      if (spare_.size() < most_spares &&
+          (spare_.size() + 1) * each.data.capacity() < most_spare_bytes)
+        spare_.push_back(std::move(each.data));
+    }
+    std::erase_if(blocks_, [&](const block& each) { return each.latest <= limit; });
   }
 
   [[nodiscard]] std::uint64_t latest() const { return latest_; }
-  [[nodiscard]] std::size_t bytes_held() const { return blocks_.size() * block_size; }
+  [[nodiscard]] std::size_t bytes_held() const { return bytes_held_; }
 
  private:
-  static constexpr std::size_t block_size = std::size_t{256} * 1024;
-  using page = std::array<char, block_size>;
-  using storage = std::unique_ptr<page>;
+  static constexpr std::size_t copies_size = std::size_t{256} * 1024;
 
   struct entry {
     std::uint64_t time;
     const char* start;
   };
   struct block {
-    storage data;
-    std::size_t used = 0;
+    std::string data;
     std::uint64_t latest = 0;
   };
+
+  void enter(std::uint64_t time, const char* start) {
+    if (waiting_.empty() || time < waiting_.back().time) run_starts_.push_back(waiting_.size());
+    entry& added = waiting_.emplace_back();
+    added.time = time;
+    added.start = start;
+    latest_ = std::max(latest_, time);
+  }
 
   /// Each CPU's records arrive sorted, so there are few runs to merge.
   void merge_runs() {
@@ -106,7 +105,10 @@ class record_queue {
   std::vector<entry> waiting_;
   std::vector<std::size_t> run_starts_;
   std::vector<block> blocks_;
-  std::vector<storage> spare_;
+  block copies_;
+  std::vector<std::string> spare_;
+  std::optional<std::uint64_t> borrowed_latest_;
+  std::size_t bytes_held_ = 0;
   std::uint64_t latest_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/base/byte_writer.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/interrupt_code.hpp>
 #include <opcore/perf/mapped_image.hpp>
@@ -67,6 +68,11 @@ class sample_builder {
 
   /// Call when no more records will come.
   void finish() {
+    while (!deferred_.empty()) complete_deferred(deferred_.begin()->first, {});
+    // A ring that stays full never reports its last losses.
+    if (const std::uint64_t reported = catalog_.counted(counter::lost_samples) - lost_before_;
+        lost_in_all_ > reported)
+      catalog_.counters[counter::lost_samples] += lost_in_all_ - reported;
     while (!held_.empty()) release_held(held_.front().pid);
   }
 
@@ -90,6 +96,12 @@ class sample_builder {
     sample taken;
     std::int32_t pid;
     std::int32_t tid;
+  };
+
+  struct deferred_sample {
+    sample taken;
+    const event_table::entry* writer;
+    std::string whole;
   };
 
   void dispatch(record raw, std::uint64_t time) {
@@ -128,9 +140,13 @@ class sample_builder {
         return;
       }
       case PERF_RECORD_LOST_SAMPLES:
-        // perf repeats its totals in such records, without a time, when it ends.
-        if (time != 0) catalog_.counters[counter::lost_samples] += in.u64();
+        // perf gives its totals in such records, without a time, when it ends.
+        (time != 0 ? catalog_.counters[counter::lost_samples] : lost_in_all_) += in.u64();
         return;
+      case deferred_chain_record: {
+        const std::uint64_t cookie = in.u64();
+        return complete_deferred(cookie, in.take(in.u64(), 8));
+      }
       case PERF_RECORD_KSYMBOL: return kernel_.add_generated(raw, time);
       case PERF_RECORD_CGROUP: {
         const std::uint64_t id = in.u64();
@@ -138,8 +154,7 @@ class sample_builder {
       }
       case PERF_RECORD_THROTTLE: ++catalog_.counters[counter::throttled]; return;
       default:
-        if (raw.type() == 0 || raw.type() >= PERF_RECORD_MAX)
-          ++catalog_.counters[counter::unknown_records];
+        if (!is_known_kernel_record(raw.type())) ++catalog_.counters[counter::unknown_records];
     }
   }
 
@@ -159,8 +174,13 @@ class sample_builder {
                  .weight = sampled.period,
                  .mode = in_kernel ? cpu_mode::kernel : cpu_mode::user};
     if (interrupts != nullptr && take_from_interrupt(taken, sampled)) return;
-    taken.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread);
-    if (sampled.readings.empty()) return emit(taken, thread);
+    const auto cookie = sampled.cookie();
+    if (!cookie) taken.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread);
+    const auto pass_on = [&] {
+      if (!cookie) return emit(taken, thread);
+      deferred_.emplace(*cookie, deferred_sample{taken, writer, std::string{raw.whole()}});
+    };
+    if (sampled.readings.empty()) return pass_on();
 
     // A group's leader samples for all members: each gets what it has counted since last time.
     for (const auto& [id, value] : sampled.readings) {
@@ -169,7 +189,24 @@ class sample_builder {
       taken.weight = value - std::min(value, std::exchange(last_readings_[counter_key], value));
       if (member == nullptr || !member->event || taken.weight == 0) continue;
       taken.event = *member->event;
-      emit(taken, thread);
+      pass_on();
+    }
+  }
+
+  /// Joins the user part of a chain to the samples that wait for it. It is empty if it never came.
+  void complete_deferred(std::uint64_t cookie, bytes user_part) {
+    while (auto waiting = deferred_.extract(cookie)) {
+      auto& [taken, writer, whole] = waiting.mapped();
+      const record raw{whole.data()};
+      perf_event_attr attr = writer->attr;
+      attr.exclude_callchain_user = user_part.empty() ? 1 : 0;
+      sample_record sampled = decode_sample(raw, attr, true);
+      byte_writer chain;
+      chain.append(sampled.callchain.data().substr(0, 8 * (sampled.callchain.size() - 2)));
+      sampled.callchain =
+          word_span{chain.write(std::uint64_t{PERF_CONTEXT_USER}).append(user_part).data()};
+      taken.stack = stack_of(sampled, attr, raw.cpu_mode());
+      add(taken, sampled.user.pid, sampled.user.tid);
     }
   }
 
@@ -198,22 +235,21 @@ class sample_builder {
     return catalog_.add(image{.kind = image_kind::unknown, .path = name});
   }
 
-  void emit(sample taken, process_tracker::thread& sampled) {
+  void emit(const sample& taken, process_tracker::thread& sampled) {
     constexpr std::size_t most_held = 4096;
     if (sampled.owner->in_exec && held_.size() < most_held)
       return held_.push_back({taken, sampled.owner->pid, sampled.tid});
     deliver(taken, sampled);
   }
 
-  void deliver(sample taken, process_tracker::thread& sampled) {
+  void deliver(const sample& taken, process_tracker::thread& sampled) {
     auto& app = sampled.owner->app;
     if (!app && sampled.owner->pid == 0)
       app = pseudo_app(pid_0_is_idle ? "[idle]" : "[idle or outside this container]");
     // A task with no executable is one of the kernel's own threads.
     const bool is_kernel_thread = !app && taken.mode == cpu_mode::kernel;
-    taken.task = tracker_.task_of(
+    samples_.emplace_back(taken).task = tracker_.task_of(
         sampled, is_kernel_thread ? kernel_.core() : app.value_or(image_id::unknown));
-    samples_.push_back(taken);
   }
 
   void release_held(std::int32_t pid) {
@@ -233,6 +269,9 @@ class sample_builder {
   std::optional<task_id> interrupt_task_;
   std::map<std::pair<std::uint64_t, std::int32_t>, std::uint64_t> last_readings_;
   std::vector<held_sample> held_;
+  std::multimap<std::uint64_t, deferred_sample> deferred_;               // By cookie.
+  std::uint64_t lost_before_ = catalog_.counted(counter::lost_samples);  // In other inputs.
+  std::uint64_t lost_in_all_ = 0;
   std::vector<sample> samples_;
 };
 

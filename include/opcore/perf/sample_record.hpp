@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/container/small_vector.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/perf/record.hpp>
@@ -24,6 +25,13 @@ struct sample_record {
   user_state user{};
   bytes after_stack{};
   std::size_t stack_size_at = 0;  ///< Where in the body the stack copy's size is; 0 if nowhere.
+
+  /// What identifies the user part of the chain, if that is still to come.
+  [[nodiscard]] std::optional<std::uint64_t> cookie() const {
+    const std::size_t size = callchain.size();
+    if (size < 2 || callchain[size - 2] != deferred_chain_mark) return std::nullopt;
+    return callchain[size - 1];
+  }
 };
 
 inline void decode_readings(byte_cursor& in, std::uint64_t format, sample_record& into) {
@@ -102,6 +110,22 @@ inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool
   if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branch_stack(in, attr.branch_sample_type);
   decode_user_side(in, attr, sampled);
   return sampled;
+}
+
+/// Copies a sample without the part of its stack copy that the kernel left unfilled, which is
+/// most of a typical one. `keep` limits the rest.
+inline void append_compacted(std::string& to, record raw, const sample_record& sampled,
+                             std::size_t keep) {
+  const std::size_t start = to.size();
+  const std::uint64_t used = std::min(sampled.user.stack.size(), keep) & ~std::uint64_t{7};
+  const auto used_field = std::bit_cast<std::array<char, 8>>(used);
+  to.append(raw.whole(), 0, record::header_size + sampled.stack_size_at);
+  to.append(used_field.data(), used_field.size());
+  if (used != 0)
+    to.append(sampled.user.stack, 0, used).append(used_field.data(), used_field.size());
+  to.append(sampled.after_stack);
+  const auto size = static_cast<std::uint16_t>(to.size() - start);
+  std::memcpy(&to[start + offsetof(perf_event_header, size)], &size, sizeof size);
 }
 
 }  // namespace opcore::detail

@@ -28,6 +28,8 @@ class stack_builder {
 
   stack_id build(sample_record& sampled, const perf_event_attr& attr, unsigned mode,
                  process_tracker::thread& thread) {
+    if (mode == PERF_RECORD_MISC_USER && !sampled.has_callchain && sampled.user.registers.empty())
+      return intern_alone(thread.owner->space.locate(sampled.ip).value_or(unmapped(sampled.ip)));
     frames_.clear();
     if (mode >= PERF_RECORD_MISC_HYPERVISOR) {
       frames_.push_back(unmapped(sampled.ip));
@@ -88,21 +90,23 @@ class stack_builder {
     if (end != stack_end::complete) frames_.push_back(truncation_mark(end));
   }
 
+  stack_id intern_alone(frame only) {
+    const auto [entry, is_new] = lone_frames_.try_emplace(only);
+    if (is_new) entry->second = catalog_.add(stack_id::empty, only);
+    return entry->second;
+  }
+
   stack_id intern(std::vector<std::pair<frame, stack_id>>& recent) {
-    if (frames_.size() == 1) {
-      const auto [entry, is_new] = lone_frames_.try_emplace(frames_.front());
-      if (is_new) entry->second = catalog_.add(stack_id::empty, frames_.front());
-      return entry->second;
-    }
+    if (frames_.size() == 1) return intern_alone(frames_.front());
     auto next = frames_.rbegin();
     std::size_t shared = 0;
     for (; shared < recent.size() && next != frames_.rend(); ++next, ++shared)
       if (recent[shared].first != *next) break;
-    recent.resize(shared);
-    stack_id stack = recent.empty() ? stack_id::empty : recent.back().second;
-    for (; next != frames_.rend(); ++next) {
+    recent.resize(frames_.size());
+    stack_id stack = shared == 0 ? stack_id::empty : recent[shared - 1].second;
+    for (; next != frames_.rend(); ++next, ++shared) {
       stack = catalog_.add(stack, *next);
-      recent.emplace_back(*next, stack);
+      recent[shared] = {*next, stack};
     }
     return stack;
   }

@@ -33,7 +33,7 @@ inline mapping_record kernel_mapping() {
 
 inline interrupt_code find_interrupt_code() {
   interrupt_code found;
-  kallsyms{read_file("/proc/kallsyms").value_or("")}.for_each(
+  kallsyms::of_running_kernel()->for_each(
       [&](std::string_view name, std::uint64_t address, std::uint64_t size) {
         found.consider(name, runtime_address{address}, size);
       });

@@ -93,6 +93,15 @@ class live_code {
     names_.emplace_back(owner, std::move(named));
   }
 
+  /// A frame that stands for `name` and for no code. Its offset comes from the name, so that
+  /// recordings merge.
+  frame label(image_id owner, const std::string& name) {
+    const frame place{owner, file_offset{XXH3_64bits(name.data(), name.size()) >> 16U}};
+    if (catalog_[owner].symbol_at(place.offset) == nullptr)
+      add_name(owner, {name, place.offset, 1});
+    return place;
+  }
+
   /// The function that holds a frame, which is stored with the recording; null if it has no name.
   const symbol* name(frame place) {
     const image& owner = catalog_[place.image];

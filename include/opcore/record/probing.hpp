@@ -165,11 +165,7 @@ class probing {
     const stack_id place = names.add(stack_id::empty, frame{in, subject.start});
     if (subject.marker.empty()) return place;
     const image_id markers = names.add(image{.kind = image_kind::unknown, .path = marker_image});
-    // Equal names get equal offsets, so that recordings can be merged.
-    const file_offset at{XXH3_64bits(subject.marker.data(), subject.marker.size()) >> 16U};
-    if (names[markers].symbol_at(at) == nullptr)
-      segment.code.add_name(markers, {.name = subject.marker, .start = at, .size = 1});
-    return names.add(place, frame{markers, at});
+    return names.add(place, segment.code.label(markers, subject.marker));
   }
 
   [[nodiscard]] std::optional<image_id> find_image(std::size_t event, const catalog& names) const {

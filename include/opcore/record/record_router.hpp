@@ -1,7 +1,6 @@
 #pragma once
 
 #include <opcore/perf/record_queue.hpp>
-#include <opcore/record/event_set.hpp>
 #include <opcore/record/probing.hpp>
 #include <opcore/record/wall_recorder.hpp>
 
@@ -10,19 +9,23 @@ namespace opcore::detail {
 /// Puts the records of all rings in order of time, and hands each to whoever it is for.
 class record_router {
  public:
-  record_router(event_set& events, probing* probes) : events_{events}, probes_{probes} {}
+  record_router(event_table& events, probing* probes) : events_{events}, probes_{probes} {}
 
-  void enqueue(bytes records, catalog& names) {
-    for (; !records.empty(); records.remove_prefix(record{records.data()}.size())) {
+  /// Takes over `buffer`, and may leave a used one in its place. With `may_overlap`, one thread can
+  /// have two events of a kind.
+  void enqueue(std::string& buffer, bool may_overlap, catalog& names) {
+    for (bytes records = buffer; !records.empty();
+         records.remove_prefix(record{records.data()}.size())) {
       try {
         const record raw{records.data()};
         const event_table::entry& writer = writer_of(raw);
-        if (!events_.may_overlap() || !is_second_copy(raw, writer))
-          queue_.push(event_table::time_of(raw, writer.attr), raw.whole());
+        if (!may_overlap || !is_second_copy(raw, writer))
+          queue_.add(event_table::time_of(raw, writer.attr), raw);
       } catch (const malformed&) {
         ++names.counters[counter::damaged_records];
       }
     }
+    queue_.keep(buffer);
   }
 
   void release(std::uint64_t limit, recording_segment& segment, wall_recorder* wall) {
@@ -41,7 +44,7 @@ class record_router {
 
  private:
   const event_table::entry& writer_of(record raw) {
-    const event_table::entry* writer = events_.table.writer_of(raw);
+    const event_table::entry* writer = events_.writer_of(raw);
     if (writer == nullptr) throw malformed{"a record of an unknown event"};
     return *writer;
   }
@@ -63,7 +66,7 @@ class record_router {
                  tracker.task_of(thread, thread.owner->app.value_or(image_id::unknown)), segment);
   }
 
-  event_set& events_;
+  event_table& events_;
   probing* probes_;
   record_queue queue_;
   std::map<std::tuple<pid_t, int, const event_table::entry*>, std::uint64_t> first_sampler_;

@@ -13,14 +13,6 @@ namespace opcore::detail {
 /// Nanoseconds. A recorder that is killed loses no more than this.
 inline constexpr std::uint64_t flush_interval = 500'000'000;
 
-/// Events take a descriptor for each thread and CPU, and each mapped file takes one.
-inline void raise_file_limit() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  for (const rlim_t wanted : {std::max<rlim_t>(limit.rlim_max, 1U << 20U), limit.rlim_max})
-    if (const rlimit raised{wanted, wanted}; ::setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
-}
-
 /// Samples one process and all that it starts, or the whole system, and encodes the recording.
 class recorder {
  public:
@@ -190,7 +182,8 @@ class recorder {
   void take_rounds() {
     for (ring_reader::round& each : reader_->take()) {
       for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
-      router_.enqueue(std::exchange(each.records, {}), segment_->names);
+      router_.enqueue(each.records, events_.may_overlap(), segment_->names);
+      reader_->give_back(std::move(each.records));
       if (watches_kernel_) follow_modules(each.complete_until);
       release(complete_until_ = each.complete_until);
       counters_.count_shed(segment_->names, counter::shed_stacks, each.shed_stacks);
@@ -247,7 +240,7 @@ class recorder {
   bool watches_kernel_;
   bool follows_switches_;
   recording_counters counters_{target_, events_};
-  record_router router_{events_, probes_};
+  record_router router_{events_.table, probes_};
   module_watch modules_;
   std::deque<module_watch::change> module_changes_;
   std::optional<interrupt_code> interrupts_;

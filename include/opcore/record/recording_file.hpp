@@ -23,6 +23,10 @@ class recording_file {
                                     : nullptr},
         appends_{place.appends},
         out_{session_ ? session_file(place.session_dir) : place.file, 0600} {
+    // A recorder holds this lock for as long as it samples.
+    if (const file earlier = session_ ? file{} : file::open_regular(path(), O_NOFOLLOW);
+        earlier && ::flock(earlier.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      throw error{"another recorder is writing to it", path(), "Give -o another file."};
     prepare();
   }
 

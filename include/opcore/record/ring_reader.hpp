@@ -9,7 +9,7 @@
 #include <mutex>
 #include <opcore/base/duration.hpp>
 #include <opcore/perf/event_table.hpp>
-#include <opcore/perf/record_queue.hpp>
+#include <opcore/perf/sample_record.hpp>
 #include <opcore/record/blocked_stacks.hpp>
 #include <opcore/record/ring.hpp>
 #include <thread>
@@ -52,6 +52,13 @@ class ring_reader {
     return std::exchange(waiting_, {});
   }
 
+  /// A buffer that is used again needs no new pages.
+  void give_back(std::string buffer) {
+    constexpr std::size_t largest = std::size_t{4} << 20U;
+    const std::scoped_lock lock{mutex_};
+    if (buffer.capacity() > spare_.capacity() && buffer.capacity() <= largest) spare_.swap(buffer);
+  }
+
   /// Makes one last pass.
   void stop() {
     ::eventfd_write(stop_.descriptor(), 1);
@@ -80,8 +87,15 @@ class ring_reader {
     }
   }
 
+  std::string take_buffer() {
+    const std::scoped_lock lock{mutex_};
+    spare_.clear();
+    spare_.reserve(256);  // Never inside the string itself, where records would move with it.
+    return std::exchange(spare_, {});
+  }
+
   void drain(bool is_last) {
-    round next{{}, now()};
+    round next{take_buffer(), now()};
     for (const auto& cpu : rings_.cpus)
       for (const auto* each : {&cpu.samples, &cpu.exact})
         if (*each) (*each)->drain([&](record raw) { add(raw, next); });
@@ -93,7 +107,7 @@ class ring_reader {
     // Time must be seen to pass even when nothing happens, since threads may be waiting.
     if (std::exchange(was_idle_, is_idle) && is_idle && !is_last &&
         next.complete_until < last_round_ + 200'000'000)
-      return;
+      return give_back(std::move(next.records));
     last_round_ = next.complete_until;
     const std::scoped_lock lock{mutex_};
     backlog_ += next.records.size();
@@ -118,9 +132,8 @@ class ring_reader {
       const bool sheds =
           backlog > shed_stacks_above && writer->serves != event_table::purpose::probe;
       into.shed_stacks += sheds ? 1 : 0;
-      into.records.append(scratch_.data(),
-                          copy_compacted(raw, decode_sample(raw, writer->attr, true),
-                                         sheds ? 0 : raw.size(), scratch_.data()));
+      append_compacted(into.records, raw, decode_sample(raw, writer->attr, true),
+                       sheds ? 0 : raw.size());
     } else {
       into.records += raw.whole();
     }
@@ -135,10 +148,11 @@ class ring_reader {
   std::uint64_t last_round_ = 0;
   file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   file stop_{::eventfd(0, EFD_CLOEXEC)};
-  std::string scratch_ = std::string(65536, '\0');
+
   bool was_idle_ = true;
   std::mutex mutex_;
   std::vector<round> waiting_;
+  std::string spare_;
   std::atomic<std::size_t> backlog_ = 0;
   std::thread thread_;
 };

@@ -71,11 +71,7 @@ class wall_recorder {
 
  private:
   stack_id labelled(stack_id stack, const std::string& label) {
-    // The offset comes from the name, so that recordings merge.
-    const frame place{waits_, file_offset{XXH3_64bits(label.data(), label.size()) >> 16U}};
-    if (names_[waits_].symbol_at(place.offset) == nullptr)
-      segment_.code.add_name(waits_, symbol{label, place.offset, 1});
-    return names_.add(stack, place);
+    return names_.add(stack, segment_.code.label(waits_, label));
   }
 
   stack_id no_stack() { return names_.add(stack_id::empty, truncation_mark(stack_end::no_copy)); }

@@ -19,6 +19,7 @@ class jit_dump {
       if (data.size() < header_size) return 0;
       if (in.u32() != 0x4a695444) throw malformed{"it is not a jitdump file"};
       const std::uint32_t size = in.seek(8).u32();
+      pid_ = in.seek(20).u32();
       if ((in.seek(32).u64() & 1U) != 0)
         throw malformed{"its times are not on the monotonic clock"};
       in.seek(std::max<std::size_t>(size, header_size));
@@ -39,6 +40,8 @@ class jit_dump {
     constexpr std::uint32_t type_move = 1;
     const std::uint32_t type = in.u32();
     if (type != type_load && type != type_move) return;
+    // A forked child may go on writing to its parent's file.
+    if (const std::uint32_t pid = in.seek(16).u32(); pid != pid_ && pid != 0 && pid_ != 0) return;
     code_load next{.owner = owner_, .time = in.seek(8).u64()};
     in.seek(32);  // Past the process, the thread and `vma`.
     const std::uint64_t old_address = type == type_move ? in.u64() : 0;
@@ -56,6 +59,7 @@ class jit_dump {
 
   image_id owner_;
   bool has_header_ = false;
+  std::uint32_t pid_ = 0;
   std::map<std::uint64_t, std::string> names_;  // A move names its function only by number.
 };
 

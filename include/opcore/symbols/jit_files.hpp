@@ -18,17 +18,24 @@ class jit_files {
     uid_t user = 0;
     std::uint64_t started = 0;  ///< Nanoseconds since 1970. Older files are an earlier process's.
     std::function<std::optional<uid_t>()> current_user{};  ///< It may drop its privileges.
+    bool is_on_monotonic_clock = true;  ///< Whether its samples are, as a jitdump's loads are.
   };
 
-  jit_files(image_id owner, process writer) : writer_{std::move(writer)}, parser_{owner} {}
+  jit_files(image_id owner, process writer) : owner_{owner}, writer_{std::move(writer)} {}
 
   /// A compiler announces its jitdump file by mapping it.
   static bool is_dump(std::string_view path) {
     return base_name(path).starts_with("jit-") && path.ends_with(".dump");
   }
 
-  void follow_dump(file dump, const std::string& path) {
-    if (!dump_ && is_trusted(dump, path)) dump_ = std::move(dump);
+  /// Each runtime in a process may have one.
+  void follow_dump(file source, const std::string& path) {
+    if (dumps_.contains(path) || !is_trusted(source, path)) return;
+    dumps_.emplace(
+        path, dump{writer_.is_on_monotonic_clock ? std::move(source) : file{}, jit_dump{owner_}});
+    if (!writer_.is_on_monotonic_clock)
+      warnings_.push_back({path + " was ignored: the samples are on another clock",
+                           "Record with 'perf record -k mono', or with operf."});
   }
 
   void add_sampled(file_offset at) { sampled_.push_back(at); }
@@ -44,21 +51,30 @@ class jit_files {
       const auto found = map_.find(sampled_[named_]);
       if (found && (known == nullptr || *known != *found)) name(*found);
     }
-    read_dump(loads);
+    const std::string agent_dump = fmt::format(".oprofile/jitdump/{}.dump", writer_.pid);
+    follow_dump(open_temporary(agent_dump), "/tmp/" + agent_dump);
+    for (auto& each : dumps_) read_dump(each.second, loads);
   }
 
   /// Gives all names and loads once more, for an image of another catalog.
   void restart(image_id owner) {
     std::ranges::sort(sampled_);
     sampled_.erase(std::unique(sampled_.begin(), sampled_.end()), sampled_.end());
-    named_ = dump_read_ = 0;
-    parser_ = jit_dump{owner};
+    named_ = 0;
+    owner_ = owner;
+    for (auto& [path, each] : dumps_) each = {std::move(each.source), jit_dump{owner}};
   }
 
   /// Files that were ignored, and why.
   std::vector<notice> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
+  struct dump {
+    file source;  ///< Closed once it turns out to be of no use.
+    jit_dump parser;
+    std::uint64_t read = 0;
+  };
+
   [[nodiscard]] file open_temporary(const std::string& name) const {
     return file{::openat(writer_.temporary_folder.descriptor(), name.c_str(),
                          O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)};
@@ -83,37 +99,44 @@ class jit_files {
     const std::string name = fmt::format("perf-{}.map", writer_.pid);
     const file source = open_temporary(name);
     if (!is_trusted(source, "/tmp/" + name)) return false;
+    // A line that was taken for whole has gone on.
+    if (!map_tail_.empty() && map_tail_.back() != '\n' && source.size() > map_read_) {
+      map_ = {};
+      map_read_ = 0;
+      map_tail_.clear();
+    }
     // Java rewrites its map from the start each time that it is asked for one.
     if (source.read_at(map_read_ - map_tail_.size(), map_tail_.size()) != map_tail_) map_read_ = 0;
     const std::string text = source.read_at(map_read_, source.size());
-    const std::size_t whole = text.rfind('\n') + 1;
+    const std::size_t whole = text.find_last_of("\r\n") + 1;
     // A last line without its newline may be half written, unless it has stopped growing.
     const bool has_settled = std::exchange(map_size_, source.size()) == source.size();
     const std::size_t taken = has_settled ? text.size() : whole;
     if (taken == 0) return false;
-    if (map_.add_lines(bytes{text}.substr(0, taken)) != 0)
+    if (map_.add_lines(bytes{text}.substr(0, whole)) != 0)
       warnings_.push_back(
           {"/tmp/" + name + " has lines that are not 'START SIZE NAME'; they were skipped", ""});
+    map_.add_lines(bytes{text}.substr(whole, taken - whole));
     map_read_ += taken;
     map_tail_ =
         text.substr(taken - std::min<std::size_t>(taken, 256), std::min<std::size_t>(taken, 256));
     return true;
   }
 
-  void read_dump(std::vector<code_load>& loads) try {
-    const std::string agent_dump = fmt::format(".oprofile/jitdump/{}.dump", writer_.pid);
-    if (!dump_) follow_dump(open_temporary(agent_dump), "/tmp/" + agent_dump);
-    if (!dump_ || dump_is_damaged_) return;
+  void read_dump(dump& from, std::vector<code_load>& loads) try {
     constexpr std::size_t longest_record = std::size_t{64} << 20U;
-    while (const std::size_t used = parser_.add(dump_.read_at(dump_read_, longest_record), loads))
-      dump_read_ += used;
+    if (!from.source) return;
+    while (const std::size_t used =
+               from.parser.add(from.source.read_at(from.read, longest_record), loads))
+      from.read += used;
   } catch (const malformed& damage) {
-    dump_is_damaged_ = true;
+    from.source = {};
     warnings_.push_back({fmt::format("the jitdump of process {} was not read to its end: {}",
                                      writer_.pid, damage.cause()),
                          ""});
   }
 
+  image_id owner_;
   process writer_;
   std::vector<file_offset> sampled_;
   std::size_t named_ = 0;
@@ -121,10 +144,7 @@ class jit_files {
   std::uint64_t map_read_ = 0;
   std::uint64_t map_size_ = 0;
   std::string map_tail_;
-  file dump_;
-  jit_dump parser_;
-  std::uint64_t dump_read_ = 0;
-  bool dump_is_damaged_ = false;
+  std::map<std::string, dump> dumps_;
   std::vector<notice> warnings_;
 };
 

@@ -30,7 +30,7 @@ class jit_tracker {
 
   /// The dump may be mapped before or after the first generated code.
   void add_dump(std::int32_t pid, file dump, const std::string& path) {
-    unclaimed_dumps_[pid] = {std::move(dump), path};
+    unclaimed_dumps_[pid][path] = std::move(dump);
   }
 
   /// Looks through the frames that are new since the last call.
@@ -45,8 +45,9 @@ class jit_tracker {
   news poll() {
     note_frames();
     for (const auto& [pid, id] : latest_)
-      if (auto dump = unclaimed_dumps_.extract(pid))
-        watched_.at(id).follow_dump(std::move(dump.mapped().first), dump.mapped().second);
+      if (auto dumps = unclaimed_dumps_.extract(pid))
+        for (auto& [path, dump] : dumps.mapped())
+          watched_.at(id).follow_dump(std::move(dump), path);
     news found;
     for (auto& [id, files] : watched_) {
       files.poll(catalog_[id], found.loads, [&, owner = id](const symbol& named) {
@@ -91,7 +92,7 @@ class jit_tracker {
   std::size_t frames_seen_;
   std::map<image_id, jit_files> watched_;
   std::map<std::int32_t, image_id> latest_;
-  std::map<std::int32_t, std::pair<file, std::string>> unclaimed_dumps_;
+  std::map<std::int32_t, std::map<std::string, file>> unclaimed_dumps_;
 };
 
 }  // namespace opcore::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <memory>
+#include <opcore/base/file.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/image.hpp>
 #include <opcore/object/address_range.hpp>
@@ -11,25 +12,31 @@ namespace opcore::detail {
 class kallsyms {
  public:
   explicit kallsyms(std::string text) : text_{std::move(text)} {
+    constexpr std::size_t short_line = 32;
+    lines_.reserve(text_.size() / short_line);
     for_each_line(text_, [&](std::string_view line) {
-      const auto address = parse_number(take_word(line), 16);
-      const std::string_view type = take_word(line);
-      const std::string_view name = take_word(line);
-      if (!address || *address == 0 || type.size() != 1 || name.empty()) return;
-      entries_.push_back({elf_address{*address}, name, trim(line), type[0]});
+      const std::uint64_t address = take_address(line);
+      // A blank, a letter, a blank and a name.
+      if (line = trim(line); address != 0 && line.size() > 2 && (line[1] == ' ' || line[1] == '\t'))
+        lines_.push_back({elf_address{address}, line});
     });
-    sort_by_start(entries_);
+    sort_by_start(lines_);
+  }
+
+  static std::unique_ptr<kallsyms> of_running_kernel() {
+    constexpr std::size_t usual_size = std::size_t{16} << 20U;
+    return std::make_unique<kallsyms>(file::open_regular("/proc/kallsyms").read_rest(usual_size));
   }
   kallsyms(const kallsyms&) = delete;
   kallsyms& operator=(const kallsyms&) = delete;
   ~kallsyms() = default;
 
   /// True when the addresses were hidden from the reader, or the text is something else.
-  [[nodiscard]] bool empty() const { return entries_.empty(); }
+  [[nodiscard]] bool empty() const { return lines_.empty(); }
 
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::string_view name) const {
-    for (const entry& each : entries_)
-      if (each.name == name && each.module.empty()) return each.start.value;
+    for (const line& next : lines_)
+      if (const entry each{next}; each.name == name && each.module.empty()) return each.start.value;
     return std::nullopt;
   }
 
@@ -41,47 +48,81 @@ class kallsyms {
     constexpr std::uint64_t longest_last_function = 4096;
     constexpr std::uint64_t longest_program = std::uint64_t{16} << 20U;
     const elf_address at{base + offset.value};
-    const auto after = first_after(entries_, at);
-    if (after == entries_.begin()) return std::nullopt;
-    const entry* best = &after[-1];
-    for (auto alias = after - 1; alias != entries_.begin() && (--alias)->start == best->start;)
-      if (rank(*alias) < rank(*best)) best = &*alias;
+    const auto after = first_after(lines_, at);
+    if (after == lines_.begin()) return std::nullopt;
+    entry best{after[-1]};
+    for (auto alias = after - 1; alias != lines_.begin() && (--alias)->start == best.start;)
+      if (rank(entry{*alias}) < rank(best)) best = entry{*alias};
     const bool is_last =
-        after == entries_.end() || after->module != best->module || best->module == "[bpf]";
+        after == lines_.end() || entry{*after}.module != best.module || best.module == "[bpf]";
     // A BPF program's image is as long as the program.
-    const bool is_bounded = owner.path == "[bpf]" && best->start.value == base;
-    std::uint64_t size = after != entries_.end() ? after->start - best->start : longest_program;
+    const bool is_bounded = owner.path == "[bpf]" && best.start.value == base;
+    std::uint64_t size = after != lines_.end() ? after->start - best.start : longest_program;
     if (is_last) size = std::min(size, is_bounded ? longest_program : longest_last_function);
 
-    const bool is_module = !best->module.empty() && !best->module.starts_with("[__builtin");
+    const bool is_module = !best.module.empty() && !best.module.starts_with("[__builtin");
     const bool is_foreign = owner.kind == image_kind::module
-                                ? best->module != owner.path || best->start.value < base
+                                ? best.module != owner.path || best.start.value < base
                                 : is_module && !trusts_modules;
-    if (!best->is_code() || is_foreign || at - best->start >= size) return std::nullopt;
-    return symbol{std::string{best->name}, offset - (at - best->start), size, best->start};
+    if (!best.is_code() || is_foreign || at - best.start >= size) return std::nullopt;
+    return symbol{std::string{best.name}, offset - (at - best.start), size, best.start};
   }
 
   /// Calls `visit(name, address, size)` for each symbol of the kernel itself.
   template <class Visit>
   void for_each(Visit visit) const {
-    for (const entry& each : entries_)
-      if (const auto after = first_after(entries_, each.start);
-          each.module.empty() && each.is_code() && after != entries_.end())
+    auto after = lines_.begin();
+    for (const line& next : lines_) {
+      while (after != lines_.end() && after->start <= next.start) ++after;
+      if (const entry each{next}; each.module.empty() && each.is_code() && after != lines_.end())
         visit(each.name, each.start.value, after->start - each.start);
+    }
   }
 
  private:
+  /// Few lines are ever looked at, so only their addresses are read at first.
+  struct line {
+    elf_address start;
+    std::string_view rest;
+  };
+
   struct entry {
     elf_address start;
+    char type;
     std::string_view name;
     std::string_view module;
-    char type;
+
+    explicit entry(line of)
+        : start{of.start},
+          type{take_word(of.rest)[0]},
+          name{take_word(of.rest)},
+          module{trim(of.rest)} {}
 
     [[nodiscard]] bool is_code() const {
       return (type == 't' || type == 'T' || type == 'w' || type == 'W') && name != "_etext" &&
              name != "_einittext";
     }
   };
+
+  /// Removes the first word. 0 if it is no address.
+  static std::uint64_t take_address(std::string_view& text) {
+    constexpr std::size_t digits = 16;
+    if (text.size() > digits && text[digits] == ' ') {
+      // The kernel's own layout, without a branch for each digit.
+      std::uint64_t address = 0;
+      unsigned others = 0;
+      for (const unsigned char c : text.substr(0, digits)) {
+        address = address << 4U | ((c & 15U) + 9 * (c >> 6U));
+        others += static_cast<unsigned>(c - unsigned{'0'} > 9) &
+                  static_cast<unsigned>(c - unsigned{'a'} > 5);
+      }
+      if (others == 0) {
+        text.remove_prefix(digits);
+        return address;
+      }
+    }
+    return parse_number(take_word(text), 16).value_or(0);
+  }
 
   /// Section bounds such as `__sched_text_start` share their address with a real function.
   /// Among true aliases the last one listed is kept, which is the name that perf's users know.
@@ -91,7 +132,7 @@ class kallsyms {
   }
 
   std::string text_;
-  std::vector<entry> entries_;
+  std::vector<line> lines_;
 };
 
 }  // namespace opcore::detail

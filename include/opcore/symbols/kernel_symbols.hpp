@@ -1,7 +1,7 @@
 #pragma once
 
-#include <future>
 #include <opcore/base/input_file.hpp>
+#include <opcore/base/threads.hpp>
 #include <opcore/object/binary.hpp>
 #include <opcore/symbols/kallsyms.hpp>
 
@@ -14,6 +14,8 @@ class kernel_symbols {
   explicit kernel_symbols(const std::string& saved_list) : is_saved_{!saved_list.empty()} {
     if (!is_saved_) return;
     const input_file saved{saved_list};
+    if (saved.cut_short())
+      throw error{"is compressed, and is cut short or damaged", saved.name(), "Copy it again."};
     if (list_.get([&] { return std::make_unique<kallsyms>(saved.read_all()); })->empty())
       throw error{"holds no kernel symbols with addresses", saved.name(),
                   "Save /proc/kallsyms as root, on the boot that was recorded."};
@@ -31,10 +33,10 @@ class kernel_symbols {
     has_old_modules_ = earlier.has_old_modules_;
   }
 
-  /// The kernel takes a tenth of a second to print its list, which can pass on another core.
+  /// The kernel takes tens of milliseconds to print its list, which can pass on another core.
   void prefetch(const image& owner) {
     if (!is_saved_ && !coming_.valid() && owner.symbols.empty() && is_running(owner))
-      coming_ = std::async(std::launch::async | std::launch::deferred, read_running_list);
+      coming_ = start_on_another_core(kallsyms::of_running_kernel);
   }
 
   std::optional<symbol> find(const image& owner, file_offset offset) {
@@ -50,11 +52,8 @@ class kernel_symbols {
   using verdict = std::pair<std::optional<std::uint64_t>, std::string>;
 
   const kallsyms& list() {
-    return *list_.get([&] { return coming_.valid() ? coming_.get() : read_running_list(); });
-  }
-
-  static std::unique_ptr<kallsyms> read_running_list() {
-    return std::make_unique<kallsyms>(read_file("/proc/kallsyms").value_or(""));
+    return *list_.get(
+        [&] { return coming_.valid() ? coming_.get() : kallsyms::of_running_kernel(); });
   }
 
   const verdict& base_for(const image& owner) {

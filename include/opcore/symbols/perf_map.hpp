@@ -20,7 +20,7 @@ class perf_map {
       if (!start || !size || trim(line).empty() || *start + *size < *start) {
         ++bad;
       } else if (*size != 0) {
-        add(*start, *start + *size, &*names_.emplace(trim(line)).first);
+        add(*start, *start + *size, trim(line));
       }
     });
     return bad;
@@ -51,22 +51,43 @@ class perf_map {
     return "[ambiguous: " + join(shown, " | ") + "]";
   }
 
-  auto split_at(std::uint64_t at) {
+  void split_at(std::uint64_t at) {
     const auto after = pieces_.upper_bound(at);
-    return pieces_.try_emplace(after, at,
-                               after == pieces_.begin() ? piece{} : std::prev(after)->second);
+    const auto made = pieces_.try_emplace(
+        after, at, after == pieces_.begin() ? piece{} : std::prev(after)->second);
+    if (made->second.names.size() < most_names) with_room_.insert(at);
   }
 
-  void add(std::uint64_t start, std::uint64_t end, const std::string* name) {
-    const auto last = split_at(end);
-    for (auto each = split_at(start); each != last; ++each) {
-      auto& names = each->second.names;
-      if (names.size() < most_names && std::ranges::find(names, name) == names.end())
-        names.push_back(name);
+  /// Only what the name does not cover yet is marked, and full pieces are passed over, so each
+  /// piece is visited a few times at most.
+  void add(std::uint64_t start, std::uint64_t end, std::string_view text) {
+    auto& [name, covered] = *names_.try_emplace(std::string{text}).first;
+    auto next = covered.upper_bound(start);
+    if (next != covered.begin() && std::prev(next)->second >= start) --next;
+    std::uint64_t from = start;
+    for (; next != covered.end() && next->first <= end; next = covered.erase(next)) {
+      mark(from, next->first, name);
+      from = next->second;
+      start = std::min(start, next->first);
+    }
+    mark(from, end, name);
+    covered[start] = std::max(from, end);
+  }
+
+  void mark(std::uint64_t start, std::uint64_t end, const std::string& name) {
+    if (start >= end) return;
+    split_at(end);
+    split_at(start);
+    for (auto each = with_room_.lower_bound(start); each != with_room_.end() && *each < end;) {
+      auto& names = pieces_[*each].names;
+      names.push_back(&name);
+      each = names.size() == most_names ? with_room_.erase(each) : std::next(each);
     }
   }
 
-  std::set<std::string, std::less<>> names_;
+  std::map<std::string, std::map<std::uint64_t, std::uint64_t>>
+      names_;  // With their starts and ends.
+  std::set<std::uint64_t> with_room_;
   std::map<std::uint64_t, piece> pieces_;
 };
 

@@ -61,21 +61,32 @@ class symbolizer {
       if (names[image_id(i)].kind == image_kind::kernel) kernel_.prefetch(names[image_id(i)]);
   }
 
+  /// Optional: opens the debug information of these images, on all cores.
+  void prefetch_lines(std::span<const image* const> owners) {
+    std::vector<std::pair<image_id, detail::binary*>> wanted;
+    for (const image* each : owners)
+      if (detail::binary* code =
+              each->lines.empty() && !dwarf_.contains(each->id) ? images_.open(*each) : nullptr;
+          code != nullptr && code->dwarf_file() != nullptr)
+        wanted.emplace_back(each->id, code);
+    std::vector<std::unique_ptr<detail::dwarf_file>> opened(wanted.size());
+    detail::in_parallel(wanted.size(), [&](std::size_t i) {
+      opened[i] = std::make_unique<detail::dwarf_file>(*wanted[i].second->dwarf_file());
+    });
+    for (std::size_t i = 0; i < wanted.size(); ++i)
+      dwarf_[wanted[i].first].get([&] {
+        return std::make_unique<detail::dwarf_index>(std::move(opened[i]),
+                                                     wanted[i].second->search());
+      });
+  }
+
   std::vector<source_location> find_lines(const image& owner, file_offset offset) {
-    if (const auto recorded = owner.lines.find(offset); recorded != owner.lines.end())
-      return recorded->second;
-    std::vector<source_location> chain;
-    detail::binary* code = images_.open(owner);
-    const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
-    if (!at) return chain;
-    if (detail::dwarf_index* dwarf = dwarf_of(owner, *code))
-      for (detail::dwarf_location& each : dwarf->locate(*at, true))
-        chain.push_back(
-            {std::string{each.function}, std::move(each.file), each.line, each.function_line});
-    if (const detail::go_table* go = chain.empty() ? code->go() : nullptr)
-      if (const auto function = go->find(*at))
-        chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});
-    return chain;
+    return locate(owner, offset, true);
+  }
+
+  source_location find_line(const image& owner, file_offset offset) {
+    std::vector<source_location> chain = locate(owner, offset, false);
+    return chain.empty() ? source_location{} : std::move(chain.front());
   }
 
   static std::string demangle(std::string_view name) { return opcore::demangle(name); }
@@ -120,6 +131,23 @@ class symbolizer {
 
  private:
   friend detail::image_store& detail::images_of(symbolizer& symbols);
+
+  std::vector<source_location> locate(const image& owner, file_offset offset, bool with_inlines) {
+    if (const auto recorded = owner.lines.find(offset); recorded != owner.lines.end())
+      return recorded->second;
+    std::vector<source_location> chain;
+    detail::binary* code = images_.open(owner);
+    const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
+    if (!at) return chain;
+    if (detail::dwarf_index* dwarf = dwarf_of(owner, *code))
+      for (detail::dwarf_location& each : dwarf->locate(*at, with_inlines))
+        chain.push_back(
+            {std::string{each.function}, std::move(each.file), each.line, each.function_line});
+    if (const detail::go_table* go = chain.empty() ? code->go() : nullptr)
+      if (const auto function = go->find(*at))
+        chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});
+    return chain;
+  }
 
   /// A symbol list wins over a file. What the kernel's own list lacks is not in vmlinux either, so
   /// that is not opened unasked.
@@ -170,7 +198,8 @@ class symbolizer {
   detail::dwarf_index* dwarf_of(const image& owner, detail::binary& code) {
     return dwarf_[owner.id].get([&] {
       detail::elf_file* source = code.dwarf_file();
-      return source != nullptr ? std::make_unique<detail::dwarf_index>(*source, code.search())
+      return source != nullptr ? std::make_unique<detail::dwarf_index>(
+                                     std::make_unique<detail::dwarf_file>(*source), code.search())
                                : nullptr;
     });
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/static_vector.hpp>
 #include <opcore/object/cfi_row.hpp>
 #include <vector>
 
@@ -23,6 +24,12 @@ struct frame_rule {
     register_rule rule;
   };
 
+  /// A register that lies `depth` words below the CFA.
+  struct pushed_register {
+    std::uint8_t number;
+    std::uint8_t depth;
+  };
+
   kind how = kind::unavailable;
   bool is_signal_frame = false;  ///< Its "caller" was interrupted, and made no call.
   bool is_trampoline = false;    ///< It is returned to at its first byte, and never called.
@@ -35,6 +42,8 @@ struct frame_rule {
   bytes cfa_expression{};
   std::int64_t frame_record_offset = 0;  ///< From the CFA.
   std::vector<saved_register> saved{};
+  /// The same with the return address first, if that is all the rule says, as it nearly always is.
+  boost::container::static_vector<pushed_register, 12> pushed{};
 };
 
 /// What the bytes before a return address say of the call that made it.

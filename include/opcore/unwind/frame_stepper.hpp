@@ -30,7 +30,7 @@ class frame_stepper {
     switch (rule.how) {
       case kind::table:
         if (rule.has_frame_record && !fp()) find_frame_record(place, rule);
-        return by_table(rule, interrupted);
+        return pops_registers(rule) ? std::nullopt : by_table(rule, interrupted);
       case kind::outermost: return stack_end::complete;
       case kind::generated: return by_frame_record();
       case kind::go: return by_go_frame(static_cast<std::uint64_t>(rule.cfa_offset), interrupted);
@@ -123,16 +123,50 @@ class frame_stepper {
     }
   }
 
+  /// The short way for an ordinary frame that lies inside the copy. False if nothing was done.
+  bool pops_registers(const frame_rule& rule) {
+    const auto base = registers.get(rule.cfa_register);
+    if (rule.pushed.empty() || !base || !sp()) return false;
+    const word cfa = *base + static_cast<word>(rule.cfa_offset);
+    const word top = cfa - memory.copy.start;
+    if (cfa <= *sp() || top > memory.copy.content.size()) return false;
+    for (const auto& each : rule.pushed)
+      if (8 * word{each.depth} > top) return false;
+    const auto value_of = [&](frame_rule::pushed_register each) {
+      return load<word>(memory.copy.content.data() + top - 8 * word{each.depth});
+    };
+    if (value_of(rule.pushed.front()) == 0) return false;
+    for (const auto& each : rule.pushed) registers.set(each.number, value_of(each));
+    return_slot = cfa - 8 * word{rule.pushed.front().depth};
+    registers.set(Arch::program_counter, value_of(rule.pushed.front()));
+    registers.set(Arch::stack_pointer, cfa);
+    return true;
+  }
+
   outcome by_table(const frame_rule& rule, bool interrupted) {
     const auto cfa = cfa_of(rule);
+    // The size of a frame with SVE vectors depends on a register that is not sampled.
+    if (!cfa && Arch::has_link_register && !rule.cfa_expression.empty()) {
+      if (!rule.return_is_in_register) return by_frame_record();
+      if (interrupted) return arrive(registers.get(rule.return_column), std::nullopt);
+    }
     // A leaf's rule fails where it reads below the stack pointer, which is never copied.
     if (!cfa)
       return rule.cfa_expression.empty() || interrupted ? stack_end::no_rule
                                                         : stack_end::beyond_copy;
-    if (rule.return_is_in_register && !(interrupted && Arch::has_link_register))
+    // Assembly may move the link register aside for a call, and use no stack at all.
+    const bool has_moved_link = Arch::has_link_register && rule.return_is_in_register &&
+                                rule.return_column != Arch::return_register &&
+                                registers.get(rule.return_column) != pc();
+    if (rule.return_is_in_register && !has_moved_link && !(interrupted && Arch::has_link_register))
       return stack_end::no_rule;
+    // longjmp's CFA is its buffer, which may be anywhere.
+    const bool is_jumping = interrupted && std::ranges::any_of(rule.saved, [](const auto& each) {
+                              return each.number == Arch::stack_pointer;
+                            });
     // Only a signal can lead to another stack. Otherwise callers are higher, which ends any loop.
-    if (!rule.is_signal_frame && sp() && *cfa < *sp() + (interrupted ? 0 : 1))
+    if (!rule.is_signal_frame && !is_jumping && sp() &&
+        *cfa < *sp() + (interrupted || has_moved_link ? 0 : 1))
       return stack_end::bad_frame;
     boost::container::static_vector<std::optional<word>, cfi_columns> values;
     std::optional<word> return_address = registers.get(rule.return_column);

@@ -10,12 +10,12 @@ namespace opcore::detail {
 /// The registers of one frame, by DWARF number, as far as they are known.
 class register_set {
  public:
-  [[nodiscard]] std::optional<std::uint64_t> get(std::uint64_t number) const {
+  [[nodiscard, gnu::always_inline]] std::optional<std::uint64_t> get(std::uint64_t number) const {
     if (number >= cfi_columns || (known_ >> number & 1U) == 0) return std::nullopt;
     return values_[number];
   }
 
-  void set(std::size_t number, std::optional<std::uint64_t> value) {
+  [[gnu::always_inline]] void set(std::size_t number, std::optional<std::uint64_t> value) {
     values_[number] = value.value_or(0);
     known_ = (known_ & ~(std::uint64_t{1} << number)) | std::uint64_t{value.has_value()} << number;
   }

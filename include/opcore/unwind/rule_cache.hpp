@@ -110,9 +110,24 @@ class rule_cache {
     for (std::size_t i = 0; i < cfi_columns; ++i)
       if (row.registers[i].how != register_rule::kind::unchanged)
         rule.saved.push_back({i, row.registers[i]});
+    list_pushed(rule);
     return rule;
   } catch (const malformed&) {
     return std::nullopt;
+  }
+
+  static void list_pushed(frame_rule& rule) {
+    if (rule.is_signal_frame || rule.return_is_in_register || !rule.cfa_expression.empty() ||
+        rule.saved.size() > rule.pushed.capacity())
+      return;
+    for (const auto& [number, saved] : rule.saved) {
+      if (saved.how != register_rule::kind::saved_at_offset || number == Arch::stack_pointer ||
+          saved.operand % 8 != 0 || saved.operand >= 0 || saved.operand / 8 < -255)
+        return rule.pushed.clear();
+      rule.pushed.insert(
+          number == rule.return_column ? rule.pushed.begin() : rule.pushed.end(),
+          {static_cast<std::uint8_t>(number), static_cast<std::uint8_t>(-saved.operand / 8)});
+    }
   }
 
   const catalog& catalog_;

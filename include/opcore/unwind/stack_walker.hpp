@@ -39,8 +39,7 @@ class stack_walker {
       if (!place) return stack_end::bad_frame;
       const frame_rule& rule = rules_.rule_for(*place);
       // A trampoline is entered at its first byte, so the byte before is another function's.
-      frames.push_back(
-          {place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0)});
+      append(frames, place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0));
       const auto record = stepper.fp();
       auto end = stepper.step(*place, rule, interrupted);
       const bool reaches_anchor =
@@ -68,7 +67,7 @@ class stack_walker {
       const auto place =
           space.locate(runtime_address{Arch::code_address(user.chain[i]) - (i == 0 ? 0 : 1)});
       if (!place) break;
-      frames.push_back(*place);
+      append(frames, place->image, place->offset);
       if (i == 0) add_leaf_caller(user, space, frames);
     }
     if (frames.size() == first) return stack_end::bad_frame;
@@ -80,6 +79,13 @@ class stack_walker {
 
  private:
   using kind = frame_rule::kind;
+
+  /// Field by field: copying a whole frame that was just written stalls the processor.
+  static void append(std::vector<frame>& frames, image_id image, file_offset offset) {
+    frame& added = frames.emplace_back();
+    added.image = image;
+    added.offset = offset;
+  }
 
   bool keeps_record(frame place, const frame_rule& rule) {
     return rule.how == kind::undescribed ? evidence_.around(place).follows_frame_setup

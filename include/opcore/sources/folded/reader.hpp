@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opcore/base/input_file.hpp>
+#include <opcore/base/progress.hpp>
 #include <opcore/model/catalog.hpp>
 #include <opcore/model/stack_end.hpp>
 #include <unordered_map>
@@ -40,6 +41,7 @@ class reader {
       const std::size_t fresh = text_.size() - (text_.empty() ? 0 : 1);
       text_ += position_ == 0 ? without_byte_order_mark(block) : block;
       position_ += block.size();
+      note_progress("reading", position_, input_.data().size());
       // Old Macs end a line with a carriage return alone.
       for (std::size_t at = fresh; (at = text_.find('\r', at)) < text_.size() - 1; ++at)
         if (text_[at + 1] != '\n') text_[at] = '\n';
@@ -48,7 +50,8 @@ class reader {
         if (text_.size() > limit::line_length) refuse(line_number_ + 1, "is longer than 64 MiB");
         continue;
       }
-      const std::size_t whole = at_end_ ? text_.size() : text_.rfind('\n') + 1;
+      const std::size_t whole =
+          at_end_ && !input_.cut_short() ? text_.size() : text_.rfind('\n') + 1;
       for (std::string_view lines{text_.data(), whole}; !lines.empty();)
         add_line(trim(take_until(lines, '\n')));
       text_.erase(0, whole);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <opcore/base/input_file.hpp>
+#include <opcore/base/progress.hpp>
+#include <opcore/sources/opcore/chunk_loader.hpp>
 #include <opcore/sources/opcore/sample_columns.hpp>
 #include <opcore/sources/opcore/segment.hpp>
 
@@ -38,61 +40,87 @@ class reader {
   void look_for_more() { size_ = input_.data().size(); }
 
   std::span<const sample> next_batch() {
-    for (batch_.clear(); batch_.empty();) {
-      if (sample_chunks_.empty() && !read_segment()) break;
-      if (sample_chunks_.empty()) continue;
-      const chunk_place chunk = sample_chunks_.front();
-      sample_chunks_.pop_front();
+    for (;;) {
+      const chunk_place* chunk = samples_ ? samples_->next() : nullptr;
+      if (chunk == nullptr || chunk->payload_at > damaged_from_) {
+        samples_.reset();
+        if (!read_segment()) return {};
+        continue;
+      }
+      note_progress("reading", chunk->payload_at, size_);
       try {
-        decode_samples(chunk.read(input_.data()), batch_);
-        segment_->translate(batch_);
-        for (sample& each : batch_) each.time += time_shift_;
+        decode_samples(samples_->payload(), batch_);
+        segment_->translate(batch_, time_shift_);
+        if (!batch_.empty()) return batch_;
       } catch (const malformed& damage) {
-        batch_.clear();
-        report_damage(chunk.payload_at, damage.cause(), "that chunk's samples are");
+        report_damage(chunk->payload_at, damage.cause(), "that chunk's samples are");
       }
     }
-    return batch_;
   }
 
  private:
+  /// A segment's chunks, as far as they are whole.
+  struct contents {
+    std::vector<chunk_place> definitions;
+    std::vector<chunk_place> samples;
+    bool has_ended = false;
+    std::optional<std::string> damage;  ///< At `position_`.
+  };
+
   /// False at the end of the file.
   bool read_segment() {
-    if (position_ >= size_) {
+    if (position_ >= size_ || damaged_from_ != ~std::uint64_t{0}) {
       if (!segment_)
         catalog_.warn({input_.name() + " ends before its first chunk", "Record again."});
       return false;
     }
     if (!segment_) segment_.emplace(catalog_, with_stacks_);
-    bool has_ended = false;
+    contents found = list_chunks();
+    chunk_loader definitions{input_.data(), std::move(found.definitions)};
+    samples_.emplace(input_.data(), std::move(found.samples));
+    while (const chunk_place* chunk = definitions.next()) {
+      try {
+        take(chunk->header, definitions.payload());
+      } catch (const malformed& damage) {
+        position_ = chunk->payload_at - sizeof(chunk_header);
+        found.damage = damage.cause();
+        break;
+      }
+    }
+    if (found.damage) {
+      report_damage(damaged_from_ = position_, *found.damage, "everything from there on is");
+    } else if (!found.has_ended && !follows_) {
+      catalog_.warn({input_.name() + " has no end mark: it is still being recorded, its recorder "
+                                     "was killed, or it was cut short",
+                     "The report covers everything that was written."});
+    }
+    return true;
+  }
+
+  contents list_chunks() {
+    contents found;
     try {
       for (bool is_first = true;; is_first = false) {
         const auto chunk = chunk_place::at(input_.data(), position_, size_);
         if (!chunk) size_ = position_;
         if (!chunk || (chunk->header.type() == type::segment && !is_first)) break;
-        take(*chunk);
-        has_ended = chunk->header.type() == type::end;
+        const bool is_samples = chunk->header.type() == type::samples;
+        // Unlike samples, definitions stay in memory.
+        if (!is_samples &&
+            limit::expands_too_far(chunk->end(), defined_bytes_ += chunk->header.plain_size))
+          throw malformed{"its definitions grow more than 500 times as they are decompressed"};
+        (is_samples ? found.samples : found.definitions).push_back(*chunk);
+        found.has_ended = chunk->header.type() == type::end;
         position_ = chunk->end();
       }
     } catch (const malformed& damage) {
-      report_damage(std::exchange(position_, ~std::uint64_t{0}), damage.cause(),
-                    "everything from there on is");
-      return true;
+      found.damage = damage.cause();
     }
-    if (!has_ended && !follows_)
-      catalog_.warn({input_.name() + " has no end mark: it is still being recorded, its recorder "
-                                     "was killed, or it was cut short",
-                     "The report covers everything that was written."});
-    return true;
+    return found;
   }
 
-  void take(const chunk_place& chunk) {
-    const bytes kind = chunk.header.type();
-    if (kind == type::samples) return sample_chunks_.push_back(chunk);
-    // Unlike samples, these stay in memory.
-    if (limit::expands_too_far(chunk.end(), defined_bytes_ += chunk.header.plain_size))
-      throw malformed{"its definitions grow more than 500 times as they are decompressed"};
-    const std::string payload = chunk.read(input_.data());
+  void take(const chunk_header& header, bytes payload) {
+    const bytes kind = header.type();
     byte_cursor in{payload};
     if (kind == type::segment) {
       segment_.emplace(catalog_, with_stacks_);
@@ -100,12 +128,12 @@ class reader {
     } else if (kind == type::arcs) {
       std::vector<sample> arcs;
       decode_samples(payload, arcs);
-      segment_->translate(arcs);
+      segment_->translate(arcs, 0);
       catalog_.arcs.insert(catalog_.arcs.end(), arcs.begin(), arcs.end());
     } else if (kind == type::end) {
       catalog_.info.finished = std::max(catalog_.info.finished, in.varint());
     } else if (!segment_->define(kind, payload)) {
-      if (!chunk.header.is_optional())
+      if (!header.is_optional())
         throw error{fmt::format("needs chunks of type '{}', which this opcore does not know", kind),
                     input_.name(), "Upgrade opcore."};
       ++catalog_.counters[counter::unknown_chunks];
@@ -134,7 +162,8 @@ class reader {
   std::uint64_t size_;
   std::uint64_t position_ = file_header_size;
   std::optional<segment> segment_;
-  std::deque<chunk_place> sample_chunks_;
+  std::optional<chunk_loader> samples_;
+  std::uint64_t damaged_from_ = ~std::uint64_t{0};
   std::uint64_t defined_bytes_ = 0;
   std::uint64_t time_shift_ = 0;
   bool has_reported_damage_ = false;

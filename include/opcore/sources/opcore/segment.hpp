@@ -30,46 +30,53 @@ class segment {
            each(type::symbols, [&](byte_cursor& in) { add(get_entry<owned_symbol>(in)); }) ||
            each(type::loads, [&](byte_cursor& in) { add(get_entry<code_load>(in)); }) ||
            each(type::frames, [&](byte_cursor& in) { add_frame(in); }) ||
-           each(type::stacks, [&](byte_cursor& in) { add_stack(in); }) ||
+           each(type::stacks,
+                [&](byte_cursor& in) { with_stacks_ ? add_stack(in) : add_leaves(in); }) ||
            each(type::calls, [&](byte_cursor& in) { add(get_entry<call_group>(in)); }) ||
            each(type::counters, [&](byte_cursor& in) { add(get_entry<counter_value>(in)); }) ||
            each(type::warnings, [&](byte_cursor& in) { catalog_.warn(get_entry<notice>(in)); });
   }
 
   /// Throws `malformed`.
-  void translate(std::span<sample> samples) {
+  void translate(std::span<sample> samples, std::uint64_t time_shift) {
     for (sample& each : samples) {
-      each.stack = translate(stacks_, index(each.stack));
-      each.task = translate(tasks_, index(each.task));
-      each.event = translate(events_, index(each.event));
+      each.stack = known_as(stacks_, index(each.stack));
+      each.task = known_as(tasks_, index(each.task));
+      each.event = known_as(events_, index(each.event));
     }
     history_.settle(catalog_, samples);
+    if (time_shift != 0)
+      for (sample& each : samples) each.time += time_shift;
   }
 
  private:
   template <class Id>
-  static Id translate(const std::vector<Id>& known, std::uint64_t id) {
-    if (id >= known.size()) throw malformed{"an id is used before it is defined"};
+  [[gnu::always_inline]] static Id known_as(const std::vector<Id>& known, std::uint64_t id) {
+    if (id >= known.size()) refuse_id();
     return known[id];
   }
 
+  [[noreturn, gnu::cold]] static void refuse_id() {
+    throw malformed{"an id is used before it is defined"};
+  }
+
   void add(task added) {
-    added.app = translate(images_, index(added.app));
+    added.app = known_as(images_, index(added.app));
     tasks_.push_back(catalog_.add(added));
   }
 
   void add(owned_symbol added) {
-    catalog_.add(translate(images_, index(added.owner)), std::move(added.named));
+    catalog_.add(known_as(images_, index(added.owner)), std::move(added.named));
   }
 
   void add(code_load added) {
-    added.owner = translate(images_, index(added.owner));
+    added.owner = known_as(images_, index(added.owner));
     history_.add(std::move(added));
   }
 
   void add(call_group added) {
-    added.stack = translate(stacks_, index(added.stack));
-    added.task = translate(tasks_, index(added.task));
+    added.stack = known_as(stacks_, index(added.stack));
+    added.task = known_as(tasks_, index(added.task));
     catalog_access::calls(catalog_).push_back(added);
   }
 
@@ -80,23 +87,30 @@ class segment {
   }
 
   void add_frame(byte_cursor& in) {
-    const image_id owner = translate(images_, in.varint());
+    const image_id owner = known_as(images_, in.varint());
     frames_.push_back(catalog_.add(frame{owner, file_offset{in.varint()}}));
   }
 
   void add_stack(byte_cursor& in) {
     const std::uint64_t above = stacks_.size() - in.varint();
-    const stack_id caller = translate(stacks_, above);
-    const frame_id leaf = translate(frames_, in.varint());
+    const stack_id caller = known_as(stacks_, above);
+    const frame_id leaf = known_as(frames_, in.varint());
     if (depths_[above] == limit::stack_depth) throw malformed{"a stack has more than 65536 frames"};
     depths_.push_back(depths_[above] + 1);
     stack_trie& trie = catalog_access::stacks(catalog_);
-    if (has_own_ids_) return stacks_.push_back(trie.append(caller, leaf));
-    if (with_stacks_) return stacks_.push_back(trie.intern(caller, leaf));
-    leaves_.resize(catalog_.frame_count());
-    stack_id& alone = leaves_[index(leaf)];
-    if (alone == stack_id::empty) alone = trie.intern(stack_id::empty, leaf);
-    stacks_.push_back(alone);
+    stacks_.push_back(has_own_ids_ ? trie.append(caller, leaf) : trie.intern(caller, leaf));
+  }
+
+  /// Takes all of a chunk's stacks, each as its innermost frame alone.
+  void add_leaves(byte_cursor& in) {
+    leaves_.resize(frames_.size());
+    while (!in.at_end()) {
+      if (in.varint() - 1 >= stacks_.size()) refuse_id();
+      const std::uint64_t leaf = in.varint();
+      if (known_as(leaves_, leaf) == stack_id::empty)
+        leaves_[leaf] = catalog_access::stacks(catalog_).intern(stack_id::empty, frames_[leaf]);
+      stacks_.push_back(leaves_[leaf]);
+    }
   }
 
   catalog& catalog_;

@@ -48,10 +48,10 @@ class writer {
 
   /// For samples or arcs whose ids `add` has already defined.
   void add_samples(bytes type, std::span<const sample> samples) {
-    for (std::size_t first = 0; first < samples.size(); first += most_samples_a_chunk)
-      packer_.append(out_, type,
-                     encode_samples(samples.subspan(
-                         first, std::min(most_samples_a_chunk, samples.size() - first))));
+    for (std::size_t first = 0; first < samples.size(); first += usual_samples)
+      packer_.append(
+          out_, type,
+          encode_samples(samples.subspan(first, std::min(usual_samples, samples.size() - first))));
   }
 
   /// For calls whose ids `add` has already defined.
@@ -70,6 +70,7 @@ class writer {
 
  private:
   static constexpr std::size_t usual_chunk = std::size_t{1} << 20U;
+  static constexpr std::size_t usual_samples = 8192;  // Decoded, they fit a core's own cache.
 
   void emit(bytes type) {
     if (payload_.size() != 0) packer_.append(out_, type, payload_.data());

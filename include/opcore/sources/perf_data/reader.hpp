@@ -39,10 +39,17 @@ class reader {
   }
 
  private:
+  /// Beyond this, as in a file without rounds, waiting samples lose the unused part of their
+  /// stacks.
+  static constexpr std::size_t most_borrowed = 16 * limit::mebibyte;
+
   void fill() {
     while (builder_.samples().empty() && !at_end_) {
       try {
-        at_end_ = !stream_.read_block([&](record raw) { take(raw); });
+        const bool may_borrow = queue_.bytes_held() < most_borrowed;
+        at_end_ = !stream_.read_block(
+            [&](record raw, bool is_in_buffer) { take(raw, is_in_buffer && may_borrow); });
+        queue_.keep(stream_.buffer());
       } catch (const malformed& damage) {
         at_end_ = true;
         catalog_.warn({fmt::format("{} cannot be read past byte {}: {}", input_.name(),
@@ -55,7 +62,7 @@ class reader {
     }
   }
 
-  void take(record raw) try {
+  void take(record raw, bool borrows) try {
     if (raw.type() == finished_round) {
       // A record may be older than others of its round, but not than those of two rounds back.
       release(std::exchange(round_limit_, queue_.latest()));
@@ -64,25 +71,27 @@ class reader {
     } else if (raw.type() >= first_user_record) {
       header_.add(raw);
     } else {
-      enqueue(raw);
+      enqueue(raw, borrows);
     }
   } catch (const malformed&) {
     ++catalog_.counters[counter::damaged_records];
   }
 
-  void enqueue(record raw) {
-    if (raw.type() >= PERF_RECORD_MAX) return builder_.add(raw, 0);
+  void enqueue(record raw, bool borrows) {
+    if (!is_known_kernel_record(raw.type())) return builder_.add(raw, 0);
     const event_table::entry* writer = header_.events.writer_of(raw);
     if (writer == nullptr) throw malformed{"a record of an undeclared event"};
-    const std::uint64_t time = event_table::time_of(raw, writer->attr);
-    if (raw.type() == PERF_RECORD_SAMPLE &&
-        (writer->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0) {
-      const sample_record sampled = decode_sample(raw, writer->attr, true);
-      const std::size_t keep = with_stacks_ ? raw.size() : 0;
-      return queue_.commit(time, copy_compacted(raw, sampled, keep, queue_.reserve(raw.size())));
-    }
+    std::uint64_t time = event_table::time_of(raw, writer->attr);
     // Without times, and for what perf made up about running processes, the file's order stands.
-    queue_.push(time == ~std::uint64_t{0} ? 0 : time, raw.whole());
+    if (time == ~std::uint64_t{0}) time = 0;
+    if (borrows) return queue_.add(time, raw);
+    if (raw.type() != PERF_RECORD_SAMPLE ||
+        (writer->attr.sample_type & PERF_SAMPLE_STACK_USER) == 0)
+      return queue_.add_copy(time, raw.size(), [&](std::string& to) { to += raw.whole(); });
+    const sample_record sampled = decode_sample(raw, writer->attr, true);
+    queue_.add_copy(time, raw.size(), [&](std::string& to) {
+      append_compacted(to, raw, sampled, with_stacks_ ? raw.size() : 0);
+    });
   }
 
   void release(std::uint64_t limit) {

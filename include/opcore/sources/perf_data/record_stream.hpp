@@ -1,5 +1,7 @@
 #pragma once
 
+#include <opcore/base/progress.hpp>
+#include <opcore/base/read_ahead.hpp>
 #include <opcore/sources/perf_data/header.hpp>
 
 namespace opcore::detail::perf_data {
@@ -8,39 +10,70 @@ namespace opcore::detail::perf_data {
 class record_stream {
  public:
   record_stream(const file& source, std::uint64_t start, std::uint64_t end)
-      : source_{source}, position_{start}, end_{end} {}
+      : position_{start},
+        end_{end},
+        blocks_{
+            [&source, start, end](block& into) mutable { return load(source, start, end, into); },
+            end - std::min(start, end)} {}
 
-  /// Visits the records of the next block. False once there are no more. Throws `malformed`.
+  /// Calls `visit(record, is_in_buffer)` for each record of the next block. False once there are no
+  /// more. Throws `malformed`.
   template <class Visit>
   bool read_block(Visit visit) {
-    if (position_ >= end_) return false;
-    const bytes block{buffer_.data(),
-                      source_.read_at(position_, buffer_.data(),
-                                      std::min<std::uint64_t>(buffer_.size(), end_ - position_))};
-    const std::uint64_t start = position_;
-    while (position_ - start < block.size()) {
-      const auto raw = whole_record(block.substr(position_ - start));
-      if (!raw) break;
-      if (raw->type() == compressed || raw->type() == compressed_padded) {
-        unpack(*raw, visit);
-      } else {
-        visit(*raw);
-      }
-      position_ += raw->size();
-      position_ += std::min(trailing_size(*raw), end_ - position_);
-    }
-    if (position_ == start) throw malformed{"it ends inside a record"};
+    if (!blocks_.next(block_)) return false;
+    note_progress("reading", position_, end_);
+    walk(block_, position_, end_, [&](record raw) {
+      if (raw.type() != compressed && raw.type() != compressed_padded) return visit(raw, true);
+      unpack(raw, visit);
+    });
     return true;
   }
 
+  /// Holds the last block. The caller may take it, or swap it for another.
+  std::string& buffer() { return block_.buffer; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
 
  private:
-  static std::optional<record> whole_record(bytes data) {
-    if (data.size() < record::header_size) return std::nullopt;
-    const record raw{data.data()};
-    if (raw.size() < record::header_size) throw malformed{"a record is shorter than its header"};
-    return raw.size() <= data.size() ? std::optional{raw} : std::nullopt;
+  struct block {
+    std::string buffer;
+    std::size_t size = 0;
+  };
+
+  /// Reads from `position`, and moves it to the first record that is not whole in the block.
+  static bool load(const file& source, std::uint64_t& position, std::uint64_t end, block& into) {
+    if (position >= end) return false;
+    into.buffer.resize(std::clamp<std::uint64_t>(end - position, 64, 256 * 1024UL));
+    into.size = source.read_at(position, into.buffer.data(),
+                               std::min<std::uint64_t>(into.buffer.size(), end - position));
+    try {
+      walk(into, position, end, [](record /*raw*/) {});
+    } catch (const malformed&) {
+      position = end;  // `read_block` meets the same damage, after the records before it.
+    }
+    return true;
+  }
+
+  template <class Visit>
+  static void walk(const block& whole, std::uint64_t& position, std::uint64_t end, Visit visit) {
+    const bytes content{whole.buffer.data(), whole.size};
+    const std::uint64_t start = position;
+    while (position - start < content.size()) {
+      const bytes rest = content.substr(position - start);
+      if (!starts_with_record(rest)) break;
+      const record raw{rest.data()};
+      __builtin_prefetch(rest.data() + std::min<std::size_t>(rest.size(), 8 * raw.size()));
+      visit(raw);
+      position += raw.size();
+      position += std::min(trailing_size(raw), end - position);
+    }
+    if (position == start) throw malformed{"it ends inside a record"};
+  }
+
+  static bool starts_with_record(bytes data) {
+    if (data.size() < record::header_size) return false;
+    const std::size_t size = record{data.data()}.size();
+    if (size < record::header_size) throw malformed{"a record is shorter than its header"};
+    return size <= data.size();
   }
 
   /// Two kinds of record are followed by data that their size does not count.
@@ -58,18 +91,16 @@ class record_stream {
       if (limit::expands_too_far(position_ + raw.size(), unpacked_bytes_ += plain.size(), 4000))
         throw malformed{"it grows more than 4000 times as it is decompressed"};
       bytes rest = unpacked_.append(plain);
-      while (const auto inner = whole_record(rest)) {
-        visit(*inner);
-        rest.remove_prefix(inner->size());
-      }
+      for (; starts_with_record(rest); rest.remove_prefix(record{rest.data()}.size()))
+        visit(record{rest.data()}, false);
       unpacked_.erase(0, unpacked_.size() - rest.size());
     });
   }
 
-  const file& source_;
   std::uint64_t position_;
   std::uint64_t end_;
-  std::string buffer_ = std::string(std::size_t{256} * 1024, '\0');
+  block block_;
+  read_ahead<block> blocks_;
   zstd_stream unpacker_;
   std::string unpacked_;
   std::uint64_t unpacked_bytes_ = 0;

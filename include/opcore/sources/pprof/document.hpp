@@ -91,7 +91,8 @@ class document {
   value_type period_type;
   std::uint64_t period = 0;
   std::string_view default_type;
-  std::uint64_t time = 0;  ///< Nanoseconds since 1970.
+  std::string_view dropped_frames;  ///< A pattern.
+  std::uint64_t time = 0;           ///< Nanoseconds since 1970.
   std::uint64_t duration = 0;
 
  private:
@@ -102,7 +103,7 @@ class document {
     if (tag == profile_field::string) return value.is_bytes();
     if (tag == profile_field::comment) return value.is_bytes() || value.is_number();
     if (tag > profile_field::string && tag != profile_field::period_type)
-      return tag <= profile_field::default_type && value.is_number();
+      return tag <= profile_field::manual && value.is_number();
     for_each_field<std::uint32_t>(value.bytes(), [](auto /*tag*/, const field& /*value*/) {});
     return true;
   }
@@ -145,6 +146,7 @@ class document {
     if (tag == is::period_type) period_type = read_type(value.bytes());
     if (tag == is::period) period = value.number();
     if (tag == is::default_type) default_type = text(value.number());
+    if (tag == is::drop_frames) dropped_frames = text(value.number());
     if (tag == is::comment) value.for_each_number([&](auto at) { comments.push_back(text(at)); });
   }
 

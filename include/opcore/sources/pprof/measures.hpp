@@ -34,8 +34,13 @@ inline std::uint64_t nanoseconds_in(std::string_view unit) {
 
 /// By convention a count stands just before the quantity whose samples it counts: `samples` and
 /// `cpu`, `alloc_objects` and `alloc_space`, `contentions` and `delay`.
-inline bool counts_samples_of(document::value_type first, document::value_type second) {
-  return first.unit == "count" && (second.unit != "count" || first.name.ends_with("samples"));
+inline bool counts_samples_of_next(const document& file, std::size_t position) {
+  if (position + 1 == file.types.size()) return false;
+  const auto [name, unit] = file.types[position];
+  if (unit != "count" || name.ends_with("samples")) return unit == "count";
+  // A count that the file prefers must be an event, to be shown at all.
+  return file.types[position + 1].unit != "count" && (position == 0 || name.ends_with("objects")) &&
+         (name.empty() || name != file.default_type);
 }
 
 inline std::uint64_t period_of(const document& file, document::value_type type) {
@@ -52,13 +57,14 @@ inline std::uint64_t period_of(const document& file, document::value_type type) 
 inline std::vector<measure> measures_of(const document& file, text_allowance& texts) {
   constexpr std::size_t most_types = 1024;
   const auto& types = file.types;
-  if (types.size() > most_types) throw malformed{"it has more than 1024 types of sample"};
+  if (types.size() > most_types)
+    throw error{"has more than 1024 types of sample", "", "Choose one with pprof's -sample_index."};
   std::vector<measure> found;
   std::optional<std::size_t> preferred;
   for (std::size_t i = 0; i < types.size(); ++i) {
     const std::size_t first = i;
     measure next;
-    if (i + 1 < types.size() && counts_samples_of(types[i], types[i + 1])) next.count_column = i++;
+    if (counts_samples_of_next(file, i)) next.count_column = i++;
     const auto [name, unit] = types[i];
     next.weight_column = i;
     next.scale = std::max<std::uint64_t>(nanoseconds_in(unit), 1);
@@ -67,6 +73,11 @@ inline std::vector<measure> measures_of(const document& file, text_allowance& te
                       .period = period_of(file, types[i]),
                       .stacks = stack_method::imported};
     if (!next.described.is_clock && unit != "count") next.described.description = texts.copy(unit);
+    if (unit == "kilobytes" || unit == "megabytes") {
+      next.scale = unit == "kilobytes" ? 1024 : 1024 * 1024;
+      next.described.period = 0;
+      next.described.description = "bytes";
+    }
     if (!next.count_column && next.described.period == 0 &&
         (unit.empty() || unit == "count" || unit == "samples"))
       next.described.period = 1;

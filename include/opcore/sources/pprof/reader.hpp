@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/input_file.hpp>
+#include <opcore/base/progress.hpp>
 #include <opcore/sources/pprof/frame_builder.hpp>
 #include <opcore/sources/pprof/measures.hpp>
 
@@ -30,6 +31,9 @@ class reader {
     for (const measure& each : measures_of(file_, texts_))
       events_.push_back({each, adder.add(catalog_, each.described)});
     if (catalog_.info.format.empty()) describe_recording();
+    if (!file_.dropped_frames.empty())
+      catalog_.warn({name_ + " asks for some frames to be dropped, but they are shown",
+                     "'go tool pprof -proto' writes a copy without them."});
   } catch (const malformed& damage) {
     refuse(damage, input.name());
   }
@@ -40,6 +44,7 @@ class reader {
     constexpr std::size_t batch_size = 4096;
     for (batch_.clear(); batch_.size() < batch_size && next_ < file_.samples.size(); ++next_)
       add_sample(file_.samples[next_]);
+    note_progress("reading", next_, file_.samples.size());
     return batch_;
   } catch (const malformed& damage) {
     refuse(damage, name_);
@@ -49,8 +54,6 @@ class reader {
   struct counted_event {
     measure columns;
     event_id id{};
-    std::uint64_t count = 0;
-    std::uint64_t weight = 0;
   };
   struct label_value {
     std::uint64_t text = 0;  ///< A position among the file's strings; 0 for a number.
@@ -94,6 +97,10 @@ class reader {
     });
     if (values_.size() != file_.types.size())
       throw malformed{"a sample does not have one value for each type"};
+    std::size_t depth = 0;
+    for (const document::location* each : locations_)
+      depth += std::max<std::size_t>(each->lines.size(), 1);
+    if (depth > limit::stack_depth) throw malformed{"a stack has more than 65536 frames"};
     const auto [known, is_new] = labelled_.try_emplace(labels);
     if (is_new) known->second = sample_with(labels);
     sample next = known->second;
@@ -102,10 +109,10 @@ class reader {
     if (locations_.empty()) next.stack = catalog_.add(stack_id::empty, frame{});
     if (catalog_[catalog_[catalog_.leaf(next.stack)].image].in_kernel())
       next.mode = cpu_mode::kernel;
-    for (counted_event& each : events_) add_values(next, each);
+    for (const counted_event& each : events_) add_values(next, each);
   }
 
-  void add_values(sample next, counted_event& to) {
+  void add_values(sample next, const counted_event& to) {
     const measure& columns = to.columns;
     const std::uint64_t value = values_[columns.weight_column];
     const std::uint64_t count = columns.count_column ? values_[*columns.count_column] : 0;
@@ -115,11 +122,7 @@ class reader {
     next.event = to.id;
     next.weight = value * columns.scale;
     next.count = columns.count_column ? count : columns.count_for(next.weight);
-    if (value > (largest_value - to.weight) / columns.scale ||
-        next.count > largest_value - to.count)
-      throw malformed{"its values add up to more than 63 bits hold"};
-    to.count += next.count;
-    to.weight += next.weight;
+    if (value > largest_value / columns.scale) throw malformed{"a value needs more than 63 bits"};
     if (next.count != 0 || next.weight != 0) batch_.push_back(next);
   }
 

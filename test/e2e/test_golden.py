@@ -1,0 +1,29 @@
+"""Each version of the file format has a recording in test/golden. Neither it nor what is expected
+of it may ever change."""
+
+import re
+import shlex
+
+import pytest
+from support import ROOT
+
+GOLDEN = ROOT / "test/golden"
+
+
+@pytest.mark.parametrize(
+    "expected", sorted(GOLDEN.glob("*/*.txt")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_a_stored_recording_gives_its_reports(sh, expected):
+    """The first line is the command. The empty root hides this machine's binaries."""
+    command, report = expected.read_text().split("\n", 1)
+    recording = expected.with_name("recording.opcore")
+    done = sh.run(*shlex.split(command), "--input", recording, "--root", sh.folder)
+    assert done.stdout == report
+    assert not re.search("damaged|end mark|unknown types", done.stderr)
+
+
+def test_the_version_that_is_written_has_a_golden_recording(sh):
+    (sh.folder / "stacks").write_text("p;a 1\n")
+    sh.run("opimport", "stacks", "-o", "new")
+    header = (sh.folder / "new").read_bytes()[:12]
+    assert header in [path.read_bytes()[:12] for path in GOLDEN.glob("*/recording.opcore")]

@@ -1,0 +1,197 @@
+// Properties that must hold for any profile, tried on random ones against naive models.
+#include <opcore/analysis/aggregate.hpp>
+#include <opcore/analysis/call_graph.hpp>
+#include <opcore/analysis/call_tree.hpp>
+#include <opcore/analysis/fold.hpp>
+#include <opcore/analysis/policies.hpp>
+#include <opcore/base/byte_writer.hpp>
+#include <opcore/base/read_ahead.hpp>
+#include <opcore/model/memory_source.hpp>
+#include <opcore/symbols/perf_map.hpp>
+#include <random>
+#include <set>
+
+#include "support.hpp"
+
+using namespace opcore;
+using namespace opcore::detail;
+
+namespace {
+
+/// Each 4 bytes are a function, with as many inlined calls as the offset within it.
+struct nested_functions {
+  static std::optional<symbol> find_symbol(const image& /*owner*/, file_offset at) {
+    return symbol{"f" + std::to_string(at.value / 4), {at.value / 4 * 4}, 4};
+  }
+  static std::vector<source_location> find_lines(const image& /*owner*/, file_offset at) {
+    std::vector<source_location> chain;
+    for (std::uint32_t i = at.value % 4; i > 0; --i)
+      chain.push_back({"inlined" + std::to_string(i % 2), "a.h", i});
+    chain.push_back({"", "a.c", 9});
+    return chain;
+  }
+};
+
+/// Few functions and deep stacks, so that most stacks are recursive.
+struct random_profile {
+  explicit random_profile(unsigned seed) : names{source.catalog(), table, seed % 2 == 0} {
+    std::mt19937 dice{seed};
+    catalog& known = source.catalog();
+    const image_id program = known.add(image{.path = "/p"});
+    const std::array events{known.add(event{.name = "a"}), known.add(event{.name = "b"})};
+    for (int i = 0; i < 400; ++i) {
+      const int tid = static_cast<int>(1 + dice() % 4);
+      sample next{{},
+                  known.add(task{tid / 2, tid, std::to_string(dice() % 2), program}),
+                  events.at(dice() % 2),
+                  static_cast<int>(dice() % 2),
+                  dice() % 4'000'000'000,
+                  1 + dice() % 3,
+                  1 + dice() % 1000,
+                  cpu_mode(dice() % 2),
+                  thread_state(dice() % 3)};
+      for (auto depth = 1 + dice() % 8; depth > 0; --depth)
+        next.stack = known.add(next.stack, {program, {dice() % 3 * 5}});
+      source.add(next);
+      views.emplace_back(next, names);
+      totals[next.event] += views.back().amount();
+    }
+  }
+
+  memory_source source;
+  nested_functions table;
+  resolver names;
+  std::vector<sample_view> views;
+  std::map<event_id, tally> totals;
+};
+
+using counts = std::map<std::string, std::pair<std::uint64_t, std::uint64_t>>;
+
+void add(counts& to, const std::string& label, const tally& more) {
+  if (more.samples == 0) return;
+  to[label].first += more.samples;
+  to[label].second += more.weight;
+}
+
+}  // namespace
+
+TEST_CASE("Every grouping adds up to the same totals, and folding changes no row") {
+  const unsigned seed = GENERATE(1, 2);
+  random_profile made{seed};
+  for (const std::string_view name : key::names) {
+    const std::string asked = name == "time" ? "time:1s" : std::string{name};
+    distinctions needs;
+    needs.add(key::parse(asked));
+    made.source.rewind();
+    std::array<counts, 2> rows;
+    std::map<event_id, tally> sums;
+    for (const row& each : aggregate(made.views, by::keys(asked)))
+      add(rows[0], each.event_name + each.label(), each.amount);
+    for (const row& each : aggregate(fold(made.source, made.names, needs), by::keys(asked))) {
+      add(rows[1], each.event_name + each.label(), each.amount);
+      sums[each.event] += each.amount;
+    }
+    CHECK((rows[0] == rows[1]));
+    for (const auto& [id, total] : made.totals)
+      CHECK(std::pair{sums[id].samples, sums[id].weight} == std::pair{total.samples, total.weight});
+  }
+}
+
+TEST_CASE("An inclusive share never passes 100%") {
+  random_profile made{GENERATE(1U, 2U, 3U, 4U)};
+  const auto from = GENERATE(call_tree::direction::top_down, call_tree::direction::bottom_up);
+  for (const auto& [id, total] : made.totals) {
+    std::uint64_t most = 0;
+    for (const auto& line : call_tree{made.views, id, made.names, from}.lines(0))
+      most = std::max(most, line.inclusive.value_or(line.self).weight);
+    CHECK(most <= total.weight);
+    CHECK(most > total.weight / 5);
+  }
+}
+
+TEST_CASE("An arc has each sample whose stack holds it, once") {
+  random_profile made{GENERATE(1U, 2U, 3U, 4U)};
+  counts expected;
+  for (const sample_view& each : made.views) {
+    const auto stack = each.stack();
+    std::set<std::string> arcs;
+    for (std::size_t i = 1; i < stack.size(); ++i)
+      arcs.insert(fmt::format("{} {}>{}", each.event().name, stack[i], stack[i - 1]));
+    for (const std::string& arc : arcs) add(expected, arc, each.amount());
+  }
+  const classes columns{made.source.catalog(), made.views};
+  const call_graph graph{made.views, {}, columns, made.names, false};
+  const auto name = [&](std::uint32_t at) {
+    return made.names.name_of(graph.symbols.entries[at].function);
+  };
+  counts found;
+  for (const call_graph::arc& each : graph.arcs)
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      add(found,
+          fmt::format("{} {}>{}", columns.event_of(i).name, name(each.caller), name(each.callee)),
+          each.amount[i]);
+  CHECK((found == expected));
+}
+
+TEST_CASE("Equal stacks, and only they, have equal ids") {
+  std::mt19937 dice{1};
+  catalog names;
+  std::map<std::pair<stack_id, std::uint64_t>, stack_id> model;
+  for (int i = 0; i < 2000; ++i) {
+    stack_id stack{};
+    for (auto depth = dice() % 8; depth > 0; --depth) {
+      const std::uint64_t offset = dice() % 4;
+      const stack_id expected =
+          model.try_emplace({stack, offset}, stack_id(model.size() + 1)).first->second;
+      stack = names.add(stack, {image_id::unknown, {offset}});
+      REQUIRE(stack == expected);
+    }
+  }
+}
+
+TEST_CASE("A perf map agrees with a table of every byte") {
+  std::mt19937 dice{GENERATE(1U, 2U, 3U)};
+  perf_map map;
+  std::array<std::vector<std::string>, 120> model;
+  for (int line = 0; line < 40; ++line) {
+    const std::uint64_t start = dice() % 100;
+    const std::uint64_t size = dice() % 20;
+    const std::string name = std::to_string(dice() % 6);
+    map.add_lines(fmt::format("{:x} {:x} {}", start, size, name));
+    for (std::uint64_t at = 0; at < model.size(); ++at) {
+      auto& names = model.at(at);
+      if (at - start < size && names.size() < 4 && std::ranges::count(names, name) == 0)
+        names.push_back(names.size() == 3 ? "..." : name);
+      const std::string list = join(names, " | ");
+      REQUIRE(map.find({at}).value_or(symbol{}).name ==
+              (names.size() > 1 ? "[ambiguous: " + list + "]" : list));
+    }
+  }
+}
+
+TEST_CASE("Numbers of each length survive their encoding, whatever follows them") {
+  for (unsigned bits = 0; bits < 64; ++bits)
+    for (const std::uint64_t value : {1UL << bits, (1UL << bits) - 1})
+      for (const bytes after : {"", "\xff\xff\xff\xff", "\1\1\1"}) {
+        const std::string stored = byte_writer{}.varint(value).append(after).data();
+        byte_cursor in{stored};
+        REQUIRE(in.varint() == value);
+        REQUIRE(in.rest() == after);
+      }
+}
+
+TEST_CASE("Reading ahead keeps the order, and a failure comes in its turn") {
+  const std::uint64_t size = GENERATE(0UL, 1UL << 30U);
+  const auto count_up = [next = 0](int& item) mutable {
+    if (next == 5000) throw error{"enough"};
+    item = next++;
+    return true;
+  };
+  read_ahead<int> numbers{count_up, size};
+  const read_ahead<int> abandoned{count_up, size};
+  int item = 0;
+  int expected = 0;
+  while (expected < 5000 && numbers.next(item) && item == expected) ++expected;
+  CHECK(expected == 5000);
+  CHECK_THROWS_WITH(numbers.next(item), "enough");
+}
