@@ -13,7 +13,7 @@ set_source_files_properties(command_line.cpp PROPERTIES
 
 # Little of any run is spent in these, and they compile in half the time this way.
 set_source_files_properties(
-  opannotate.cpp opexport.cpp opdiff.cpp opcontrol.cpp opimport.cpp html_export.cpp
+  opexport.cpp opdiff.cpp opcontrol.cpp opimport.cpp html_export.cpp
   PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(
   oparchive.cpp opgprof.cpp ocount.cpp ophelp.cpp command_line.cpp main.cpp

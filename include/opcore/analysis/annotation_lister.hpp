@@ -68,8 +68,11 @@ class code_lister {
   }
 
   code_listing decode(elf_address start, std::uint64_t size) {
+    constexpr std::size_t short_instruction = 3;
+    const std::vector<code_run> runs = code_.read(start, size);
     code_listing made;
-    disassemble(decoder_, code_.read(start, size), [&](elf_address at, instruction found) {
+    if (!runs.empty()) made.instructions.reserve(runs.front().content.size() / short_instruction);
+    disassemble(decoder_, runs, [&](elf_address at, instruction found) {
       made.instructions.push_back({at, std::move(found)});
       return true;
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <numeric>
 #include <opcore/analysis/annotation.hpp>
 #include <opcore/base/pattern.hpp>
@@ -61,10 +62,11 @@ class loop_finder {
 
  private:
   using nodes = std::vector<std::size_t>;
+  using links = boost::container::small_vector<std::uint32_t, 2>;
 
   void connect(std::size_t from, std::size_t to) {
-    successors_[from].push_back(to);
-    predecessors_[to].push_back(from);
+    successors_[from].push_back(static_cast<std::uint32_t>(to));
+    predecessors_[to].push_back(static_cast<std::uint32_t>(from));
   }
 
   /// A jump through a table may land on any code, other than padding, that nothing else leads to.
@@ -88,20 +90,19 @@ class loop_finder {
   }
 
   /// Appends, in post-order, the nodes that have the mark and that `root` reaches; unmarks them.
-  void search(std::size_t root, const std::vector<nodes>& edges, std::size_t wanted, nodes& found) {
-    std::vector<std::pair<std::size_t, std::size_t>> path;
+  void search(std::size_t root, const std::vector<links>& edges, std::size_t wanted, nodes& found) {
     const auto enter = [&](std::size_t node) {
       if (marks_[node] != wanted) return;
       marks_[node] = 0;
-      path.emplace_back(node, 0);
+      path_.emplace_back(node, 0);
     };
-    for (enter(root); !path.empty();) {
-      const std::size_t node = path.back().first;
-      if (const std::size_t next = path.back().second++; next < edges[node].size()) {
+    for (enter(root); !path_.empty();) {
+      const std::size_t node = path_.back().first;
+      if (const std::size_t next = path_.back().second++; next < edges[node].size()) {
         enter(edges[node][next]);
       } else {
         found.push_back(node);
-        path.pop_back();
+        path_.pop_back();
       }
     }
   }
@@ -114,14 +115,15 @@ class loop_finder {
     std::ranges::reverse(order);
     std::vector<nodes> cycles;
     const std::size_t backward = mark(members);
+    nodes component;
     for (const std::size_t root : order) {
-      nodes component;
+      component.clear();
       search(root, predecessors_, backward, component);
       if (component.empty() ||
           (component.size() == 1 && std::ranges::count(successors_[root], root) == 0))
         continue;
-      std::ranges::sort(component);
-      cycles.push_back(std::move(component));
+      // Its nodes come in long runs, which a merge sort is quick with.
+      std::ranges::stable_sort(cycles.emplace_back(component));
     }
     std::ranges::sort(cycles);
     return cycles;
@@ -132,7 +134,7 @@ class loop_finder {
     constexpr std::size_t deepest = 8;
     for (nodes& cycle : cycles_among(members)) {
       const std::size_t inside = mark(cycle);
-      const auto touches_outside = [&](const nodes& neighbours) {
+      const auto touches_outside = [&](const links& neighbours) {
         return std::ranges::any_of(neighbours, [&](auto each) { return marks_[each] != inside; });
       };
       code_loop loop{.first = cycle.front(), .parent = parent};
@@ -155,8 +157,10 @@ class loop_finder {
 
   const code_listing& code_;
   std::size_t table_;  // One more node, which all jumps through tables pass.
-  std::vector<nodes> successors_;
-  std::vector<nodes> predecessors_;
+  std::vector<links> successors_;
+  std::vector<links> predecessors_;
+  std::vector<std::pair<std::size_t, std::size_t>>
+      path_;  // Nodes, and how many links each has tried.
   nodes marks_;
   std::size_t last_mark_ = 0;
 };

@@ -1,0 +1,3 @@
+add_executable(opcore_replay EXCLUDE_FROM_ALL replay.cpp)
+set_target_properties(opcore_replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(opcore_replay PRIVATE opcore::opcore)

@@ -1,0 +1,10 @@
+"""The parts that bench/run has."""
+
+from html_report import html_report
+from measure import run_parts
+from reading import reading
+from recording import recording
+from scale import replay, scale
+
+if __name__ == "__main__":
+    run_parts({part.__name__: part for part in (reading, recording, scale, replay, html_report)})

@@ -1,0 +1,56 @@
+"""What recording with stacks costs: the recorder's time, the program's, and space."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from measure import (
+    INTERPRETER,
+    WORKLOADS,
+    Recordings,
+    print_row,
+    print_titles,
+    run,
+    spread,
+    statistics_of,
+)
+
+RECORDER = "operf -F 1000 -o cost.opcore"
+
+
+def recorders_share(rounds_of_work: int) -> float:
+    """In percent. A process that has not been reaped still shows its own time and its child's."""
+    command = f"{RECORDER} {INTERPRETER} {rounds_of_work}".split()
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
+        os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
+        fields = Path(f"/proc/{recorder.pid}/stat").read_text().split()
+    if recorder.returncode != 0 or statistics_of("cost.opcore").get("lost_samples", "0") != "0":
+        sys.exit("operf failed, or lost samples")
+    return 100 * sum(map(int, fields[13:15])) / sum(map(int, fields[15:17]))
+
+
+def slowdown(workload: str) -> float:
+    """In percent of the workload's own elapsed time, so without the recorder's start and end."""
+    timed = ["bash", "-c", f"TIMEFORMAT=%3R; {{ time {workload} >/dev/null; }} 2>&1"]
+    return 100 * (float(run([*RECORDER.split(), *timed]).output) / float(run([*timed]).output) - 1)
+
+
+def recording(_: Recordings, rounds: int) -> None:
+    print_titles("With stacks", "Result")
+    for work, times in ((200, rounds), (40, rounds)):
+        shares = spread([recorders_share(work) for _ in range(times)])
+        print_row(f"the recorder's CPU time, in % of CPython's for {work} rounds", shares)
+    run(f"g++ -O2 -o flat {WORKLOADS}/flat.cpp")
+    for name, workload in (("`flat.cpp`", "./flat"), ("CPython", f"{INTERPRETER} 5")):
+        print_row(
+            f"slowdown of {name}, in %", spread([slowdown(workload) for _ in range(3 * rounds)])
+        )
+    run(f"operf -F 10000 -o size.opcore {INTERPRETER} 45")
+    stats = statistics_of("size.opcore")
+    size = Path("size.opcore").stat().st_size / int(stats["samples"])
+    samples, complete = int(stats["samples"]), float(stats["complete_stacks_percent"])
+    print_row(
+        f"bytes a sample, for {samples:,} of CPython, {complete:.2f}% complete",
+        f"{size:.1f}",
+    )
