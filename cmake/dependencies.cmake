@@ -1,20 +1,60 @@
-# Finds what the engine needs, and lists it in OPCORE_ENGINE_LIBRARIES.
-find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED)
-find_package(range-v3 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(OPCORE_SYSTEM REQUIRED IMPORTED_TARGET GLOBAL
-  libelf libdw libzstd zlib libdeflate liblz4 liblzma libxxhash)
-find_library(OPCORE_IBERTY iberty REQUIRED)
-find_library(OPCORE_PFM pfm REQUIRED)
+# Finds what the engine needs. It is read by opcore's own build, and by find_package(opcore).
 
-# protozero is headers only, and comes with no CMake package.
-find_path(OPCORE_PROTOZERO protozero/pbf_reader.hpp REQUIRED)
-add_library(opcore::protozero INTERFACE IMPORTED GLOBAL)
-target_include_directories(opcore::protozero INTERFACE ${OPCORE_PROTOZERO})
+# Sets OPCORE_CORE_MISSING.
+macro(opcore_find_core_libraries)
+  set(OPCORE_CORE_MISSING "")
+  find_package(Boost 1.81 CONFIG QUIET)
+  find_package(range-v3 QUIET)
+  find_package(fmt QUIET)
+  foreach(opcore_package Boost range-v3 fmt)
+    if(NOT ${opcore_package}_FOUND)
+      list(APPEND OPCORE_CORE_MISSING ${opcore_package})
+    endif()
+  endforeach()
+endmacro()
 
-set(OPCORE_ENGINE_LIBRARIES
-  Boost::headers range-v3::range-v3 fmt::fmt nlohmann_json::nlohmann_json opcore::protozero
-  PkgConfig::OPCORE_SYSTEM ${OPCORE_IBERTY} ${OPCORE_PFM} Threads::Threads ${CMAKE_DL_LIBS})
+# Makes opcore::system_libraries, unless OPCORE_SYSTEM_MISSING says why not.
+macro(opcore_find_system_libraries)
+  set(OPCORE_SYSTEM_MISSING "")
+  find_package(Threads QUIET)
+  find_package(PkgConfig QUIET)
+  set(opcore_libraries Threads::Threads ${CMAKE_DL_LIBS})
+  foreach(opcore_module libelf libdw libzstd zlib libdeflate liblz4 liblzma libxxhash)
+    if(PkgConfig_FOUND)
+      pkg_check_modules(opcore_${opcore_module} QUIET IMPORTED_TARGET GLOBAL ${opcore_module})
+    endif()
+    if(NOT opcore_${opcore_module}_FOUND)
+      list(APPEND OPCORE_SYSTEM_MISSING ${opcore_module})
+    endif()
+    list(APPEND opcore_libraries PkgConfig::opcore_${opcore_module})
+  endforeach()
+  find_library(OPCORE_LIBIBERTY iberty)
+  find_library(OPCORE_LIBPFM pfm)
+  find_path(OPCORE_PROTOZERO protozero/pbf_reader.hpp)
+  find_path(OPCORE_NLOHMANN_JSON nlohmann/json.hpp)
+  foreach(opcore_package LIBIBERTY LIBPFM PROTOZERO NLOHMANN_JSON)
+    if(NOT OPCORE_${opcore_package})
+      string(TOLOWER ${opcore_package} opcore_package)
+      list(APPEND OPCORE_SYSTEM_MISSING ${opcore_package})
+    endif()
+  endforeach()
+  if(NOT PkgConfig_FOUND)
+    list(PREPEND OPCORE_SYSTEM_MISSING pkg-config)
+  endif()
+  if(NOT OPCORE_SYSTEM_MISSING AND NOT TARGET opcore::system_libraries)
+    add_library(opcore::system_libraries INTERFACE IMPORTED GLOBAL)
+    target_include_directories(opcore::system_libraries INTERFACE
+      ${OPCORE_PROTOZERO} ${OPCORE_NLOHMANN_JSON})
+    target_link_libraries(opcore::system_libraries INTERFACE
+      ${opcore_libraries} ${OPCORE_LIBIBERTY} ${OPCORE_LIBPFM})
+  endif()
+endmacro()
+
+# Makes opcore::zydis, if OPCORE_ZYDIS is found.
+macro(opcore_find_zydis)
+  find_library(OPCORE_ZYDIS Zydis)
+  if(OPCORE_ZYDIS AND NOT TARGET opcore::zydis)
+    add_library(opcore::zydis INTERFACE IMPORTED GLOBAL)
+    target_link_libraries(opcore::zydis INTERFACE ${OPCORE_ZYDIS})
+  endif()
+endmacro()

@@ -3,6 +3,7 @@ find_path(OPCORE_CAPSTONE_INCLUDE capstone.h PATH_SUFFIXES capstone REQUIRED)
 find_library(OPCORE_CAPSTONE capstone REQUIRED)
 find_path(OPCORE_ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
 find_library(OPCORE_ZYDIS Zydis REQUIRED)
+opcore_find_zydis()
 
 add_library(opcore_disasm STATIC
   aarch64_atomic_disassembly.cpp arm_disassembly_text.cpp x86_disassembly_text.cpp
@@ -11,7 +12,8 @@ add_library(opcore::disasm ALIAS opcore_disasm)
 target_include_directories(opcore_disasm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(opcore_disasm SYSTEM PRIVATE
   ${OPCORE_CAPSTONE_INCLUDE} ${OPCORE_ZYDIS_INCLUDE})
-target_link_libraries(opcore_disasm PUBLIC opcore::opcore PRIVATE ${OPCORE_ZYDIS})
+target_link_libraries(opcore_disasm PUBLIC opcore::core PRIVATE opcore::zydis ${CMAKE_DL_LIBS})
+set_target_properties(opcore_disasm PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Capstone is not linked but loaded on first use: from the loader's path, or else from here.
 cmake_path(GET OPCORE_CAPSTONE PARENT_PATH capstone_folder)

@@ -6,7 +6,7 @@
 #include <opcore/output/json_writer.hpp>
 #include <opcore/output/report_grids.hpp>
 #include <opcore/output/summary_writer.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 #include "target.hpp"
 
@@ -53,8 +53,8 @@ void write_tables(text_sink& out, loaded_profile& loaded) {
 }  // namespace
 
 void report_on_path(const std::string& path) {
-  loaded_profile loaded{open(path, {.search = nowhere()}), std::make_shared<symbolizer>(nowhere()),
-                        true};
+  loaded_profile loaded{open(path, {.search = nowhere()}),
+                        std::make_shared<file_symbols>(nowhere()), true};
   loaded.read({}, {.stacks = true, .threads = true, .cpus = true, .interval = 1'000'000'000}, {});
   text_sink out{"/dev/null"};
   write_tables(out, loaded);

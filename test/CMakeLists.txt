@@ -33,3 +33,6 @@ add_test(NAME "The whole engine links into two translation units" COMMAND two_un
 
 add_executable(source_lines source_lines.cpp)
 target_link_libraries(source_lines PRIVATE opcore::opcore)
+
+add_library(public_interface OBJECT compile/public_interface.cpp)
+target_link_libraries(public_interface PRIVATE opcore::opcore opcore::disasm)

@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 set(tools operf opreport opannotate opexport opdiff opcontrol opimport oparchive opgprof ocount
   ophelp)
+set(OPCORE_TOOLS ${tools} PARENT_SCOPE)
 list(TRANSFORM tools APPEND .cpp OUTPUT_VARIABLE sources)
 
 # The linker keeps the first copy of an inline function, so the best optimised files come first.

@@ -4,6 +4,7 @@
 #include <opcore/base/pattern.hpp>
 #include <opcore/output/text_sink.hpp>
 
+#include "manual_page.hpp"
 #include "tools.hpp"
 
 namespace opcore::tools {
@@ -39,6 +40,18 @@ bool is_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'
 struct command_line::parser {
   CLI::App app;
   std::string tool;
+
+  [[nodiscard]] tool_description described(tool_description about) const {
+    for (const CLI::Option* each : app.get_options()) {
+      if (each->get_group().empty()) continue;
+      auto& added = about.flags.emplace_back();
+      for (const std::string& name : each->get_snames()) added.names.push_back("-" + name);
+      for (const std::string& name : each->get_lnames()) added.names.push_back("--" + name);
+      added.kind = each->get_items_expected_max() > 0 ? each->get_type_name() : "";
+      added.help = each->get_description();
+    }
+    return about;
+  }
 
   [[nodiscard]] error misuse(const std::string& cause, const std::string& hint = {}) const {
     return error{cause, "", hint + "'" + tool + " --help' lists the flags."};
@@ -103,6 +116,13 @@ command_line::command_line(const std::string& usage, const std::string& purpose,
   flag(
       "-v,--version", [this] { print_and_finish(parser_->tool + ": opcore " OPCORE_VERSION "\n"); },
       "Show the version");
+  // For the installation's man pages and completion; `--help` does not list it.
+  const auto describe = [this, about = tool_description{parser_->tool, usage, purpose, examples}](
+                            const std::string& form) {
+    const tool_description whole = parser_->described(about);
+    print_and_finish(form == "man" ? manual_page(whole, OPCORE_VERSION) : flag_list(whole));
+  };
+  parser_->app.add_option_function<std::string>("--describe", describe)->group("");
 }
 
 command_line::~command_line() = default;

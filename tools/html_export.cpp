@@ -9,7 +9,7 @@ namespace opcore::tools {
 namespace {
 
 /// The rest of the report is worth having even where nothing can be disassembled.
-detail::annotation annotate_hottest(detail::loaded_profile& loaded, symbolizer& symbols,
+detail::annotation annotate_hottest(detail::loaded_profile& loaded, detail::file_symbols& symbols,
                                     detail::source_store& sources) try {
   const detail::classes columns{loaded.catalog(), loaded.samples()};
   detail::sampled_code sampled{loaded.samples(), columns, loaded.names()};
@@ -31,15 +31,15 @@ void export_html(const profile_input& input, const std::string& output) {
     throw error{"an HTML report is not for a terminal", "",
                 "Add -o report.html, and open that file in a browser."};
   detail::text_sink out{output};
-  const auto symbols = std::make_shared<symbolizer>(input.search);
+  const auto symbols = std::make_shared<detail::file_symbols>(input.search);
   const auto loaded = input.load(detail::html_writer::needs, true, symbols);
   detail::source_store sources{{{}, {}, input.search.root, {}, {}}};
   const detail::annotation made = annotate_hottest(*loaded, *symbols, sources);
-  detail::html_code code{
-      made, [&](frame place) -> std::optional<elf_address> {
-        auto* file = detail::images_of(*symbols).open(loaded->catalog()[place.image]);
-        return file != nullptr ? file->elf().to_address(place.offset) : std::nullopt;
-      }};
+  detail::html_code code{made, [&](frame place) -> std::optional<elf_address> {
+                           auto* file = symbols->images().open(loaded->catalog()[place.image]);
+                           return file != nullptr ? file->elf().to_address(place.offset)
+                                                  : std::nullopt;
+                         }};
   detail::html_writer writer{*loaded};
   detail::write_html_page(out, {html::text_before_data(), html::text_after_data()},
                           writer.write(code, sources, made.warnings));

@@ -57,7 +57,7 @@ void write_text(detail::text_sink& out, const annotation& made, const annotation
 
 int opannotate(const arguments& given) {
   const annotate_options options{given};
-  const auto symbols = std::make_shared<symbolizer>(options.input.search);
+  const auto symbols = std::make_shared<detail::file_symbols>(options.input.search);
   const auto loaded = options.input.load(
       {.lines = options.request.source || options.extras.value_or(true)}, false, symbols);
   detail::annotation_request request = options.request;
@@ -72,6 +72,9 @@ int opannotate(const arguments& given) {
       {loaded->samples(), columns, names});
   std::vector<notice> warnings = loaded->warnings(false);
   warnings.insert(warnings.end(), made.warnings.begin(), made.warnings.end());
+  if (!options.sources.included.empty() && made.files.empty())
+    warnings.push_back(
+        {"no sampled source file passes --include-file", "opreport --group-by file lists them."});
 
   detail::text_sink out;
   if (options.as_json) {

@@ -1,6 +1,6 @@
 #include <opcore/archive_plan.hpp>
 #include <opcore/output/text_sink.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 #include "profile_input.hpp"
 
@@ -36,10 +36,10 @@ int oparchive(const arguments& given) {
       throw error{"holds the profile that is to be archived", archive,
                   "Choose another output directory."};
 
-  const auto symbols = std::make_shared<symbolizer>(input.search);
+  const auto symbols = std::make_shared<detail::file_symbols>(input.search);
   const auto loaded = input.load({.stacks = true, .threads = true, .cpus = true}, false, symbols);
   detail::archive_plan plan;
-  plan.add_images(*loaded, detail::images_of(*symbols));
+  plan.add_images(*loaded, symbols->images());
   const arguments sessions = detail::archive_plan::session_names(input.inputs);
   const bool stay_apart = sessions.size() == input.inputs.size();
   const auto is_copied = [&](const std::string& path) {

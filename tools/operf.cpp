@@ -16,6 +16,18 @@ T positive(const std::string& text, std::string_view what) {
   return value;
 }
 
+void check_rotation(const detail::recording_options& options) {
+  const auto& interval = options.rotation.interval;
+  if (!interval && options.rotation.keep)
+    throw error{"--keep counts the files of --rotate", "", "Add --rotate TIME."};
+  if (!interval) return;
+  if (*interval < std::chrono::milliseconds{100})
+    throw error{"--rotate needs at least 100ms", "", "Give a longer time."};
+  if (options.output.appends || options.sampling.wall || !options.probes.specifications.empty())
+    throw error{"--rotate cannot go with --append, --wall or --probe, which need one file", "",
+                "Leave out one of them."};
+}
+
 detail::recording_options parse(const arguments& given) {
   detail::recording_options options;
   std::optional<bool> stacks;
@@ -49,6 +61,18 @@ detail::recording_options parse(const arguments& given) {
                "Record into DIR/samples (default ./oprofile_data)");
   flags.option("-o,--output", "FILE", options.output.file, "Record into FILE instead");
   flags.flag("-a,--append", options.output.appends, "Add to the recording that is there");
+  flags.option(
+      "--rotate", "TIME",
+      [&](const std::string& text) { options.rotation.interval = detail::parse_duration(text); },
+      "Start a new file, named after its time, that often");
+  flags.option(
+      "--keep", "N",
+      [&](const std::string& text) {
+        options.rotation.keep = positive<std::size_t>(text, "a number of files");
+      },
+      "With --rotate, remove all but the newest N files");
+  flags.option("--host", "NAME", options.target.info.host,
+               "Label the samples with NAME, not the machine's own");
   flags.flag("-s,--system-wide", options.sampling.whole_system,
              "Record all processes, until Ctrl-C or the command's end");
   flags.flag("-t,--separate-thread", options.target.info.separate_threads,
@@ -106,6 +130,7 @@ detail::recording_options parse(const arguments& given) {
                 "Give -o a file or a named pipe."};
   if (options.output.session_dir.empty())
     throw error{"the session directory has no name", "", "Give -d a folder."};
+  check_rotation(options);
   return options;
 }
 
@@ -163,7 +188,7 @@ int operf(const arguments& given) try {
     detail::write_all(STDERR_FILENO,
                       fmt::format("\nProfiling done. {} samples in {}\n", run.sample_count(),
                                   detail::printable(run.path())));
-    if (detail::file::open_regular(run.path()))
+    if (!options.rotation.interval && detail::file::open_regular(run.path()))
       conclude(options, run.path(), ::isatty(STDERR_FILENO) != 0);
   } catch (const detail::launch_error&) {
     throw;

@@ -7,20 +7,31 @@
 #include <opcore/output/speedscope_writer.hpp>
 
 #include "html_export.hpp"
-#include "profile_input.hpp"
+#include "jsonl_export.hpp"
 
 namespace opcore::tools {
 namespace {
 
-enum class format : std::uint8_t { folded, pprof, callgrind, speedscope, firefox, svg, html };
-constexpr std::array<std::string_view, 7> format_names{
-    "folded", "pprof", "callgrind", "speedscope", "firefox", "svg", "html"};
+enum class format : std::uint8_t {
+  folded,
+  pprof,
+  callgrind,
+  speedscope,
+  firefox,
+  svg,
+  html,
+  jsonl
+};
+constexpr std::array<std::string_view, 8> format_names{
+    "folded", "pprof", "callgrind", "speedscope", "firefox", "svg", "html", "jsonl"};
 
 /// The format that a file's name asks for.
 format format_for(const std::string& path) {
-  constexpr std::array<std::pair<const char*, format>, 12> patterns{{
+  constexpr std::array<std::pair<const char*, format>, 14> patterns{{
       {"*.htm", format::html},
       {"*.html", format::html},
+      {"*.jsonl", format::jsonl},
+      {"*.jsonl.gz", format::jsonl},
       {"*.svg", format::svg},
       {"*.pb", format::pprof},
       {"*.pb.gz", format::pprof},
@@ -37,8 +48,9 @@ format format_for(const std::string& path) {
     if (detail::matches(pattern, name)) return meant;
   if (name.ends_with(".json") || name.ends_with(".gz"))
     throw error{"the name does not tell which format to write", path,
-                name.ends_with(".json") ? "Add --format=speedscope or --format=firefox."
-                                        : "Add --format; only pprof is written with gzip."};
+                name.ends_with(".json")
+                    ? "Add --format=speedscope or --format=firefox."
+                    : "Add --format; only pprof and jsonl are written with gzip."};
   return format::folded;
 }
 
@@ -116,15 +128,26 @@ int opexport(const arguments& given) {
       },
       detail::join(format_names, ", ") + " (default: as FILE's name tells, or else folded)");
   flags.option("-o,--output-file", "FILE", output, "Write to FILE");
+  jsonl_export table;
+  table.declare(flags);
   input.declare(flags);
   input.declare_presentation(flags);
   const arguments words = flags.parse(given);
-  input.check_output(output);
   const format chosen = asked ? *asked : format_for(output);
+  if (table.has_flags() && chosen != format::jsonl)
+    throw error{"--interval, --gzip and --partition are for jsonl", "", "Add --format=jsonl."};
+  if (chosen == format::jsonl && table.is_binary(output) && is_terminal(output))
+    throw error{"gzip is not written to a terminal", "", "Name a file, as in -o table.jsonl.gz."};
   if (chosen == format::pprof && is_terminal(output))
     throw error{"pprof is a binary format, and is not written to a terminal", "",
                 "Name a file, as in -o profile.pb.gz."};
   input.specify(words);
+  input.check_output(output);
+  input.merges_builds = chosen == format::svg;
+  if (chosen == format::jsonl) {
+    table.write(input, output);
+    return 0;
+  }
   if (chosen == format::html) {
     export_html(input, output);
     return 0;

@@ -1,6 +1,6 @@
 #include <opcore/analysis/chosen_calls.hpp>
 #include <opcore/output/gmon_writer.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 #include "profile_input.hpp"
 
@@ -23,12 +23,12 @@ int opgprof(const arguments& given) {
   input.declare(flags);
   input.specify(flags.parse(given));
 
-  const auto symbols = std::make_shared<symbolizer>(input.search);
+  const auto symbols = std::make_shared<detail::file_symbols>(input.search);
   const auto loaded = input.load({.stacks = true}, false, symbols);
   const auto calls = detail::chosen_calls(*loaded, input.chosen);
   const image& owner = detail::gprof_data::choose_image(loaded->samples(), calls, loaded->catalog(),
                                                         input.chosen.asked);
-  detail::binary* code = detail::images_of(*symbols).open(owner);
+  detail::binary* code = symbols->images().open(owner);
   if (code == nullptr) {
     const notice why = symbols->explain_missing_lines(owner).value_or(
         notice{"it is not a file", "Name a program or a library."});

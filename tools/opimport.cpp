@@ -1,6 +1,6 @@
 #include <opcore/conversion.hpp>
 #include <opcore/sources/oprofile/sample_file.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 #include "profile_input.hpp"
 
@@ -36,7 +36,7 @@ void import_sample_file(const std::string& path, const std::string& abi_path,
 
 std::uint64_t write_recording(const profile_input& input, const std::string& path) {
   profile source = input.open(true);
-  symbolizer symbols{input.search};
+  detail::file_symbols symbols{input.search};
   detail::staged_file out{path, 0600};
   const std::uint64_t count = detail::convert(source, symbols, input.chosen, out);
   out.publish();

@@ -5,7 +5,7 @@
 #include <opcore/output/report_grids.hpp>
 #include <opcore/output/summary_writer.hpp>
 #include <opcore/output/xml_writer.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 #include "live_report.hpp"
 #include "probe_report.hpp"
@@ -44,7 +44,7 @@ void write_oprofile_layout(detail::text_sink& out, loaded_profile& loaded,
   }
 }
 
-void write_xml(detail::text_sink& out, loaded_profile& loaded, symbolizer& table,
+void write_xml(detail::text_sink& out, loaded_profile& loaded, detail::file_symbols& table,
                const report_options& options) {
   const detail::classes columns = loaded.columns();
   detail::resolver& names = loaded.names();
@@ -54,7 +54,7 @@ void write_xml(detail::text_sink& out, loaded_profile& loaded, symbolizer& table
     detail::write_xml_head(out, loaded.catalog().info, columns, options.title, options.for_xml());
     detail::xml_writer{out, columns, names, options.style, around}.write(
         listed.entries, [&](const detail::function& of) {
-          detail::binary* code = detail::images_of(table).open(loaded.catalog()[of.image]);
+          detail::binary* code = table.images().open(loaded.catalog()[of.image]);
           return code != nullptr ? code->elf().read(of.start, of.size) : "";
         });
   };
@@ -106,7 +106,7 @@ int opreport(const arguments& given) {
   }
   options.input.check_output(options.output);
   detail::text_sink out{options.output};
-  const auto table = std::make_shared<symbolizer>(options.input.search);
+  const auto table = std::make_shared<detail::file_symbols>(options.input.search);
   const auto loaded = options.input.load(options.needs, options.shown == view::tree, table);
   if (options.baseline) {
     write_differential(out, *loaded, *options.baseline, options);

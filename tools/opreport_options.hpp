@@ -53,6 +53,7 @@ struct report_options {
     title = "opreport " + detail::join(given, " ") + " ";
     for (const std::string& name : keys) needs.add(detail::key::parse(name));
     input.chosen.add_needs(needs);
+    input.merges_builds = !details && !needs.addresses && format != output_format::xml;
     uses_stacks = needs.stacks || shown == view::call_graph || shown == view::tree;
     needs.stacks = uses_stacks || shown >= view::statistics;
   }

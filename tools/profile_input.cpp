@@ -1,8 +1,8 @@
 #include "profile_input.hpp"
 
 #include <opcore/open.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 #include <opcore/symbols/smart_name.hpp>
-#include <opcore/symbols/symbolizer.hpp>
 
 namespace opcore::tools {
 namespace {
@@ -13,6 +13,8 @@ std::string find_input(const std::string& session_dir, const std::string& name) 
                           ? name
                           : detail::find_session(session_dir, name);
   if (!found.empty()) return found;
+  if (name == "current" && !detail::rotated_files(session_dir + "/samples").empty())
+    return session_dir;
   throw error{"there is no recording of the session '" + name + "'", session_dir,
               detail::exists("perf.data")
                   ? "To read the perf.data here, add --input perf.data."
@@ -22,8 +24,9 @@ std::string find_input(const std::string& session_dir, const std::string& name) 
 }  // namespace
 
 void profile_input::declare(command_line& flags, bool verbose_takes_list) {
-  flags.repeated("--input", "PATH", inputs,
-                 "Read this file or session; - is standard input (repeatable)");
+  flags.repeated(
+      "--input", "PATH", inputs,
+      "Read this file, session or folder of recordings; - is standard input (repeatable)");
   flags.option("--session-dir", "DIR", session_dir,
                "Read the session in DIR (default ./oprofile_data)");
   flags.option(
@@ -94,7 +97,8 @@ void profile_input::specify(const detail::specification& asked) {
       inputs.push_back(find_input(session_dir, name));
     if (inputs.empty()) throw error{"session-exclude: leaves no session", "", "Exclude fewer."};
   }
-  std::ranges::transform(inputs, inputs.begin(), detail::resolve_input);
+  for (const std::string& each : std::exchange(inputs, {}))
+    std::ranges::move(detail::resolve_input(each), std::back_inserter(inputs));
   // Whatever is found in an archive is checked against the recording, so all can be searched.
   reader_search = search;
   for (const std::string& each : inputs) {
@@ -136,13 +140,17 @@ profile profile_input::open(bool with_stacks) const {
 
 std::unique_ptr<detail::loaded_profile> profile_input::load(
     detail::distinctions needs, bool inlines_by_default,
-    std::shared_ptr<symbolizer> symbols) const {
+    std::shared_ptr<detail::file_symbols> symbols) const {
   const detail::separation kept = unmerged();
   chosen.add_needs(needs);
   needs.lines = needs.lines || inlines.value_or(inlines_by_default);
-  if (!symbols) symbols = std::make_shared<symbolizer>(search);
-  auto loaded = std::make_unique<detail::loaded_profile>(open(needs.stacks), symbols,
-                                                         inlines.value_or(inlines_by_default));
+  if (!symbols) symbols = std::make_shared<detail::file_symbols>(search);
+  arguments ordered = inputs;
+  if (needs.interval != 0) detail::lead_with_earliest(ordered);
+  auto loaded =
+      std::make_unique<detail::loaded_profile>(open_all(ordered, {needs.stacks, reader_search}),
+                                               symbols, inlines.value_or(inlines_by_default));
+  loaded->names().merges_builds = merges_builds && inputs.size() > 1;
   symbols->prefetch(loaded->catalog());
   if (names == demangling::none)
     loaded->names().demangle = [](std::string_view name) { return std::string{name}; };

@@ -5,8 +5,8 @@
 
 #include "tools.hpp"
 
-namespace opcore {
-class symbolizer;
+namespace opcore::detail {
+class file_symbols;
 }
 
 namespace opcore::tools {
@@ -22,6 +22,9 @@ struct profile_input {
   detail::selection chosen;
   arguments merged;
   std::optional<bool> inlines;
+  /// Whether a function is one in all the inputs' builds. A report on its addresses cannot have
+  /// that.
+  bool merges_builds = false;
   demangling names = demangling::normal;
 
   /// The flags that find a profile, its samples and its binaries. OProfile's `-V` takes a list in
@@ -41,10 +44,10 @@ struct profile_input {
   [[nodiscard]] profile open(bool with_stacks) const;
 
   /// `inlines_by_default` holds unless `--inline` or `--no-inline` was given. A tool that reads
-  /// the binaries itself passes a symbolizer made from `search`.
+  /// the binaries itself passes a `file_symbols` made from `search`.
   [[nodiscard]] std::unique_ptr<detail::loaded_profile> load(
       detail::distinctions needs, bool inlines_by_default,
-      std::shared_ptr<symbolizer> symbols = nullptr) const;
+      std::shared_ptr<detail::file_symbols> symbols = nullptr) const;
 };
 
 /// Writes the chosen samples as an opcore recording, and returns their number.

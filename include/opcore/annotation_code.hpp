@@ -3,7 +3,7 @@
 #include <opcore/analysis/disassembly.hpp>
 #include <opcore/object/disassembly_data_names.hpp>
 #include <opcore/object/disassembly_modes.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 namespace opcore::detail {
 
@@ -47,10 +47,10 @@ class code_reader {
   disassembly_modes modes_;
 };
 
-/// The `ImageCode` of an image whose file a symbolizer has verified.
+/// The `ImageCode` of an image whose file a `file_symbols` has verified.
 class binary_code : public code_reader {
  public:
-  binary_code(symbolizer& symbols, const image& owner, binary& code)
+  binary_code(file_symbols& symbols, const image& owner, binary& code)
       : code_reader{code}, symbols_{symbols}, owner_{owner}, code_{code} {}
 
   /// As objdump names it.
@@ -108,7 +108,7 @@ class binary_code : public code_reader {
     });
   }
 
-  symbolizer& symbols_;
+  file_symbols& symbols_;
   const image& owner_;
   binary& code_;
   lazy<disassembly_data_names> data_names_;

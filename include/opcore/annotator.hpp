@@ -18,7 +18,7 @@ struct annotation_request {
 template <Disassembler Decoder>
 class annotator {
  public:
-  annotator(resolver& names, symbolizer& symbols, Decoder& decoder, source_store& sources,
+  annotator(resolver& names, file_symbols& symbols, Decoder& decoder, source_store& sources,
             annotation_request request)
       : names_{names},
         symbols_{symbols},
@@ -50,7 +50,7 @@ class annotator {
   }
 
   void add_image(const image& owner, const sampled_image& sampled) {
-    image_store& store = images_of(symbols_);
+    image_store& store = symbols_.images();
     binary* file = request_.assembly ? store.open_for_code(owner) : store.open(owner);
     if (file == nullptr) return explain_absence(owner, sampled);
     if (request_.source || request_.extras) {
@@ -73,7 +73,7 @@ class annotator {
   void explain_missing_source(const image& owner, const sampled_image& sampled) {
     const std::string text = fmt::format("no debug information for the {} samples in {}",
                                          sampled.samples, owner.label());
-    if (owner.in_kernel()) warn(text, images_of(symbols_).kernel().remedy(owner));
+    if (owner.in_kernel()) warn(text, symbols_.images().kernel().remedy(owner));
     if (owner.kind == image_kind::file)
       warn(text, std::string{"Compile it with -g or install its debug symbols"} +
                      (request_.assembly ? "." : "; --assembly needs neither."));
@@ -82,7 +82,7 @@ class annotator {
   void explain_absence(const image& owner, const sampled_image& sampled) {
     const std::string lead =
         fmt::format("the {} samples in {} are not annotated: ", sampled.samples, owner.label());
-    const found_file& found = images_of(symbols_).outcome(owner);
+    const found_file& found = symbols_.images().outcome(owner);
     const std::string& problem = found.problem.text;
     if (owner.kind == image_kind::file) {
       warn(lead + problem, "Record again, or point --image-path or --root at the recorded file.");
@@ -111,7 +111,7 @@ class annotator {
     }
     if (std::is_neq(rank(listed, wanted)))
       warn("some samples in " + owner.label() + " are not annotated: their code cannot be read",
-           owner.in_kernel() && has_code(images_of(symbols_).open_for_code(owner)->elf())
+           owner.in_kernel() && has_code(symbols_.images().open_for_code(owner)->elf())
                ? "It was made at run time, or its place in the file is not known."
                : "opannotate decodes x86-64, x86, AArch64 and Arm, and needs the binary itself.");
     std::ranges::sort(listings, [](const code_listing& a, const code_listing& b) {
@@ -152,7 +152,7 @@ class annotator {
   }
 
   resolver& names_;
-  symbolizer& symbols_;
+  file_symbols& symbols_;
   Decoder& decoder_;
   annotation_request request_;
   line_counter lines_;

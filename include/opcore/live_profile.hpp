@@ -6,7 +6,7 @@
 #include <opcore/analysis/policies.hpp>
 #include <opcore/analysis/selection.hpp>
 #include <opcore/sources/opcore/reader.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 namespace opcore::detail {
 
@@ -77,7 +77,7 @@ class live_profile {
   file file_;
   catalog catalog_;
   native::reader reader_;
-  symbolizer symbols_;
+  file_symbols symbols_;
   resolver names_;
   selection chosen_;
   by_keys policy_;

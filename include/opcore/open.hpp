@@ -8,11 +8,13 @@
 #include <opcore/sources/oprofile/reader.hpp>
 #include <opcore/sources/perf_data/reader.hpp>
 #include <opcore/sources/pprof/reader.hpp>
+#include <opcore/sources/rotation.hpp>
 #include <opcore/sources/session.hpp>
-#include <opcore/symbols/symbolizer.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 namespace opcore {
 
+/// How `open` reads.
 struct open_options {
   bool stacks = true;     ///< False allows samples with only their own frame, which is faster.
   search_paths search{};  ///< For the binaries of perf.data, pprof and OProfile's sessions.
@@ -27,21 +29,37 @@ batch_reader make_reader(Arguments&&... arguments) {
   };
 }
 
-/// The current session of a session directory or an archive; any other path as it is.
-inline std::string resolve_input(const std::string& path) {
-  if (!is_directory(path) || oprofile::session_files::is_session(path)) return path;
-  std::string session = find_session(is_archive(path) ? path + system_session_dir : path);
-  if (session.empty())
+/// The profiles that a path stands for: the current session of a session directory or an archive,
+/// the recordings in and below another folder, or else the path itself.
+inline std::vector<std::string> resolve_input(const std::string& path) {
+  if (!is_directory(path) || oprofile::session_files::is_session(path)) return {path};
+  const std::string top = is_archive(path) ? path + system_session_dir : path;
+  if (std::string session = find_session(top); !session.empty()) return {std::move(session)};
+  std::vector<std::string> found = rotated_files(top + "/samples");
+  if (!is_directory(top + "/samples"))
+    for (const std::string& each : files_below(top))
+      if (each.ends_with(".opcore")) found.push_back(top + (top.ends_with('/') ? "" : "/") + each);
+  if (found.empty())
     throw error{"is a folder without samples", path,
-                "Name a recording, a session directory or an archive."};
-  return session;
+                "Name a recording, a folder of them, a session directory or an archive."};
+  return found;
 }
 
-inline batch_reader open_reader(const std::string& given, catalog& names, open_options options) {
+/// Puts the recording that began first in front, since the times of all count from its start.
+inline void lead_with_earliest(std::vector<std::string>& paths) {
+  std::optional<std::pair<std::uint64_t, std::size_t>> earliest;
+  for (std::size_t i = 0; i < paths.size() && paths.size() > 1; ++i)
+    if (const auto start = native::reader::start_of(file::open_regular(paths[i]));
+        start != 0 && (!earliest || start < earliest->first))
+      earliest = {start, i};
+  if (earliest) std::swap(paths.front(), paths[earliest->second]);
+}
+
+inline batch_reader open_reader(const std::string& path, catalog& names, open_options options) {
   constexpr std::size_t telling_size = 1U << 20U;
   const char* formats =
       "opcore reads its own recordings, perf.data, OProfile's folders, pprof and folded stacks.";
-  const std::string path = resolve_input(given);
+
   if (is_directory(path)) {
     const std::string archive = archive_of(path);
     if (options.search.root.empty()) options.search.root = archive;
@@ -60,7 +78,7 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
   const std::string more = input.data().read_at(0, telling_size);
   if (pprof::document::recognises(more)) {
     options.search.kallsyms.clear();  // A pprof file has nothing to check such a list by.
-    return make_reader<pprof::reader<symbolizer>>(input, names, symbolizer{options.search});
+    return make_reader<pprof::reader<file_symbols>>(input, names, file_symbols{options.search});
   }
   if (pprof::is_legacy(more))
     throw error{"is in one of pprof's old formats", input.name(),
@@ -85,15 +103,17 @@ inline batch_reader open_reader(const std::string& given, catalog& names, open_o
 /// Opens several profiles as one. Events with the same name are added up.
 inline profile open_all(const std::vector<std::string>& paths, const open_options& options = {}) {
   std::deque<detail::profile_part> inputs;
-  for (const std::string& path : paths)
-    inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& names) {
-                        return detail::open_reader(path, names, options);
-                      }});
+  for (const std::string& given : paths)
+    for (const std::string& path : detail::resolve_input(given))
+      inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& names) {
+                          return detail::open_reader(path, names, options);
+                        }});
   return profile{std::move(inputs)};
 }
 
-/// Opens an opcore recording, a perf.data or pprof file, folded stacks, or a session directory or
-/// archive of opcore's or OProfile's. The content tells which. `-` is standard input.
+/// Opens an opcore recording, a perf.data or pprof file, folded stacks, a session directory or
+/// archive of opcore's or OProfile's, or a folder of recordings. The content tells which. `-` is
+/// standard input.
 inline profile open(const std::string& path, const open_options& options = {}) {
   return open_all({path}, options);
 }

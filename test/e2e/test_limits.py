@@ -37,9 +37,9 @@ def test_the_deepest_folded_stack_is_reported_and_a_deeper_one_refused(report):
 
 
 def test_a_recorded_stack_has_the_same_limit(report):
-    assert "frames" not in report(recording(chunk(b"STAK", b"\1\0" * DEEPEST))).stderr
+    assert "frames" not in report(recording(chunk(b"STAK", b"\1\0" * DEEPEST)), "-c").stderr
     too_deep = recording(chunk(b"STAK", b"\1\0" * (DEEPEST + 1)))
-    assert f"more than {DEEPEST} frames" in report(too_deep).stderr
+    assert f"more than {DEEPEST} frames" in report(too_deep, "-c").stderr
 
 
 def test_a_very_long_name_is_kept_whole_and_a_line_without_end_refused(report):

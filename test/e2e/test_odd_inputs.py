@@ -18,7 +18,7 @@ import pytest
 from conftest import shell_of
 from kernel_support import KERNEL_AT, MODULE_AT, write_recording
 from made_up import mapping, perf_data, sample
-from support import need, need_x86_64
+from support import need, need_x86_64, wait_for
 
 ODD = os.fsdecode(b"=\x1b[2J\xff\xc2\x9b\nnext <odd a=\"&]]>;,'")
 SOURCE = """volatile long sum;
@@ -199,8 +199,8 @@ def test_an_interrupted_tool_leaves_no_file(sh, recording):
 
 def test_a_second_recorder_of_one_file_is_refused(sh):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    first = sh.start("operf", "-o", "out", "sh", "-c", "echo; cat", **pipes)
-    first.stdout.readline()
+    sh.start("operf", "-o", "out", "sh", "-c", "echo; cat", **pipes)
+    wait_for((sh.folder / "out").exists)
     assert "error: out:" in sh.record("-o", "out", "true", status=1).stderr
 
 

@@ -100,6 +100,18 @@ TEST_CASE_METHOD(machine,
   CHECK(last() == "sh /sh /late+5");
 }
 
+TEST_CASE_METHOD(machine, "Each fork has generated code of its own, also at inherited addresses") {
+  map(1, 1000, "//anon");
+  fork(2, 1);
+  map(2, 2000, "//anon");
+  fork(3, 2);
+  for (const auto [pid, address] :
+       {std::array{1, 1000}, {2, 1000}, {2, 2000}, {3, 1000}, {3, 2000}}) {
+    take(pid, address);
+    CHECK(names[names[names.leaf(builder.samples().back().stack)].image].pid == pid);
+  }
+}
+
 TEST_CASE_METHOD(machine, "Kernel time during exec belongs to the new program") {
   exec(1, "ls");
   take(1, 7, PERF_RECORD_MISC_KERNEL);

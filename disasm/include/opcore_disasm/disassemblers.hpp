@@ -65,3 +65,11 @@ static_assert(Disassembler<capstone_disassembler> && Disassembler<zydis_disassem
               Disassembler<combined_disassembler>);
 
 }  // namespace opcore::detail
+
+// Of these, the constructors and `decode` are public. Link opcore::disasm.
+namespace opcore {
+using detail::capstone_disassembler;
+using detail::combined_disassembler;
+using detail::x86_syntax;
+using detail::zydis_disassembler;
+}  // namespace opcore

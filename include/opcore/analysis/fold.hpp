@@ -11,12 +11,17 @@ struct distinctions {
   bool threads = false;
   bool cpus = false;
   std::uint64_t interval = 0;
-  bool lines = false;  ///< Only a hint, to read the debug information early.
+  bool on_calendar = false;  ///< Times count from a multiple of `interval` since 1970.
+  bool hosts = false;        ///< And cgroups. `threads` implies it.
+  bool addresses = false;    ///< Whether they are shown or tested.
+  bool lines = false;        ///< Only a hint, to read the debug information early.
 
   void add(const key& asked) {
     stacks = stacks || asked.what == key::field::caller;
     threads = threads || asked.what == key::field::pid || asked.what == key::field::tid;
     lines = lines || asked.what == key::field::file || asked.what == key::field::line;
+    hosts = hosts || asked.what == key::field::host || asked.what == key::field::cgroup;
+    addresses = addresses || asked.what == key::field::address;
     cpus = cpus || asked.what == key::field::cpu;
     interval = std::gcd(interval, asked.interval);
   }
@@ -58,6 +63,7 @@ class sample_folder {
       const auto next = task_id(stand_ins_.size());
       task program = known[next];
       if (!kept_.threads) program.pid = program.tid = 0;
+      if (!kept_.threads && !kept_.hosts) program.host = program.cgroup = "";
       stand_ins_.push_back(programs_.try_emplace(program, next).first->second);
     }
   }
@@ -66,7 +72,7 @@ class sample_folder {
     const task_id owner = stand_ins_[index(taken.task)];
     const std::int32_t cpu = kept_.cpus ? taken.cpu : -1;
     const std::uint64_t time =
-        kept_.interval != 0 ? taken.time / kept_.interval * kept_.interval : 0;
+        kept_.interval != 0 ? (taken.time + phase_) / kept_.interval * kept_.interval : 0;
     const auto is_like = [&](const sample& first) {
       return first.task == owner && first.cpu == cpu && first.time == time &&
              first.event == taken.event && first.mode == taken.mode && first.state == taken.state;
@@ -89,6 +95,7 @@ class sample_folder {
 
   resolver& names_;
   distinctions kept_;
+  std::uint64_t phase_ = kept_.on_calendar ? names_.names().info.started % kept_.interval : 0;
   std::vector<task_id> stand_ins_;
   std::map<task, task_id> programs_;
   std::vector<sample_view> sums_;

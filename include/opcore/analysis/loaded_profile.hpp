@@ -38,7 +38,7 @@ class loaded_profile {
     needs.threads = needs.threads || apart_.processes;
     samples_ = fold(source_, names_, needs);
     for (const sample_view& each : samples_) recorded_[each.raw().event] += each.amount();
-    check_specification(chosen.asked);
+    if (!chosen.may_match_nothing) check_specification(chosen.asked);
     if (needs.lines) prefetch_lines(chosen);
     std::erase_if(samples_, [&](const sample_view& each) { return !chosen.keeps(each); });
     if (needs.stacks)

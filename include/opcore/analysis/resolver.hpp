@@ -84,7 +84,11 @@ class resolver {
   text_id path_of(image_id id) {
     while (paths_.size() <= index(id)) {
       const image& next = catalog_[image_id(paths_.size())];
-      paths_.push_back(intern(next.path));
+      const text_id path = intern(next.path);
+      paths_.push_back(
+          merges_builds && !next.build_id.empty()
+              ? first_paths_.try_emplace({next.build_id, base_name(next.path)}, path).first->second
+              : path);
       if (!next.found_at.empty()) found_at_.emplace(paths_.back(), next.found_at);
     }
     return paths_[index(id)];
@@ -183,6 +187,10 @@ class resolver {
     return std::string{name};
   };
 
+  /// May be set before the first lookup. A binary is then one wherever it was installed, and a
+  /// function is one in all its builds, with the place that it has in the first.
+  bool merges_builds = false;
+
  private:
   struct frame_state {
     std::optional<function_id> holder;
@@ -231,14 +239,20 @@ class resolver {
                  0);
     }
     const bool stays_put = (owner.kind == image_kind::file || owner.in_kernel()) && found->size > 1;
-    return add({.linkage_name = intern(found->name),
+    const text_id name = intern(found->name);
+    std::uint64_t position = stays_put ? found->start.value : 0;
+    if (merges_builds && stays_put) {
+      auto& namesakes = namesakes_[{owner.build_id + owner.content_hash, name}];
+      position = namesakes.try_emplace(position, namesakes.size()).first->second;
+    }
+    return add({.linkage_name = name,
                 .image = place.image,
                 .start = found->start,
                 .address = found->address,
                 .size = found->size,
                 .is_named = true,
                 .is_placeholder = found->placeholder},
-               stays_put ? found->start.value : 0);
+               position);
   }
 
   std::vector<code_location> find_locations(frame_id id) {
@@ -271,6 +285,10 @@ class resolver {
   std::vector<text_id> labels_;
   std::vector<text_id> paths_;
   std::map<text_id, std::string> found_at_;
+  std::map<std::pair<std::string_view, std::string_view>, text_id>
+      first_paths_;  // By build id and file name.
+  // By build and name: the starts of the functions, numbered as they are met.
+  std::map<std::pair<std::string, text_id>, std::map<std::uint64_t, std::uint64_t>> namesakes_;
   std::map<function_id, code_location> origins_;
   std::deque<function> functions_;
   std::map<std::tuple<text_id, text_id, std::uint64_t, bool>, function_id> function_ids_;

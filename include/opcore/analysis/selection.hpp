@@ -47,6 +47,7 @@ struct selection {
   std::vector<condition> conditions;
   symbol_filter symbols;
   bool only_applications = false;  ///< Leaves out libraries and the kernel.
+  bool may_match_nothing = false;  ///< As in one of many profiles.
 
   void add_needs(distinctions& needs) const {
     asked.add_needs(needs);

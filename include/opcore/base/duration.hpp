@@ -29,6 +29,15 @@ inline std::uint64_t to_nanoseconds(const timespec& time) {
          static_cast<std::uint64_t>(time.tv_nsec);
 }
 
+/// Nanoseconds since 1970 as a date in UTC, by one of strftime's formats.
+inline std::string calendar_text(std::uint64_t time, const char* format) {
+  const auto seconds = static_cast<std::time_t>(time / 1'000'000'000);
+  std::tm date{};
+  std::array<char, 64> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), format, ::gmtime_r(&seconds, &date))};
+}
+
 /// Nanoseconds on a kernel clock. Samples are stamped with the default one.
 inline std::uint64_t now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};

@@ -18,16 +18,22 @@ inline std::size_t usable_cores() {
   return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 }
 
+/// For this thread, and those that it starts. Returns what was blocked before.
+inline sigset_t block_signals() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  return before;
+}
+
 /// Runs `work` on a thread that takes no signals. The result is not valid if there is no other core
 /// or no thread to be had.
 template <class Work>
 std::future<std::invoke_result_t<Work>> start_on_another_core(Work work) {
   std::future<std::invoke_result_t<Work>> started;
   if (usable_cores() == 1) return started;
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const sigset_t before = block_signals();
   try {
     started = std::async(std::launch::async, std::move(work));
   } catch (const std::system_error&) {

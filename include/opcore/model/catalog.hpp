@@ -156,6 +156,20 @@ namespace detail {
 /// For opcore's own readers, which fill a catalog in bulk.
 struct catalog_access {
   static stack_trie& stacks(catalog& of) { return of.stacks_; }
+  /// Where a kernel or a module of that build lay, among the first `count` images; else its own
+  /// base.
+  static std::uint64_t first_base(const catalog& of, const image& loaded, std::size_t count) {
+    for (auto next = of.image_ids_.lower_bound(
+             {loaded.kind, loaded.path, loaded.build_id, "", 1, 0, 0, ""});
+         next != of.image_ids_.end(); ++next) {
+      const image& other = of[next->second];
+      if (other.kind != loaded.kind || other.path != loaded.path ||
+          other.build_id != loaded.build_id)
+        break;
+      if (index(other.id) < count && other.base_symbol == loaded.base_symbol) return other.base;
+    }
+    return loaded.base;
+  }
   /// What probes counted. It is no part of any event's total.
   static std::vector<call_group>& calls(catalog& of) { return of.calls_; }
   static const std::vector<call_group>& calls(const catalog& of) { return of.calls_; }

@@ -28,7 +28,8 @@ class address_space {
   void map(const mapping& added) {
     if (added.start >= added.end) return;
     unmap(added.start, added.end);
-    mappings_->emplace(added.start, added);
+    mapping& stored = mappings_->emplace(added.start, added).first->second;
+    if (stored.image == substitute_.second) stored.image = substitute_.first;
   }
 
   void unmap(runtime_address start, runtime_address end) {
@@ -48,7 +49,14 @@ class address_space {
   template <class Replace>
   void reassign(Replace replace) {
     prepare_change();
-    for (auto& entry : *mappings_) entry.second.image = replace(entry.second.image);
+    for (auto& entry : *mappings_) entry.second.image = replace(shown(entry.second.image));
+    substitute_ = {};
+  }
+
+  /// The same for one image, without a copy. Later calls may replace only that substitute.
+  void substitute(image_id old, image_id with) {
+    substitute_ = {substitute_.second == old ? substitute_.first : old, with};
+    recent_ = {};
   }
 
  private:
@@ -58,7 +66,12 @@ class address_space {
     auto after = mappings_->upper_bound(at);
     if (after == mappings_->begin() || !(--after)->second.contains(at)) return false;
     recent_ = after->second;
+    recent_.image = shown(recent_.image);
     return true;
+  }
+
+  [[nodiscard]] image_id shown(image_id stored) const {
+    return stored == substitute_.first ? substitute_.second : stored;
   }
 
   void prepare_change() {
@@ -76,6 +89,7 @@ class address_space {
   }
 
   std::shared_ptr<by_start> mappings_ = std::make_shared<by_start>();
+  std::pair<image_id, image_id> substitute_;  // As stored, and as shown.
   mutable mapping recent_;  // Neighbouring frames are nearly always in one mapping.
 };
 

@@ -65,8 +65,7 @@ class process_tracker {
       child->created = time;
       // From now on parent and child generate different code at the same addresses.
       if (const auto inherited = std::exchange(child->generated_code, std::nullopt))
-        child->space.reassign(
-            [&](image_id id) { return id == inherited ? generated_code(*child) : id; });
+        child->space.substitute(*inherited, generated_code(*child));
       processes_[pid] = std::move(child);
     }
     threads_[tid] = {

@@ -81,8 +81,7 @@ class recorder {
   std::string flush() {
     if (!has_stopped_) counters_.count_time(segment_->names, time_sampled());
     if (wall_) wall_->advance(complete_until_);
-    keep_chosen_images();
-    for (const sample& each : segment_->builder.samples()) sample_count_ += each.count;
+    keep_chosen_samples();
     std::string chunks =
         segment_->flush(probes_ != nullptr ? probes_->take() : std::vector<call_group>{});
     // Waits and calls in progress refer to the catalog.
@@ -93,7 +92,7 @@ class recorder {
   /// The segment's last chunks. What `flush` gives from now on may start a new file.
   std::string end_segment() {
     segment_->builder.finish();
-    keep_chosen_images();
+    keep_chosen_samples();
     std::string chunks = segment_->flush();
     chunks += segment_->end_mark();
     counters_.end_segment(names());
@@ -216,15 +215,18 @@ class recorder {
     }
   }
 
-  void keep_chosen_images() {
-    if (target_.images.empty()) return;
+  /// Call once before each flush.
+  void keep_chosen_samples() {
     const catalog& known = names();
     const auto is_chosen = [&](image_id id) {
-      return std::ranges::count(target_.images, known[id].path) != 0;
+      return target_.images.empty() || std::ranges::count(target_.images, known[id].path) != 0;
     };
     std::erase_if(segment_->builder.samples(), [&](const sample& each) {
+      if (!target_.ignored_threads.empty() && known[each.task].comm == target_.ignored_threads)
+        return true;
       return !is_chosen(known[each.task].app) && !is_chosen(known[known.leaf(each.stack)].image);
     });
+    for (const sample& each : segment_->builder.samples()) sample_count_ += each.count;
   }
 
   [[nodiscard]] std::uint64_t time_sampled() const {

@@ -15,6 +15,12 @@ struct destination {
   bool appends = false;
 };
 
+/// A recorder holds a lock on its file for as long as it samples.
+inline bool is_being_recorded(const std::string& path) {
+  const file opened = file::open_regular(path, O_NOFOLLOW);
+  return opened && ::flock(opened.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 /// The file of a recording. Nothing that was there is touched until `begin` is called.
 class recording_file {
  public:
@@ -23,9 +29,7 @@ class recording_file {
                                     : nullptr},
         appends_{place.appends},
         out_{session_ ? session_file(place.session_dir) : place.file, 0600} {
-    // A recorder holds this lock for as long as it samples.
-    if (const file earlier = session_ ? file{} : file::open_regular(path(), O_NOFOLLOW);
-        earlier && ::flock(earlier.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (!session_ && is_being_recorded(path()))
       throw error{"another recorder is writing to it", path(), "Give -o another file."};
     prepare();
   }

@@ -2,7 +2,7 @@
 
 #include <opcore/record/child_process.hpp>
 #include <opcore/record/recorder.hpp>
-#include <opcore/record/recording_file.hpp>
+#include <opcore/record/rotating_files.hpp>
 #include <opcore/record/stop_signals.hpp>
 
 namespace opcore::detail {
@@ -15,6 +15,7 @@ struct recording_options {
   recording_target
       target{};  ///< Without its process. With the whole system, a command says how long.
   probe_options probes{};
+  rotation_options rotation{};
   std::optional<std::chrono::nanoseconds> duration{};
 };
 
@@ -29,17 +30,23 @@ class recording_run {
                                        : std::make_unique<child_process>(options.command)},
         target_{target_of(options, child_.get())},
         started_{process_times::of(target_.pid).value_or(process_times{}).started},
-        file_{options.output},
-        duration_{options.duration} {
+        duration_{options.duration},
+        interval_{options.rotation.interval} {
+    if (interval_)
+      rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
+    file_ = std::make_unique<recording_file>(rotation_ ? rotation_->next() : options.output);
     raise_file_limit();
     if (!options.probes.specifications.empty()) add_probes(options);
     recorder_ = std::make_unique<recorder>(plan_, target_, probes_.get());
-    file_.write(recorder_->flush());
+    file_->write(recorder_->flush());
   }
 
   [[nodiscard]] const sampling_plan& plan() const { return plan_; }
   [[nodiscard]] const catalog& names() const { return recorder_->names(); }
-  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  /// With rotation, a pattern.
+  [[nodiscard]] std::string path() const {
+    return rotation_ ? rotation_->pattern() : file_->path();
+  }
   [[nodiscard]] std::uint64_t sample_count() const { return recorder_->sample_count(); }
   [[nodiscard]] bool command_is_running() const { return is_launched_ && !child_->has_exited(); }
 
@@ -48,24 +55,30 @@ class recording_run {
   void record(Progress progress) {
     if (child_) child_->start();
     is_launched_ = child_ != nullptr;
-    file_.begin();
-    const std::uint64_t deadline =
-        duration_ ? now() + static_cast<std::uint64_t>(duration_->count()) : ~std::uint64_t{0};
+    begin_file();
+    const std::uint64_t deadline = after(duration_);
+    std::uint64_t next_file = after(interval_);
     std::optional<stop_signals::request> request;
     for (std::uint64_t next_flush = now() + flush_interval;
          !(request = signals_.take()) && !target_has_ended() && now() < deadline;) {
-      signals_.wait_until(std::min(deadline, next_flush), recorder_->descriptor());
+      signals_.wait_until(std::min({deadline, next_flush, next_file}), recorder_->descriptor());
       recorder_->process();
-      if (now() < next_flush) continue;
-      file_.write(recorder_->flush());
+      if (now() < std::min(next_flush, next_file)) continue;
+      file_->write(recorder_->flush());
+      // A recording that lasts a whole number of intervals needs no stub at its end.
+      if (now() >= next_file && now() < deadline) {
+        rotate();
+        const auto length = static_cast<std::uint64_t>(interval_->count());
+        next_file += ((now() - next_file) / length + 1) * length;
+      }
       next_flush = now() + flush_interval;
       progress();
     }
     recorder_->stop();
-    file_.write(recorder_->flush());
+    file_->write(recorder_->flush());
     if (request) let_command_exit(*request);
-    file_.write(recorder_->finish());
-    file_.end();
+    file_->write(recorder_->finish());
+    file_->end();
     is_whole_ = true;
   }
 
@@ -77,7 +90,7 @@ class recording_run {
       if (const auto request = signals_.take()) forward(*request);
     }
     // A JIT compiler may write its names only as it exits.
-    if (outlives_recording && is_whole_) file_.write(recorder_->finish());
+    if (outlives_recording && is_whole_) file_->write(recorder_->finish());
     return status_ = is_launched_ ? child_->wait() : 0;
   }
 
@@ -87,6 +100,23 @@ class recording_run {
   }
 
  private:
+  static std::uint64_t after(std::optional<std::chrono::nanoseconds> length) {
+    return length ? now() + static_cast<std::uint64_t>(length->count()) : ~std::uint64_t{0};
+  }
+
+  void begin_file() {
+    file_->begin();
+    if (rotation_) rotation_->make_way_for(file_->path());
+  }
+
+  /// The events stay on, and what their rings hold goes into the next file.
+  void rotate() {
+    file_->write(recorder_->end_segment());
+    file_ = std::make_unique<recording_file>(rotation_->next());
+    file_->write(recorder_->flush());
+    begin_file();
+  }
+
   static recording_target target_of(const recording_options& options, const child_process* child) {
     recording_target target = options.target;
     target.info.command = join(options.command, " ");
@@ -143,8 +173,10 @@ class recording_run {
   stop_signals signals_;
   recording_target target_;
   std::uint64_t started_;
-  recording_file file_;
   std::optional<std::chrono::nanoseconds> duration_;
+  std::optional<std::chrono::nanoseconds> interval_;
+  std::optional<rotating_files> rotation_;
+  std::unique_ptr<recording_file> file_;
   std::unique_ptr<probing> probes_;  // It outlives the events on its probes.
   std::unique_ptr<recorder> recorder_;
   bool is_launched_ = false;

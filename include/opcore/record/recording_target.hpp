@@ -17,8 +17,11 @@ struct recording_target {
   std::string cgroup{};
   std::vector<std::string>
       images{};  ///< If any, only samples of these programs and files are kept.
+  std::string
+      ignored_threads{};  ///< If not empty, the samples of threads of that name are dropped.
   std::string vmlinux{};
-  recording_info info{};  ///< The command, and how reports are to separate samples.
+  recording_info info{};  ///< The command, any other name for the host, and how reports are to
+                          ///< separate samples.
 };
 
 /// Reads a list such as `0,2-5`.
@@ -46,7 +49,7 @@ inline recording_info started_here(recording_info info) {
   const utsname host = host_names();
   // Only the first CPU's entry is read: on a large machine the whole file is slow.
   const std::string cpu = file::open_regular("/proc/cpuinfo").read_at(0, 1024);
-  info.host = host.nodename;
+  if (info.host.empty()) info.host = host.nodename;
   info.kernel_release = host.release;
   info.machine = host.machine;
   info.cpu = field_of(cpu, "model name");

@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 
 #include <atomic>
-#include <csignal>
 #include <mutex>
 #include <opcore/base/duration.hpp>
+#include <opcore/base/threads.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/sample_record.hpp>
 #include <opcore/record/blocked_stacks.hpp>
@@ -72,9 +72,7 @@ class ring_reader {
 
   void run() {
     const int longest_wait_ms = follows_switches_ ? 2 : 50;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    block_signals();
     // Where it is allowed, so that a busy machine cannot starve this thread.
     ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
     std::vector<pollfd> watched{{stop_.descriptor(), POLLIN, 0}};

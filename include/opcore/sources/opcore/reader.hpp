@@ -16,6 +16,18 @@ class reader {
  public:
   static bool recognises(bytes start) { return start.starts_with(magic); }
 
+  /// When a recording began, in nanoseconds since 1970; 0 for any other file.
+  static std::uint64_t start_of(const file& source) try {
+    if (!source || !recognises(source.read_at(0, magic.size()))) return 0;
+    const auto first = chunk_place::at(source, file_header_size, source.size());
+    if (!first || first->header.type() != type::segment) return 0;
+    const std::string payload = first->read(source);
+    byte_cursor in{payload};
+    return get_entry<recording_info>(in).started;
+  } catch (const malformed&) {
+    return 0;
+  }
+
   /// With `follows`, the file is expected to grow.
   reader(input_file input, opcore::catalog& names, bool with_stacks, bool follows = false)
       : input_{std::move(input)},
@@ -74,7 +86,7 @@ class reader {
         catalog_.warn({input_.name() + " ends before its first chunk", "Record again."});
       return false;
     }
-    if (!segment_) segment_.emplace(catalog_, with_stacks_);
+    if (!segment_) segment_.emplace(catalog_, with_stacks_, earlier_images_);
     contents found = list_chunks();
     chunk_loader definitions{input_.data(), std::move(found.definitions)};
     samples_.emplace(input_.data(), std::move(found.samples));
@@ -123,7 +135,7 @@ class reader {
     const bytes kind = header.type();
     byte_cursor in{payload};
     if (kind == type::segment) {
-      segment_.emplace(catalog_, with_stacks_);
+      segment_.emplace(catalog_, with_stacks_, earlier_images_);
       start(get_entry<recording_info>(in));
     } else if (kind == type::arcs) {
       std::vector<sample> arcs;
@@ -157,6 +169,7 @@ class reader {
 
   input_file input_;
   opcore::catalog& catalog_;
+  std::size_t earlier_images_ = catalog_.image_count();
   bool with_stacks_;
   bool follows_;
   std::uint64_t size_;

@@ -8,8 +8,10 @@ namespace opcore::detail::native {
 /// Puts the definitions of one segment into a catalog, and translates the segment's ids.
 class segment {
  public:
-  segment(catalog& names, bool with_stacks)
+  /// The first `earlier_images` of the catalog are from other files.
+  segment(catalog& names, bool with_stacks, std::size_t earlier_images)
       : catalog_{names},
+        earlier_images_{earlier_images},
         with_stacks_{with_stacks},
         has_own_ids_{with_stacks && names.stack_count() == 1} {}
 
@@ -24,8 +26,7 @@ class segment {
                 [&](byte_cursor& in) {
                   events_.push_back(event_adder_.add(catalog_, get_entry<event>(in)));
                 }) ||
-           each(type::images,
-                [&](byte_cursor& in) { images_.push_back(catalog_.add(get_entry<image>(in))); }) ||
+           each(type::images, [&](byte_cursor& in) { add(get_entry<image>(in)); }) ||
            each(type::tasks, [&](byte_cursor& in) { add(get_entry<task>(in)); }) ||
            each(type::symbols, [&](byte_cursor& in) { add(get_entry<owned_symbol>(in)); }) ||
            each(type::loads, [&](byte_cursor& in) { add(get_entry<code_load>(in)); }) ||
@@ -60,12 +61,24 @@ class segment {
     throw malformed{"an id is used before it is defined"};
   }
 
+  /// Each boot loads the kernel somewhere else. In one catalog, all have the first one's addresses.
+  void add(image added) {
+    const std::uint64_t own_base = added.base;
+    if (added.in_kernel() && !added.build_id.empty() && own_base != 0)
+      added.base = catalog_access::first_base(catalog_, added, earlier_images_);
+    if (added.base != own_base) moved_[image_id(images_.size())] = added.base - own_base;
+    images_.push_back(catalog_.add(std::move(added)));
+  }
+
   void add(task added) {
     added.app = known_as(images_, index(added.app));
     tasks_.push_back(catalog_.add(added));
   }
 
   void add(owned_symbol added) {
+    if (const auto shift = moved_.find(added.owner);
+        shift != moved_.end() && added.named.address.value != 0)
+      added.named.address.value += shift->second;
     catalog_.add(known_as(images_, index(added.owner)), std::move(added.named));
   }
 
@@ -114,6 +127,8 @@ class segment {
   }
 
   catalog& catalog_;
+  std::size_t earlier_images_;
+  std::map<image_id, std::uint64_t> moved_;  // By the file's own id: how far.
   bool with_stacks_;
   bool has_own_ids_;  // The catalog held no stack before, so none of ours can be in it.
   event_adder event_adder_;

@@ -1,0 +1,191 @@
+#pragma once
+
+#include <opcore/model/concepts.hpp>
+#include <opcore/object/dwarf_index.hpp>
+#include <opcore/symbols/demangle.hpp>
+#include <opcore/symbols/function_finder.hpp>
+#include <opcore/symbols/image_store.hpp>
+#include <opcore/symbols/kernel_symbols.hpp>
+
+namespace opcore::detail {
+
+/// The `SymbolTable` and `LineTable` behind `symbolizer`. It also explains what it cannot find.
+class file_symbols {
+ public:
+  explicit file_symbols(const search_paths& paths = {}) : images_{paths}, kernel_{paths.kallsyms} {
+    if (paths.vmlinux.empty()) return;
+    const auto given = file::open_regular(paths.vmlinux);
+    if (!given) throw error{errno_text(errno), paths.vmlinux, "Check --vmlinux."};
+    if (!may_hold_elf(given))
+      throw error{"is not a vmlinux", paths.vmlinux,
+                  "Name the kernel's ELF file; a list of symbols goes with --kallsyms."};
+  }
+
+  std::optional<symbol> find_symbol(const image& owner, file_offset offset) {
+    std::optional<symbol> recorded;
+    if (const symbol* stored = owner.symbol_at(offset)) recorded = *stored;
+    if (recorded && !recorded->placeholder) return recorded;
+    if (owner.in_kernel()) return find_in_kernel(owner, offset);
+    // Debug symbols installed since the recording may have the real name.
+    binary* code = images_.open(owner);
+    auto found = code != nullptr ? function_finder{*code, owner.path}.find(offset) : std::nullopt;
+    return found ? found : recorded;
+  }
+
+  void prefetch(const catalog& names) {
+    images_.expect_kernel(names.info.kernel_release);
+    // opcore's own recordings have their kernel names with them.
+    if (names.info.format == "opcore" || names.event_count() == 0 ||
+        !names[event_id{}].samples_kernel)
+      return;
+    for (std::size_t i = 0; i < names.image_count(); ++i)
+      if (names[image_id(i)].kind == image_kind::kernel) kernel_.prefetch(names[image_id(i)]);
+  }
+
+  /// Optional: opens the debug information of these images, on all cores.
+  void prefetch_lines(std::span<const image* const> owners) {
+    std::vector<std::pair<image_id, binary*>> wanted;
+    for (const image* each : owners)
+      if (binary* code =
+              each->lines.empty() && !dwarf_.contains(each->id) ? images_.open(*each) : nullptr;
+          code != nullptr && code->dwarf_file() != nullptr)
+        wanted.emplace_back(each->id, code);
+    std::vector<std::unique_ptr<dwarf_file>> opened(wanted.size());
+    in_parallel(wanted.size(), [&](std::size_t i) {
+      opened[i] = std::make_unique<dwarf_file>(*wanted[i].second->dwarf_file());
+    });
+    for (std::size_t i = 0; i < wanted.size(); ++i)
+      dwarf_[wanted[i].first].get([&] {
+        return std::make_unique<dwarf_index>(std::move(opened[i]), wanted[i].second->search());
+      });
+  }
+
+  std::vector<source_location> find_lines(const image& owner, file_offset offset) {
+    return locate(owner, offset, true);
+  }
+
+  source_location find_line(const image& owner, file_offset offset) {
+    std::vector<source_location> chain = locate(owner, offset, false);
+    return chain.empty() ? source_location{} : std::move(chain.front());
+  }
+
+  static std::string demangle(std::string_view name) { return opcore::demangle(name); }
+
+  /// Why some code of an image has no name, and what would give it one.
+  notice explain_missing_names(const image& owner) {
+    const std::string build = build_id_note(owner);
+    if (owner.kind == image_kind::unknown)
+      return {
+          "no mapping covers their addresses",
+          "The kernel does not report code that mremap moves. If records were lost, record again."};
+    if (owner.kind == image_kind::anonymous || owner.kind == image_kind::jit)
+      return {owner.problem.empty() ? "it is generated code that no perf map or jitdump names"
+                                    : owner.problem,
+              "Run node with --perf-basic-prof, or java with -XX:+UnlockDiagnosticVMOptions "
+              "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer."};
+    if (owner.in_kernel()) return explain_kernel_names(owner);
+    if (owner.kind == image_kind::vdso && images_.open(owner) == nullptr)
+      return {images_.problem(owner), "Record with operf, which stores its names."};
+    if (owner.kind == image_kind::vdso)
+      return {"the kernel ships it without local symbols",
+              "Install the kernel's debug package" + build + "."};
+    if (images_.open(owner) == nullptr) return explain_missing_file(owner);
+    return {"the file is stripped",
+            "Install its debug symbols" + build + ", or pass --image-path or --debuginfod."};
+  }
+
+  /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
+  std::optional<notice> explain_missing_lines(const image& owner) {
+    if (!owner.lines.empty()) return std::nullopt;
+    // Few machines have the kernel's files, so only one that was expected is missed.
+    if (owner.in_kernel()) {
+      const found_file& found = images_.outcome(owner);
+      return !found.code && found.was_expected ? std::optional{found.problem} : std::nullopt;
+    }
+    if (owner.kind != image_kind::file || images_.open(owner) != nullptr) return std::nullopt;
+    return explain_missing_file(owner);
+  }
+
+  /// The verified files behind the images.
+  image_store& images() { return images_; }
+
+  /// A warning if names or lines so far came from files that the recording cannot vouch for.
+  [[nodiscard]] std::vector<notice> doubts() const { return images_.doubts(); }
+
+ private:
+  std::vector<source_location> locate(const image& owner, file_offset offset, bool with_inlines) {
+    if (const auto recorded = owner.lines.find(offset); recorded != owner.lines.end())
+      return recorded->second;
+    std::vector<source_location> chain;
+    binary* code = images_.open(owner);
+    const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
+    if (!at) return chain;
+    if (dwarf_index* dwarf = dwarf_of(owner, *code))
+      for (dwarf_location& each : dwarf->locate(*at, with_inlines))
+        chain.push_back(
+            {std::string{each.function}, std::move(each.file), each.line, each.function_line});
+    if (const go_table* go = chain.empty() ? code->go() : nullptr)
+      if (const auto function = go->find(*at))
+        chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});
+    return chain;
+  }
+
+  /// A symbol list wins over a file. What the kernel's own list lacks is not in vmlinux either, so
+  /// that is not opened unasked.
+  std::optional<symbol> find_in_kernel(const image& owner, file_offset offset) {
+    if (auto listed = kernel_.find(owner, offset)) return listed;
+    if (owner.kind == image_kind::kernel && images_.search()->paths().vmlinux.empty() &&
+        (!owner.symbols.empty() || kernel_.problem(owner).empty()))
+      return std::nullopt;
+    binary* code = images_.open(owner);
+    auto found = code != nullptr ? function_finder{*code, owner.path}.find(offset) : std::nullopt;
+    // No linker gave a module addresses.
+    if (found && owner.kind == image_kind::module) found->address = found->address + owner.base;
+    return found;
+  }
+
+  notice explain_kernel_names(const image& owner) {
+    const std::string with_list =
+        "pass --kallsyms a copy of /proc/kallsyms from the recorded boot.";
+    if (kernel_files::is_hidden(owner)) return kernel_files::explain_hidden();
+    if (!owner.problem.empty() && owner.build_id.empty())
+      return {owner.problem, "Record again as root; for a module, try --image-path."};
+    const std::string list = kernel_.problem(owner);
+    const bool has_list = list.empty() || !owner.symbols.empty();
+    if (kernel_files::is_generated(owner) || (has_list && owner.kind == image_kind::kernel))
+      return {has_list ? "the kernel's symbol list does not cover them" : list,
+              "Record as root, or " + with_list};
+    const found_file& found = images_.outcome(owner);
+    notice why = found.problem;
+    if (found.code)
+      why = {found.code->elf().path() + " has no function that is known to lie there",
+             images_.kernel().remedy(owner)};
+    return {
+        (has_list ? "the kernel's symbol list does not cover them" : list) + ", and " + why.text,
+        why.remedy + " Or " + with_list};
+  }
+
+  static std::string build_id_note(const image& owner) {
+    return owner.build_id.empty() ? "" : " (build id " + owner.build_id + ")";
+  }
+
+  notice explain_missing_file(const image& owner) {
+    return {images_.problem(owner), "Point --image-path or --root at the file that was recorded" +
+                                        build_id_note(owner) + "."};
+  }
+
+  dwarf_index* dwarf_of(const image& owner, binary& code) {
+    return dwarf_[owner.id].get([&] {
+      elf_file* source = code.dwarf_file();
+      return source != nullptr ? std::make_unique<dwarf_index>(
+                                     std::make_unique<dwarf_file>(*source), code.search())
+                               : nullptr;
+    });
+  }
+
+  image_store images_;
+  kernel_symbols kernel_;
+  std::map<image_id, lazy<dwarf_index>> dwarf_;
+};
+
+}  // namespace opcore::detail

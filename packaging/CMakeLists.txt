@@ -1,0 +1,22 @@
+# What `cmake --install` and `cpack -G DEB` deliver: the components "tools" and "dev".
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/opcore)
+set_target_properties(opcore_core PROPERTIES EXPORT_NAME core)
+install(TARGETS opcore_core opcore EXPORT opcore INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE COMPONENT dev)
+write_basic_package_version_file(opcore-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES opcore-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/opcore-config-version.cmake
+  ${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake DESTINATION ${config_folder} COMPONENT dev)
+
+if(OPCORE_BUILD_TOOLS)
+  include(tools.cmake)
+  set_target_properties(opcore_disasm PROPERTIES EXPORT_NAME disasm)
+  install(TARGETS opcore_disasm EXPORT opcore ARCHIVE COMPONENT dev)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/disasm/include/ TYPE INCLUDE COMPONENT dev)
+  include(debian.cmake)
+endif()
+
+install(EXPORT opcore NAMESPACE opcore:: FILE opcore-targets.cmake DESTINATION ${config_folder}
+  COMPONENT dev)
