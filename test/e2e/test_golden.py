@@ -27,3 +27,14 @@ def test_the_version_that_is_written_has_a_golden_recording(sh):
     sh.run("opimport", "stacks", "-o", "new")
     header = (sh.folder / "new").read_bytes()[:12]
     assert header in [path.read_bytes()[:12] for path in GOLDEN.glob("*/recording.opcore")]
+
+
+def test_every_released_flag_is_still_there(sh):
+    """flags.tsv is only ever added to. Its lines are a tool, a flag, and whether it takes a value."""
+    released = {tuple(line.split("\t")) for line in (GOLDEN / "flags.tsv").read_text().splitlines()}
+    present = set()
+    for tool in {each[0] for each in released}:
+        for line in sh.run(tool, "--describe=flags").stdout.splitlines():
+            flag, kind, _ = line.split("\t")
+            present.add((tool, flag, "value" if kind else "none"))
+    assert len(released) > 300 and released <= present

@@ -8,6 +8,7 @@ import os
 import pty
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 from support import BUILD, ROOT, need
@@ -253,6 +254,14 @@ def test_the_examples(sh, report):
         " 13.3%  warm-up  move_pieces",
         "  6.7%  warm-up  draw",
     ]
+
+
+def test_a_program_profiles_a_region_of_its_own(anyone):
+    rows = [line.split() for line in anyone.run("profile_a_region").stdout.splitlines()]
+    counts = Counter({row[2]: int(row[1]) for row in rows if len(row) == 3})
+    assert counts["solve()"] > counts["parse()"] > 0.1 * counts.total()
+    assert counts["solve()"] + counts["parse()"] > 0.9 * counts.total()
+    assert "prepare()" not in counts
 
 
 def test_the_bundled_recording_opens_whole_with_its_names(sh):
