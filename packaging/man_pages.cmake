@@ -1,5 +1,5 @@
-# Run on installation: has each of `tools` write its man page into the folder `pages`.
-foreach(tool ${tools})
+# Run on installation: has each of `programs` write its man page into the folder `pages`.
+foreach(tool ${programs})
   cmake_path(GET tool FILENAME name)
   execute_process(COMMAND ${emulator} ${tool} --describe=man OUTPUT_VARIABLE page
     COMMAND_ERROR_IS_FATAL ANY)

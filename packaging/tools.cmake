@@ -15,7 +15,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1)
   install(CODE "
     set(emulator \"${CMAKE_CROSSCOMPILING_EMULATOR}\")
-    set(tools \"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/opcore;${links}\")
+    set(programs \"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/opcore;${links}\")
     set(pages \"${CMAKE_CURRENT_BINARY_DIR}/man1\")
     include(\"${CMAKE_CURRENT_SOURCE_DIR}/man_pages.cmake\")")
   install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1 TYPE MAN)

@@ -30,7 +30,7 @@ def test_the_version_that_is_written_has_a_golden_recording(sh):
 
 
 def test_every_released_flag_is_still_there(sh):
-    """flags.tsv is only ever added to. Its lines are a tool, a flag, and whether it takes a value."""
+    """flags.tsv is only added to. A line is a tool, a flag, and whether that takes a value."""
     released = {tuple(line.split("\t")) for line in (GOLDEN / "flags.tsv").read_text().splitlines()}
     present = set()
     for tool in {each[0] for each in released}:
