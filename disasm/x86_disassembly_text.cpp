@@ -29,7 +29,8 @@ std::string respell(std::string_view operands, x86_syntax syntax) {
     operands.remove_prefix(token.size());
     const bool is_scale =
         opened != std::string::npos || (syntax == x86_syntax::intel && text.ends_with('*'));
-    if (const auto number = parse_number(token); number && !is_scale) {
+    const bool is_number = !is_scale && std::isdigit(static_cast<unsigned char>(token[0])) != 0;
+    if (const auto number = is_number ? parse_number(token) : std::nullopt) {
       token = fmt::format("{:#x}", *number);
     } else if (token == "ptr" || operands.starts_with(" ptr")) {
       if (token == "xword") token = "tbyte";
@@ -128,7 +129,8 @@ instruction x86_instruction(std::string_view text, std::string_view bare_name, x
   if (const auto distance = distance_from_rip(operands)) made.reference = at + size + *distance;
   made.text = prefixes.append(name);
   if (!operands.empty())
-    made.text = fmt::format("{:<6} {}", made.text, made.target ? "" : operands);
+    made.text.append(7 - std::min<std::size_t>(made.text.size(), 6), ' ')
+        .append(made.target ? "" : operands);
   return made;
 }
 

@@ -3,6 +3,7 @@
 #include <opcore/analysis/annotation_loops.hpp>
 #include <opcore/analysis/annotation_samples.hpp>
 #include <opcore/analysis/disassembly.hpp>
+#include <opcore/base/large_buffer.hpp>
 
 namespace opcore::detail {
 
@@ -71,7 +72,8 @@ class code_lister {
     constexpr std::size_t short_instruction = 3;
     const std::vector<code_run> runs = code_.read(start, size);
     code_listing made;
-    if (!runs.empty()) made.instructions.reserve(runs.front().content.size() / short_instruction);
+    if (!runs.empty())
+      reserve_large(made.instructions, runs.front().content.size() / short_instruction);
     disassemble(decoder_, runs, [&](elf_address at, instruction found) {
       made.instructions.push_back({at, std::move(found)});
       return true;

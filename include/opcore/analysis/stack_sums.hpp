@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/tally.hpp>
+#include <opcore/base/large_buffer.hpp>
 #include <opcore/model/catalog.hpp>
 
 namespace opcore::detail {
@@ -9,7 +10,7 @@ namespace opcore::detail {
 class stack_sums {
  public:
   explicit stack_sums(const catalog& names) : catalog_{names}, positions_(names.stack_count()) {
-    nodes_.reserve(names.stack_count());
+    reserve_large(nodes_, names.stack_count());
     nodes_.emplace_back();
   }
 

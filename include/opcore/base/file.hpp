@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <opcore/base/error.hpp>
+#include <opcore/base/large_buffer.hpp>
 #include <opcore/base/text.hpp>
 #include <optional>
 #include <string>
@@ -87,7 +88,9 @@ class file {
   /// Up to `count` bytes. A count from a damaged header allocates no more than the file holds.
   [[nodiscard]] std::string read_at(std::uint64_t offset, std::uint64_t count) const {
     if (count > 65536) count = std::min(count, size() - std::min(offset, size()));
-    std::string data(count, '\0');
+    std::string data;
+    reserve_large(data, count);
+    data.resize(count);
     data.resize(read_at(offset, data.data(), data.size()));
     return data;
   }
@@ -104,7 +107,7 @@ class file {
   /// Reads to the end, which for files in /proc is the only way to learn their size.
   [[nodiscard]] std::string read_rest(std::size_t expected = 0) const {
     std::string data;
-    data.reserve(expected);
+    reserve_large(data, expected);
     std::array<char, 4096> block;
     while (const auto got = read_some(block.data(), block.size())) data.append(block.data(), got);
     return data;

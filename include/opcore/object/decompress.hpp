@@ -4,6 +4,7 @@
 #include <lz4.h>
 #include <lzma.h>
 
+#include <opcore/base/large_buffer.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
 
@@ -32,6 +33,7 @@ inline std::string decompress_section(bytes packed, bool is_zstd, std::uint64_t 
   constexpr std::uint64_t best_plausible_ratio = 1100;  // zlib cannot pass 1032.
   if (size / best_plausible_ratio > packed.size() + 1024) throw malformed{"an implausible size"};
   std::string plain;
+  reserve_large(plain, size);
   if (is_zstd) {
     zstd_decompress(packed, size, plain);
     return plain;

@@ -14,14 +14,15 @@ class dwarf_index {
     if (dwarf_->get() == nullptr) return;
     attach_shared_file(search);
     Dwarf_Die root;
+    Dwarf_Half version = 0;
     for (Dwarf_CU* unit = nullptr;
-         dwarf_get_units(dwarf_->get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
+         dwarf_get_units(dwarf_->get(), unit, &unit, &version, nullptr, &root, nullptr) == 0;) {
       const auto add = [&](address_range range) { ranges_.push_back({range, units_.size()}); };
       for_each_range(root, is_code_, add);
-      // A unit need not state its addresses, and in DWARF 2 cannot if they have gaps.
-      if (Dwarf_Die child;
-          dwarf_hasattr(&root, DW_AT_low_pc) == 0 && dwarf_hasattr(&root, DW_AT_ranges) == 0 &&
-          dwarf_tag(&root) == DW_TAG_compile_unit && dwarf_child(&root, &child) == 0) {
+      // In DWARF 2 a unit cannot state its addresses if they have gaps.
+      if (Dwarf_Die child; version == 2 && dwarf_hasattr(&root, DW_AT_low_pc) == 0 &&
+                           dwarf_hasattr(&root, DW_AT_ranges) == 0 &&
+                           dwarf_child(&root, &child) == 0) {
         do {
           if (dwarf_tag(&child) == DW_TAG_subprogram) for_each_range(child, is_code_, add);
         } while (dwarf_siblingof(&child, &child) == 0);

@@ -2,15 +2,16 @@
 
 #include <elfutils/libdw.h>
 
+#include <map>
 #include <opcore/object/line_program.hpp>
 #include <optional>
 
 namespace opcore::detail {
 
-/// One level of source code behind an address.
+/// One level of source code behind an address. Its text lasts as long as its unit.
 struct dwarf_location {
   std::string_view function;  ///< Possibly mangled; empty for the function that was not inlined.
-  std::string file;
+  std::string_view file;
   std::uint32_t line = 0;
   std::uint32_t function_line = 0;
 };
@@ -47,14 +48,10 @@ class dwarf_unit {
     if (with_inlines) {
       for (std::size_t i = innermost_scope(at); i != none && scopes_[i].parent != none;
            i = scopes_[i].parent) {
-        Dwarf_Die& call = scopes_[i].entry;
-        chain.back().function = name_of(call);
-        if (int declared = 0; dwarf_decl_line(&call, &declared) == 0)
-          chain.back().function_line = static_cast<std::uint32_t>(declared);
-        const auto file = number(call, DW_AT_call_file);
-        chain.push_back({{},
-                         file ? path_of(*file) : std::string{},
-                         static_cast<std::uint32_t>(number(call, DW_AT_call_line).value_or(0))});
+        const dwarf_location& call = call_of(i);
+        chain.back().function = call.function;
+        chain.back().function_line = call.function_line;
+        chain.push_back({{}, call.file, call.line});
       }
     }
     if (row == nullptr && chain.size() == 1) chain.clear();
@@ -92,14 +89,30 @@ class dwarf_unit {
     return "[inlined]";
   }
 
-  [[nodiscard]] std::string path_of(std::uint64_t file) const {
+  /// The inlined function of a scope, with the file and line of its call.
+  const dwarf_location& call_of(std::size_t scope) {
+    const auto [known, is_new] = calls_.try_emplace(scope);
+    if (!is_new) return known->second;
+    Dwarf_Die& call = scopes_[scope].entry;
+    const auto file = number(call, DW_AT_call_file);
+    int declared = 0;
+    dwarf_decl_line(&call, &declared);
+    return known->second = {name_of(call), file ? path_of(*file) : std::string_view{},
+                            static_cast<std::uint32_t>(number(call, DW_AT_call_line).value_or(0)),
+                            static_cast<std::uint32_t>(declared)};
+  }
+
+  std::string_view path_of(std::uint64_t file) {
+    const auto [known, is_new] = paths_.try_emplace(file);
+    if (!is_new) return known->second;
     const char* name = files_ != nullptr ? dwarf_filesrc(files_, file, nullptr, nullptr) : nullptr;
     const std::string path = name != nullptr ? name : "";
     if (path.empty() || path == "???") return {};
     // libdw adds the unit's folder only to files that lie directly in it.
     const std::string prefix = std::string{directory_} + "/";
-    return directory_.empty() || path.starts_with('/') || path.starts_with(prefix) ? path
-                                                                                   : prefix + path;
+    return known->second = directory_.empty() || path.starts_with('/') || path.starts_with(prefix)
+                               ? path
+                               : prefix + path;
   }
 
   std::size_t innermost_scope(elf_address at) {
@@ -168,6 +181,8 @@ class dwarf_unit {
   std::vector<line_program::row> rows_;
   Dwarf_Files* files_ = nullptr;
   std::string_view directory_;
+  std::map<std::uint64_t, std::string> paths_;
+  std::map<std::size_t, dwarf_location> calls_;
   bool indexed_ = false;
   std::vector<scope> scopes_;
   std::vector<std::vector<scope_range>> levels_;  // By depth of inlining.

@@ -175,7 +175,8 @@ class elf_file {
   [[nodiscard]] std::string read_stored(std::uint64_t at, std::uint64_t size) const {
     if (!source_) return memory_.substr(std::min(at, memory_.size()), size);
     std::string data = source_.read_at(at, size);
-    return changed() ? std::string{} : data;
+    if (changed()) data.clear();
+    return data;
   }
 
   [[nodiscard]] bool is_counted(file_offset at) const {

@@ -121,9 +121,9 @@ class file_symbols {
     const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
     if (!at) return chain;
     if (dwarf_index* dwarf = dwarf_of(owner, *code))
-      for (dwarf_location& each : dwarf->locate(*at, with_inlines))
+      for (const dwarf_location& each : dwarf->locate(*at, with_inlines))
         chain.push_back(
-            {std::string{each.function}, std::move(each.file), each.line, each.function_line});
+            {std::string{each.function}, std::string{each.file}, each.line, each.function_line});
     if (const go_table* go = chain.empty() ? code->go() : nullptr)
       if (const auto function = go->find(*at))
         chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});

@@ -13,7 +13,7 @@ class kallsyms {
  public:
   explicit kallsyms(std::string text) : text_{std::move(text)} {
     constexpr std::size_t short_line = 32;
-    lines_.reserve(text_.size() / short_line);
+    reserve_large(lines_, text_.size() / short_line);
     for_each_line(text_, [&](std::string_view line) {
       const std::uint64_t address = take_address(line);
       // A blank, a letter, a blank and a name.

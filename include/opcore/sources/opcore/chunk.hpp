@@ -1,11 +1,12 @@
 #pragma once
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/file.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
+#include <span>
 
 // The outer layer of an opcore recording. docs/file-format.md is its specification.
 namespace opcore::detail::native {
@@ -42,11 +43,8 @@ struct chunk_header {
   [[nodiscard]] bool is_optional() const { return letters[0] >= 'a' && letters[0] <= 'z'; }
 
   [[nodiscard]] std::uint32_t checksum_with(bytes stored) const {
-    const uLong head =
-        crc32_z(0, reinterpret_cast<const Bytef*>(this), offsetof(chunk_header, checksum));
-    if (stored.empty()) return static_cast<std::uint32_t>(head);
-    return static_cast<std::uint32_t>(
-        crc32_z(head, reinterpret_cast<const Bytef*>(stored.data()), stored.size()));
+    const std::uint32_t head = libdeflate_crc32(0, this, offsetof(chunk_header, checksum));
+    return stored.empty() ? head : libdeflate_crc32(head, stored.data(), stored.size());
   }
 };
 
@@ -54,13 +52,10 @@ inline std::string file_header() { return byte_writer{}.append(magic).write(vers
 
 class chunk_packer {
  public:
-  void append(byte_writer& out, bytes type, bytes plain) {
-    constexpr int level = 5;
-    packed_.resize(ZSTD_compressBound(plain.size()));
-    const std::size_t size = ZSTD_compressCCtx(context_.get(), packed_.data(), packed_.size(),
-                                               plain.data(), plain.size(), level);
-    const bytes stored =
-        ZSTD_isError(size) == 0 && size < plain.size() ? bytes{packed_.data(), size} : plain;
+  /// Each of the `cuts`, which rise, ends a block. Unlike parts compress better apart.
+  void append(byte_writer& out, bytes type, bytes plain, std::span<const std::size_t> cuts = {}) {
+    const bytes packed = compress(plain, cuts);
+    const bytes stored = !packed.empty() && packed.size() < plain.size() ? packed : plain;
     chunk_header header{.stored_size = static_cast<std::uint32_t>(stored.size()),
                         .plain_size = static_cast<std::uint32_t>(plain.size())};
     type.copy(header.letters.data(), header.letters.size());
@@ -69,6 +64,24 @@ class chunk_packer {
   }
 
  private:
+  /// Empty if it would not be shorter.
+  bytes compress(bytes plain, std::span<const std::size_t> cuts) {
+    constexpr int level = 5;
+    ZSTD_CCtx_reset(context_.get(), ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setPledgedSrcSize(context_.get(), plain.size());
+    packed_.resize(plain.size());
+    ZSTD_outBuffer to{packed_.data(), packed_.size(), 0};
+    ZSTD_inBuffer from{plain.data(), 0, 0};
+    const auto put = [&](std::size_t end, ZSTD_EndDirective how) {
+      from.size = end;
+      return ZSTD_compressStream2(context_.get(), &to, &from, how) == 0;
+    };
+    for (const std::size_t each : cuts)
+      if (!put(each, ZSTD_e_flush)) return {};
+    return put(plain.size(), ZSTD_e_end) ? bytes{packed_.data(), to.pos} : bytes{};
+  }
+
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string packed_;
 };

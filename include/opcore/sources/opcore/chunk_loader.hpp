@@ -2,10 +2,11 @@
 
 #include <opcore/base/read_ahead.hpp>
 #include <opcore/sources/opcore/chunk.hpp>
+#include <opcore/sources/opcore/sample_columns.hpp>
 
 namespace opcore::detail::native {
 
-/// Reads, checks and decompresses a list of chunks, ahead of their use.
+/// Reads, checks, decompresses and decodes a list of chunks, ahead of their use.
 class chunk_loader {
  public:
   chunk_loader(const file& source, std::vector<chunk_place> chunks)
@@ -17,17 +18,22 @@ class chunk_loader {
   const chunk_place* next() { return ahead_.next(current_) ? current_.place : nullptr; }
 
   /// Of the chunk that `next` gave. Throws `malformed`.
-  [[nodiscard]] bytes payload() const {
-    if (!current_.damage.empty()) throw malformed{current_.damage};
-    return current_.payload;
-  }
+  bytes payload() { return checked().payload; }
+  /// The same for a chunk of samples, with the file's own ids.
+  std::span<sample> samples() { return checked().samples; }
 
  private:
   struct loaded {
     const chunk_place* place = nullptr;
     std::string payload;
+    std::vector<sample> samples;
     std::string damage;
   };
+
+  loaded& checked() {
+    if (!current_.damage.empty()) throw malformed{current_.damage};
+    return current_;
+  }
 
   [[nodiscard]] std::uint64_t plain_size() const {
     std::uint64_t sum = 0;
@@ -41,6 +47,7 @@ class chunk_loader {
     into.damage.clear();
     try {
       into.payload = into.place->read(source_);
+      if (into.place->header.type() == type::samples) decode_samples(into.payload, into.samples);
     } catch (const malformed& damage) {
       into.damage = damage.cause();
     }

@@ -5,7 +5,6 @@
 #include <opcore/base/input_file.hpp>
 #include <opcore/base/progress.hpp>
 #include <opcore/sources/opcore/chunk_loader.hpp>
-#include <opcore/sources/opcore/sample_columns.hpp>
 #include <opcore/sources/opcore/segment.hpp>
 
 namespace opcore::detail::native {
@@ -61,9 +60,9 @@ class reader {
       }
       note_progress("reading", chunk->payload_at, size_);
       try {
-        decode_samples(samples_->payload(), batch_);
-        segment_->translate(batch_, time_shift_);
-        if (!batch_.empty()) return batch_;
+        const std::span<sample> batch = samples_->samples();
+        segment_->translate(batch, time_shift_);
+        if (!batch.empty()) return batch;
       } catch (const malformed& damage) {
         report_damage(chunk->payload_at, damage.cause(), "that chunk's samples are");
       }
@@ -180,7 +179,6 @@ class reader {
   std::uint64_t defined_bytes_ = 0;
   std::uint64_t time_shift_ = 0;
   bool has_reported_damage_ = false;
-  std::vector<sample> batch_;
 };
 
 }  // namespace opcore::detail::native

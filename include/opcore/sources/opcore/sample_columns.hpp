@@ -13,8 +13,13 @@ namespace opcore::detail::native {
 inline constexpr std::size_t most_samples_a_chunk = 65536;
 inline constexpr std::size_t column_count = 8;
 
+struct encoded_samples {
+  std::string payload;
+  std::vector<std::size_t> cuts{};  ///< After the columns that are long enough to compress alone.
+};
+
 /// A time is stored as the difference from the sample before.
-inline std::string encode_samples(std::span<const sample> samples) {
+inline encoded_samples encode_samples(std::span<const sample> samples) {
   std::array<byte_writer, column_count> columns;
   auto& [stack, task, event, cpu, time, count, weight, flags] = columns;
   std::uint64_t last_time = 0;
@@ -30,8 +35,12 @@ inline std::string encode_samples(std::span<const sample> samples) {
   }
   byte_writer out;
   out.varint(samples.size());
-  for (const byte_writer& column : columns) out.counted(column.data());
-  return out.data();
+  std::vector<std::size_t> cuts;
+  for (const byte_writer& column : columns) {
+    out.counted(column.data());
+    if (samples.size() >= 256 && &column != &flags) cuts.push_back(out.size());
+  }
+  return {out.data(), cuts};
 }
 
 /// The ids are the file's own. Throws `malformed`.

@@ -40,6 +40,9 @@ class segment {
 
   /// Throws `malformed`.
   void translate(std::span<sample> samples, std::uint64_t time_shift) {
+    // All lookups are under way before the first is needed.
+    for (const sample& each : samples)
+      __builtin_prefetch(stacks_.data() + std::min(index(each.stack), stacks_.size()), 0, 2);
     for (sample& each : samples) {
       each.stack = known_as(stacks_, index(each.stack));
       each.task = known_as(tasks_, index(each.task));

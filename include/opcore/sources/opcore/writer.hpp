@@ -48,10 +48,11 @@ class writer {
 
   /// For samples or arcs whose ids `add` has already defined.
   void add_samples(bytes type, std::span<const sample> samples) {
-    for (std::size_t first = 0; first < samples.size(); first += usual_samples)
-      packer_.append(
-          out_, type,
-          encode_samples(samples.subspan(first, std::min(usual_samples, samples.size() - first))));
+    for (std::size_t first = 0; first < samples.size(); first += usual_samples) {
+      const auto [payload, cuts] =
+          encode_samples(samples.subspan(first, std::min(usual_samples, samples.size() - first)));
+      packer_.append(out_, type, payload, cuts);
+    }
   }
 
   /// For calls whose ids `add` has already defined.
