@@ -181,13 +181,13 @@ int operf(const arguments& given) try {
   detail::recording_run run{options};
   announce(run, options.target.cpus);
   detail::status_line status;
+  const auto recorded = [&] { return detail::quantity(run.sample_count(), "sample"); };
   bool has_failed = false;
   try {
-    run.record([&] { status.show(fmt::format("operf: {} samples", run.sample_count())); });
+    run.record([&] { status.show("operf: " + recorded()); });
     status.clear();
-    detail::write_all(STDERR_FILENO,
-                      fmt::format("\nProfiling done. {} samples in {}\n", run.sample_count(),
-                                  detail::printable(run.path())));
+    detail::write_all(STDERR_FILENO, fmt::format("\nProfiling done. {} in {}\n", recorded(),
+                                                 detail::printable(run.path())));
     if (!options.rotation.interval && detail::file::open_regular(run.path()))
       conclude(options, run.path(), ::isatty(STDERR_FILENO) != 0);
   } catch (const detail::launch_error&) {

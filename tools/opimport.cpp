@@ -73,7 +73,8 @@ int opimport(const arguments& given) {
     (word.find(':') != std::string::npos && !detail::exists(word) ? items : input.inputs)
         .push_back(word);
   input.specify(items);
-  note({fmt::format("{} samples in {}", write_recording(input, output), output)});
+  note({fmt::format("{} in {}", detail::quantity(write_recording(input, output), "sample"),
+                    output)});
   return 0;
 }
 

@@ -71,8 +71,8 @@ class annotator {
   }
 
   void explain_missing_source(const image& owner, const sampled_image& sampled) {
-    const std::string text = fmt::format("no debug information for the {} samples in {}",
-                                         sampled.samples, owner.label());
+    const std::string text = fmt::format("no debug information for the {} in {}",
+                                         quantity(sampled.samples, "sample"), owner.label());
     if (owner.in_kernel()) warn(text, symbols_.images().kernel().remedy(owner));
     if (owner.kind == image_kind::file)
       warn(text, std::string{"Compile it with -g or install its debug symbols"} +

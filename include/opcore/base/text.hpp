@@ -110,6 +110,11 @@ inline std::string to_hex(std::string_view data) {
   return hex;
 }
 
+/// "1 sample", "2 samples".
+inline std::string quantity(std::uint64_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
 inline std::string to_lower(std::string_view text) {
   std::string lower{text};
   for (char& c : lower)

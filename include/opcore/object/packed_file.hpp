@@ -19,7 +19,8 @@ inline unpacker unpacker_for(bytes start) {
 /// and size are in the header of the kernel's boot protocol.
 inline std::pair<std::uint64_t, std::uint64_t> packed_part(const file& source) {
   const std::string header = source.read_at(0, 0x250);
-  if (header.size() < 0x250 || header.compare(0x202, 4, "HdrS") != 0) return {0, source.size()};
+  if (header.size() < 0x250 || header.starts_with(ELFMAG) || header.compare(0x202, 4, "HdrS") != 0)
+    return {0, source.size()};
   const std::uint64_t start = (load<std::uint8_t>(&header[0x1f1]) + std::uint64_t{1}) * 512 +
                               load<std::uint32_t>(&header[0x248]);
   // The plain size follows the data, except with gzip, whose data ends in it.

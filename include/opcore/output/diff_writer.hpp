@@ -27,8 +27,7 @@ inline std::string range_text(const cost_change& change) {
 inline std::string describe_runs(const diff_report& report) {
   const auto side = [&](std::size_t which) {
     const auto runs = report.table.side(report.table.totals, which);
-    return fmt::format("{} run{} ({:.0f} samples)", runs.size(), runs.size() == 1 ? "" : "s",
-                       samples_in(runs));
+    return fmt::format("{} ({:.0f} samples)", quantity(runs.size(), "run"), samples_in(runs));
   };
   return "base " + side(0) + ", new " + side(1);
 }

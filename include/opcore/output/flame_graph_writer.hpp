@@ -56,7 +56,7 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
 
   const catalog& known = loaded.catalog();
   flame_heading heading{known.info.command.empty() ? "Flame graph" : known.info.command,
-                        fmt::format("{} samples", tree.root().samples),
+                        quantity(tree.root().samples, "sample"),
                         {}};
   if (index(event) < known.event_count()) {
     if (known[event].name != "samples") heading.subtitle += " of " + known[event].name;
@@ -70,10 +70,9 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
   }
   flame_svg{out, tree}.write(heading, [&](const flame_tree::node& shown) {
     const auto& [name, kind] = tree[shown.title];
-    return flame_paint{
-        flame_palette.at(index(kind)).of(name),
-        fmt::format("{} sample{}, {:.2f}%", shown.samples, shown.samples == 1 ? "" : "s",
-                    100 * shown.size() / tree.root().size())};
+    return flame_paint{flame_palette.at(index(kind)).of(name),
+                       fmt::format("{}, {:.2f}%", quantity(shown.samples, "sample"),
+                                   100 * shown.size() / tree.root().size())};
   });
 }
 

@@ -45,7 +45,7 @@ class probing {
     std::vector<std::string> parts;
     for (const auto& [count, noun] :
          {std::pair{functions, "function"}, {std::ssize(plan_.subjects) - functions, "marker"}})
-      if (count != 0) parts.push_back(fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"));
+      if (count != 0) parts.push_back(quantity(count, noun));
     std::vector<std::string> all = plan_.notes;
     all.push_back(fmt::format("Probing {}. A hit costs about {} us, and a call takes two",
                               join(parts, " and "), probe_hit_cost / 1000));
