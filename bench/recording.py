@@ -19,9 +19,9 @@ from measure import (
 RECORDER = "operf -F 1000 -o cost.opcore"
 
 
-def recorders_share(rounds_of_work: int) -> float:
+def recorders_share(flags: str, rounds_of_work: int) -> float:
     """In percent. A process that has not been reaped still shows its own time and its child's."""
-    command = f"{RECORDER} {INTERPRETER} {rounds_of_work}".split()
+    command = f"{RECORDER} {flags} {INTERPRETER} {rounds_of_work}".split()
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
         os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
         fields = Path(f"/proc/{recorder.pid}/stat").read_text().split()
@@ -38,9 +38,13 @@ def slowdown(workload: str) -> float:
 
 def recording(_: Recordings, rounds: int) -> None:
     print_titles("With stacks", "Result")
-    for work, times in ((200, rounds), (40, rounds)):
-        shares = spread([recorders_share(work) for _ in range(times)])
-        print_row(f"the recorder's CPU time, in % of CPython's for {work} rounds", shares)
+    for flags, work, remark in (
+        ("", 200, ""),
+        ("", 40, ""),
+        ("-e cpu-clock:u", 40, ", user code only"),
+    ):
+        shares = spread([recorders_share(flags, work) for _ in range(rounds)])
+        print_row(f"the recorder's CPU time, in % of CPython's for {work} rounds{remark}", shares)
     run(f"g++ -O2 -o flat {WORKLOADS}/flat.cpp")
     for name, workload in (("`flat.cpp`", "./flat"), ("CPython", f"{INTERPRETER} 5")):
         print_row(
