@@ -7,7 +7,7 @@ add_compile_options(-O0 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE opcore::opcore Catch2::Catch2WithMain)
-catch_discover_tests(unit_tests)
+catch_discover_tests(unit_tests PROPERTIES SKIP_REGULAR_EXPRESSION Skipped:)
 set_source_files_properties(unit/diff_simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Each header must compile alone. Together, in two files, they must link into one program.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/analysis/warning_digest.hpp>
 #include <opcore/output/jsonl_output.hpp>
 
 #include "profile_input.hpp"
@@ -41,22 +42,35 @@ class jsonl_export {
     detail::jsonl_output out{output, is_binary(output), is_partitioned_};
     profile_input part = input;
     part.chosen.may_match_nothing = input.inputs.size() > 1;
-    std::map<std::string, notice> warnings;  // The first with each remedy.
+    detail::warning_digest warnings;
+    std::optional<error> mismatch;
+    bool has_matched = false;
     for (const std::string& path : input.inputs) {
       part.inputs = {path};
       const auto loaded = part.load(detail::jsonl_table::needs(interval), true);
       const std::uint64_t started = loaded->catalog().info.started;
       out.add({loaded->samples(), loaded->names(), interval},
-              started != 0 ? started : std::hash<std::string>{}(detail::absolute_path(path)));
-      for (const notice& each : loaded->warnings())
-        warnings.try_emplace(each.remedy, notice{"in " + path + ": " + each.text, each.remedy});
+              started != 0 ? started : time_written(path));
+      warnings.add(path, loaded->warnings());
+      mismatch = loaded->mismatch();
+      has_matched = has_matched || !mismatch;
     }
+    if (mismatch && !has_matched) throw error{*mismatch};
     out.finish();
-    for (const auto& each : warnings) warn(each.second);
+    for (const notice& each : warnings.all()) warn(each);
   }
 
  private:
   static constexpr std::uint64_t second = 1'000'000'000;
+
+  /// Stands for a profile that does not say when it began. Each piped one is new.
+  static std::uint64_t time_written(const std::string& path) {
+    const auto source =
+        path == "-" ? detail::file{} : detail::file{::open(path.c_str(), O_PATH | O_CLOEXEC)};
+    return source && !S_ISFIFO(source.status().st_mode)
+               ? detail::to_nanoseconds(source.status().st_mtim)
+               : detail::now(CLOCK_REALTIME);
+  }
 
   std::optional<std::uint64_t> interval_;
   bool is_gzipped_ = false;

@@ -145,11 +145,8 @@ std::unique_ptr<detail::loaded_profile> profile_input::load(
   chosen.add_needs(needs);
   needs.lines = needs.lines || inlines.value_or(inlines_by_default);
   if (!symbols) symbols = std::make_shared<detail::file_symbols>(search);
-  arguments ordered = inputs;
-  if (needs.interval != 0) detail::lead_with_earliest(ordered);
-  auto loaded =
-      std::make_unique<detail::loaded_profile>(open_all(ordered, {needs.stacks, reader_search}),
-                                               symbols, inlines.value_or(inlines_by_default));
+  auto loaded = std::make_unique<detail::loaded_profile>(open(needs.stacks), symbols,
+                                                         inlines.value_or(inlines_by_default));
   loaded->names().merges_builds = merges_builds && inputs.size() > 1;
   symbols->prefetch(loaded->catalog());
   if (names == demangling::none)

@@ -36,9 +36,7 @@ inline std::vector<std::string> resolve_input(const std::string& path) {
   const std::string top = is_archive(path) ? path + system_session_dir : path;
   if (std::string session = find_session(top); !session.empty()) return {std::move(session)};
   std::vector<std::string> found = rotated_files(top + "/samples");
-  if (!is_directory(top + "/samples"))
-    for (const std::string& each : files_below(top))
-      if (each.ends_with(".opcore")) found.push_back(top + (top.ends_with('/') ? "" : "/") + each);
+  if (!is_directory(top + "/samples")) found = recordings_below(top);
   if (found.empty())
     throw error{"is a folder without samples", path,
                 "Name a recording, a folder of them, a session directory or an archive."};
@@ -102,12 +100,15 @@ inline batch_reader open_reader(const std::string& path, catalog& names, open_op
 
 /// Opens several profiles as one. Events with the same name are added up.
 inline profile open_all(const std::vector<std::string>& paths, const open_options& options = {}) {
-  std::deque<detail::profile_part> inputs;
+  std::vector<std::string> files;
   for (const std::string& given : paths)
-    for (const std::string& path : detail::resolve_input(given))
-      inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& names) {
-                          return detail::open_reader(path, names, options);
-                        }});
+    std::ranges::move(detail::resolve_input(given), std::back_inserter(files));
+  detail::lead_with_earliest(files);
+  std::deque<detail::profile_part> inputs;
+  for (const std::string& path : files)
+    inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& names) {
+                        return detail::open_reader(path, names, options);
+                      }});
   return profile{std::move(inputs)};
 }
 

@@ -8,6 +8,7 @@
 
 namespace opcore {
 
+/// What a `self_recorder` samples. The defaults are those of `operf`.
 struct self_recorder_options {
   std::string events{};  ///< As for `operf -e`. Empty is cycles, or else cpu-clock.
   std::uint64_t frequency = detail::default_frequency;  ///< Samples a second of CPU time.
@@ -16,6 +17,7 @@ struct self_recorder_options {
 
 /// Samples all threads of this process, and what they start, from its construction until `stop`.
 /// It works on threads of its own, whose samples are left out, and uses no signal.
+/// In a forked child it can only be destroyed, which leaves the parent's recording running.
 class self_recorder {
  public:
   /// Throws if the kernel allows no profiling, or does not have the events.
@@ -23,17 +25,24 @@ class self_recorder {
     if (!data_ || !stop_) throw error{"cannot start a recording: " + detail::errno_text(errno)};
     if (options.frequency == 0) throw error{"a recording needs a positive frequency"};
     std::future<void> has_started = started_.get_future();
-    worker_ = std::async(std::launch::async, [this, options] { run(options); });
+    *worker_ = std::async(std::launch::async, [this, options] { run(options); });
     has_started.get();
   }
   self_recorder(const self_recorder&) = delete;
   self_recorder& operator=(const self_recorder&) = delete;
-  ~self_recorder() { ::eventfd_write(stop_.descriptor(), 1); }
+  ~self_recorder() {
+    if (::getpid() == owner_) {
+      ::eventfd_write(stop_.descriptor(), 1);
+    } else {
+      std::ignore = worker_.release();  // A child does not have the thread that it would wait for.
+    }
+  }
 
   /// Ends the sampling. Each call gives the same profile, to be read from its start.
   profile stop() {
+    if (::getpid() != owner_) throw error{"only the process that began a recording can stop it"};
     ::eventfd_write(stop_.descriptor(), 1);
-    worker_.get();
+    worker_->get();
     return open("/proc/self/fd/" + std::to_string(data_.descriptor()));
   }
 
@@ -48,10 +57,9 @@ class self_recorder {
       ::pthread_setname_np(::pthread_self(), thread_name);
       detail::sampling_options asked{.frequency = options.frequency, .stacks = options.stacks};
       if (!options.events.empty()) asked.events = {options.events};
-      recorder.emplace(
-          plan.emplace(asked),
-          detail::recording_target{
-              .pid = ::getpid(), .starts_paused = true, .ignored_threads = thread_name});
+      recorder.emplace(plan.emplace(asked),
+                       detail::recording_target{
+                           .pid = owner_, .starts_paused = true, .ignored_threads = thread_name});
       store(detail::native::file_header());
       recorder->set_sampling(true);
     } catch (...) {
@@ -76,10 +84,12 @@ class self_recorder {
       throw error{"cannot store the recording: " + detail::errno_text(errno)};
   }
 
+  pid_t owner_ = ::getpid();
   detail::file data_{::memfd_create("opcore", MFD_CLOEXEC)};
   detail::file stop_{::eventfd(0, EFD_CLOEXEC)};
   std::promise<void> started_;
-  std::shared_future<void> worker_;  // Last, since its end waits for the thread.
+  // Last, since its end waits for the thread.
+  std::unique_ptr<std::shared_future<void>> worker_ = std::make_unique<std::shared_future<void>>();
 };
 
 }  // namespace opcore

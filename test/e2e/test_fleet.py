@@ -133,6 +133,18 @@ def test_time_counts_from_the_earliest_file_in_any_order(sh, build):
     )
 
 
+def test_a_folder_gives_each_recording_once_or_says_what_it_cannot_read(nobody):
+    sh = nobody
+    for number, folder in enumerate(("all/a", "elsewhere")):
+        (sh.folder / folder).mkdir(parents=True)
+        (sh.folder / folder / "x.opcore").write_bytes(of_host(number))
+    for name, target in (("b", "../elsewhere"), ("up", "."), ("latest.opcore", "a/x.opcore")):
+        (sh.folder / "all" / name).symlink_to(target)
+    assert sh.counts("host", "--input=all") == {"host0": 2000, "host1": 2000}
+    (sh.folder / "elsewhere").chmod(0o700)
+    assert "all/b: cannot read the folder" in sh.run("opreport", "--input=all", status=1).stderr
+
+
 def of_host(number):
     """2,000 stacks in the kernel, which each boot has somewhere else."""
 
@@ -224,6 +236,25 @@ def test_partitions_hold_each_row_once_however_often_they_are_written(two_hosts)
         lines += (text := gzip.decompress(path.read_bytes()).decode()).splitlines()
         assert {"date=" + row["time"][:10] for row in rows_of(text)} == {path.parent.parent.name}
     assert sorted(lines) == sorted(whole.splitlines())
+
+
+def test_a_profile_without_a_start_replaces_only_its_own_partition(sh):
+    export = ["opexport", "--format=jsonl", "--partition", "-o", "table"]
+    for count in (1, 2):
+        sh.run(*export, "--input=-", input=f"p;f {count}\n")
+        (sh.folder / "stacks").write_text(f"p;f {10 * count}\n")
+        for _ in range(2):
+            sh.run(*export, "--input=stacks")
+    rows = rows_of("".join(each.read_text() for each in sh.folder.rglob("*.jsonl")))
+    assert sorted(row["samples"] for row in rows) == [1, 2, 10, 20]
+
+
+def test_the_table_tells_of_all_damaged_files_and_of_a_choice_that_matches_none(sh):
+    for number in range(3):
+        (sh.folder / f"{number}.opcore").write_bytes(of_host(number)[:-5])
+    export = ["opexport", "--format=jsonl", "--input=."]
+    assert "cut short (and likewise in 2 more files)" in sh.run(*export).stderr
+    assert "no samples match" in sh.run(*export, "image:mistyped", status=1).stderr
 
 
 def test_what_a_source_does_not_know_is_null(sh):

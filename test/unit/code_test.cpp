@@ -87,6 +87,23 @@ TEST_CASE("A jitdump's function is followed through a move, however the file arr
   CHECK(name(0x205, 25) == "f");
 }
 
+TEST_CASE("Files of one process agree on its generated code, whatever loads each has seen") {
+  catalog names;
+  const image_id owner = names.add(image{.kind = image_kind::anonymous});
+  const auto place_in_a_file = [&](const std::vector<code_load>& loads) {
+    load_history history;
+    for (const code_load& each : loads) history.add(each);
+    std::array taken{sample{.stack = names.add(stack_id::empty, {owner, {0x105}}), .time = 9}};
+    history.settle(names, taken);
+    return names[names.leaf(taken[0].stack)];
+  };
+  const frame first = place_in_a_file({{owner, 1, 0x100, 16, "f"}});
+  const frame second = place_in_a_file({{owner, 1, 0x100, 16, "g"}});
+  CHECK(names[first.image].symbol_at(first.offset)->name == "f");
+  CHECK(names[second.image].symbol_at(second.offset)->name == "g");
+  CHECK(place_in_a_file({{owner, 1, 0x200, 16, "h"}, {owner, 2, 0x100, 16, "f"}}) == first);
+}
+
 TEST_CASE("DWARF expressions") {
   register_set registers;
   registers.set(7, 1000);

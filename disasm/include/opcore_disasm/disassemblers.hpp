@@ -17,10 +17,12 @@ class capstone_disassembler {
   capstone_disassembler& operator=(const capstone_disassembler&) = delete;
   ~capstone_disassembler();
 
-  static int major_version();
   std::optional<instruction> decode(instruction_set set, std::string_view code, elf_address at);
 
  private:
+  friend class combined_disassembler;
+  static int major_version();
+
   struct engines;
   x86_syntax syntax_;
   std::unique_ptr<engines> engines_;
@@ -29,19 +31,21 @@ class capstone_disassembler {
 /// x86 and x86-64 only.
 class zydis_disassembler {
  public:
+  explicit zydis_disassembler(x86_syntax syntax = x86_syntax::att) : syntax_{syntax} {}
+
+  [[nodiscard]] std::optional<instruction> decode(instruction_set set, std::string_view code,
+                                                  elf_address at) const;
+
+ private:
+  friend class combined_disassembler;
+
   struct outline {
     std::uint32_t size = 0;
     bool is_recent = false;  ///< EVEX-encoded, or one of the shadow stack's instructions.
   };
 
-  explicit zydis_disassembler(x86_syntax syntax = x86_syntax::att) : syntax_{syntax} {}
-
   /// Cheaper than `decode`, as it reads no operands.
   static std::optional<outline> measure(instruction_set set, std::string_view code);
-  [[nodiscard]] std::optional<instruction> decode(instruction_set set, std::string_view code,
-                                                  elf_address at) const;
-
- private:
   x86_syntax syntax_;
 };
 
@@ -66,7 +70,7 @@ static_assert(Disassembler<capstone_disassembler> && Disassembler<zydis_disassem
 
 }  // namespace opcore::detail
 
-// Of these, the constructors and `decode` are public. Link opcore::disasm.
+// For these, link opcore::disasm.
 namespace opcore {
 using detail::capstone_disassembler;
 using detail::combined_disassembler;

@@ -38,7 +38,8 @@ class loaded_profile {
     needs.threads = needs.threads || apart_.processes;
     samples_ = fold(source_, names_, needs);
     for (const sample_view& each : samples_) recorded_[each.raw().event] += each.amount();
-    if (!chosen.may_match_nothing) check_specification(chosen.asked);
+    mismatch_ = check_specification(chosen.asked);
+    if (mismatch_ && !chosen.may_match_nothing) throw error{*mismatch_};
     if (needs.lines) prefetch_lines(chosen);
     std::erase_if(samples_, [&](const sample_view& each) { return !chosen.keeps(each); });
     if (needs.stacks)
@@ -59,6 +60,8 @@ class loaded_profile {
   resolver& names() { return names_; }
   [[nodiscard]] const std::vector<sample_view>& samples() const { return samples_; }
   [[nodiscard]] const coverage& covered() const { return coverage_.value(); }
+  /// Set if the specification matched nothing, and was allowed to.
+  [[nodiscard]] const std::optional<error>& mismatch() const { return mismatch_; }
   /// `about_lines` is false for a tool that explains missing files itself.
   [[nodiscard]] std::vector<notice> warnings(bool about_lines = true) const {
     auto found = weaknesses(catalog(), recorded_, covered(), explain_);
@@ -84,21 +87,21 @@ class loaded_profile {
     prefetch_lines_(wanted);
   }
 
-  void check_specification(const specification& asked) {
+  std::optional<error> check_specification(const specification& asked) {
     const auto is_kept = [&](const sample_view& each) { return asked.keeps(each, each.image()); };
-    if (!asked.selects() || std::ranges::any_of(samples_, is_kept)) return;
+    if (!asked.selects() || std::ranges::any_of(samples_, is_kept)) return std::nullopt;
     for (const call_group& each : catalog_access::calls(catalog()))
       if (catalog().event_count() != 0 &&
           is_kept({{.stack = each.stack, .task = each.task}, names_}))
-        return;
+        return std::nullopt;
     std::set<std::string_view> images;
     for (const sample_view& each : samples_) images.insert(base_name(each.image().path));
     const std::string hint =
         asked.bare_words().empty() ? "" : suggestion(base_name(asked.bare_words().back()), images);
-    throw error{"no samples match the profile specification '" + asked.text() + "'", "",
-                hint +
-                    "opreport --group-by app,image,event,pid,tid,cpu shows what there is; -1 was "
-                    "not recorded."};
+    return error{"no samples match the profile specification '" + asked.text() + "'", "",
+                 hint +
+                     "opreport --group-by app,image,event,pid,tid,cpu shows what there is; -1 was "
+                     "not recorded."};
   }
 
   profile source_;
@@ -113,6 +116,7 @@ class loaded_profile {
   std::vector<notice> unknown_symbols_;
   std::map<event_id, tally> recorded_;
   std::optional<coverage> coverage_;
+  std::optional<error> mismatch_;
 };
 
 }  // namespace opcore::detail

@@ -9,6 +9,7 @@
 
 namespace opcore {
 
+/// What a piece of code is decoded as. `arm` and `thumb` are the two of 32-bit Arm.
 enum class instruction_set : std::uint8_t { x86_64, x86, aarch64, arm, thumb };
 
 /// Where control goes after an instruction.
@@ -20,6 +21,7 @@ enum class control_flow : std::uint8_t {
   stop,    ///< Out of the function: a return or a trap.
 };
 
+/// One decoded instruction. It owns its text.
 struct instruction {
   std::uint32_t size = 0;  ///< In bytes.
   std::string text{};      ///< If there is a `target`, it ends where that operand would begin.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container_hash/hash.hpp>
 #include <opcore/model/catalog.hpp>
 
 namespace opcore::detail {
@@ -36,8 +37,11 @@ class load_history {
   }
 
  private:
+  static constexpr std::uint64_t range_size = 1U << 26U;
+  static constexpr std::uint64_t range_count = 1U << 26U;
+
   struct process {
-    std::map<std::uint64_t, symbol> live;  // By run-time address.
+    std::map<std::uint64_t, symbol> live;  // By run-time address. `start` is 0 until it is sampled.
     image_id settled_image{};
   };
   struct settled_stack {
@@ -57,9 +61,23 @@ class load_history {
     const image& owner = names[load.owner];
     code.settled_image = names.add(image{
         .kind = image_kind::jit, .path = owner.path, .pid = owner.pid, .created = owner.created});
-    code.live[load.address] = {std::move(load.name), next_offset_, load.size,
-                               elf_address{load.address}};
-    next_offset_ = next_offset_ + load.size;
+    code.live[load.address] = {
+        std::move(load.name), {}, std::min(load.size, range_size), elf_address{load.address}};
+  }
+
+  /// The range comes from the function itself, so that the files of one process agree on it.
+  static void give_range(catalog& names, image_id owner, symbol& function) {
+    std::size_t hash = std::hash<std::string>{}(function.name);
+    boost::hash_combine(hash, function.address.value);
+    for (std::uint64_t range = 1 + hash % range_count;; ++range) {
+      function.start = {range * range_size};
+      const auto taken = names[owner].symbols.find(function.start);
+      if (taken == names[owner].symbols.end()) return names.add(owner, function);
+      const symbol& other = taken->second;
+      if (other.name == function.name && other.address == function.address &&
+          other.size == function.size)
+        return;
+    }
   }
 
   frame settle(catalog& names, frame place) {
@@ -67,10 +85,10 @@ class load_history {
     if (code == processes_.end()) return place;
     auto found = code->second.live.upper_bound(place.offset.value);
     if (found == code->second.live.begin()) return place;
-    const auto& [address, function] = *--found;
+    auto& [address, function] = *--found;
     if (place.offset.value - address >= function.size) return place;
     const image_id owner = code->second.settled_image;
-    if (names[owner].symbol_at(function.start) == nullptr) names.add(owner, function);
+    if (function.start.value == 0) give_range(names, owner, function);
     return {owner, function.start + (place.offset.value - address)};
   }
 
@@ -90,7 +108,6 @@ class load_history {
 
   std::multimap<std::uint64_t, code_load> coming_;  // By time.
   std::map<image_id, process> processes_;
-  file_offset next_offset_{};
   std::uint64_t version_ = 1;  // Counts loads, each of which may outdate `settled_`.
   std::vector<settled_stack> settled_;
   std::vector<stack_id> path_;

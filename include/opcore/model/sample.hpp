@@ -28,7 +28,9 @@ struct task {
   friend auto operator<=>(const task&, const task&) = default;
 };
 
+/// Whose code the CPU was running. The numbers are stored in recordings.
 enum class cpu_mode : std::uint8_t { user = 0, kernel = 1 };
+/// Only `operf --wall` samples threads that wait: for an event, or (`runnable`) for a CPU.
 enum class thread_state : std::uint8_t { running = 0, blocked = 1, runnable = 2 };
 
 /// One sample, or `count` equal ones. The ids refer to the source's catalog.

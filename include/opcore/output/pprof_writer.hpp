@@ -142,7 +142,8 @@ class writer {
     const function& holder = names_[names_.holder_of(id)];
     const auto [entry, is_new] = mappings_.try_emplace(place.image);
     extent& mapped = entry->second;
-    if (is_new || holder.address.value != 0)
+    // Functions that took turns at one address are told apart only by their offsets.
+    if ((is_new || holder.address.value != 0) && catalog_[place.image].kind != image_kind::jit)
       mapped.shift = names_.address_of(id) - place.offset.value;
     // To disassemble, pprof needs whole functions, and Go's needs a file from its very start.
     const bool is_whole = holder.image == place.image && holder.size > 1;

@@ -98,7 +98,7 @@ class control_daemon {
   template <class Action>
   void change_file(Action put_away) {
     recorder_.catch_up();
-    file_->write(recorder_.end_segment());
+    file_->write(recorder_.end_file());
     put_away();
     begin_file();
   }

@@ -159,7 +159,7 @@ class live_code {
     if (!folder) folder = file{::open("/tmp", O_PATH | O_CLOEXEC)};
     const auto times = process_times::of(pid);
     const std::uint64_t age =
-        times ? now(CLOCK_BOOTTIME) - times->started : now() - generated.created;
+        times ? now(CLOCK_BOOTTIME) - times->started : now() - std::min(now(), generated.created);
     const auto user = [pid] { return std::optional<uid_t>{status_number(pid, "Uid", -1)}; };
     return {std::move(folder), static_cast<pid_t>(status_number(pid, "NSpid", -1).value_or(pid)),
             user().value_or(::geteuid()), now(CLOCK_REALTIME) - age - clock_ticks, user};

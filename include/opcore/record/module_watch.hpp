@@ -20,7 +20,7 @@ class module_watch {
   /// has. Addresses that may have had two owners since then have none for that time.
   std::vector<change> poll() {
     const std::uint64_t since = std::exchange(last_look_, now());
-    const auto count = parse_number(read_setting("/sys/kernel/uevent_seqnum"));
+    const auto count = parse_number(trim(event_counter_.read_at(0, 32)));
     const auto earlier_count = std::exchange(device_events_, count);
     if (count && count == earlier_count) return {};
     std::vector<change> found = compare_lists();
@@ -85,6 +85,7 @@ class module_watch {
     return found;
   }
 
+  file event_counter_ = file::open_regular("/sys/kernel/uevent_seqnum");
   std::uint64_t last_look_ = 0;
   std::optional<std::uint64_t> device_events_;  // Each load and unload counts among these.
   std::vector<mapping_record> loaded_;

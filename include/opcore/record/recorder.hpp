@@ -86,25 +86,13 @@ class recorder {
         segment_->flush(probes_ != nullptr ? probes_->take() : std::vector<call_group>{});
     // Waits and calls in progress refer to the catalog.
     if (has_stopped_ || wall_ || probes_ != nullptr || !segment_->is_full()) return chunks;
-    return chunks + end_segment();
+    return chunks +
+           end_segment(names().info.started + complete_until_ - segment_->builder.origin());
   }
 
-  /// The segment's last chunks. What `flush` gives from now on may start a new file.
-  std::string end_segment() {
-    segment_->builder.finish();
-    keep_chosen_samples();
-    std::string chunks = segment_->flush();
-    chunks += segment_->end_mark();
-    counters_.end_segment(names());
-    recording_info info = names().info;
-    info.started += complete_until_ - segment_->builder.origin();
-    auto next = make_segment(std::move(info), complete_until_);
-    next->succeed(*segment_);
-    segment_ = std::move(next);
-    segment_->code.close_unused_files();
-    segment_->mark_start();
-    return chunks;
-  }
+  /// A file's last chunks. What `flush` gives from now on starts a new one. That one goes by the
+  /// calendar again, which the samples' clock leaves when the machine sleeps or its time is set.
+  std::string end_file() { return end_segment(now(CLOCK_REALTIME) - (now() - complete_until_)); }
 
   /// Ends the sampling. Names that a JIT compiler writes as it exits can still be flushed.
   void stop() {
@@ -130,6 +118,22 @@ class recorder {
   }
 
  private:
+  std::string end_segment(std::uint64_t next_start) {
+    segment_->builder.finish();
+    keep_chosen_samples();
+    std::string chunks = segment_->flush();
+    chunks += segment_->end_mark();
+    counters_.end_segment(names());
+    recording_info info = names().info;
+    info.started = next_start;
+    auto next = make_segment(std::move(info), complete_until_);
+    next->succeed(*segment_);
+    segment_ = std::move(next);
+    segment_->code.close_unused_files();
+    segment_->mark_start();
+    return chunks;
+  }
+
   std::unique_ptr<recording_segment> make_segment(recording_info info, std::uint64_t origin) {
     auto made = std::make_unique<recording_segment>(std::move(info), events_.described,
                                                     events_.table, origin, target_.vmlinux);

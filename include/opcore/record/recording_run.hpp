@@ -111,7 +111,7 @@ class recording_run {
 
   /// The events stay on, and what their rings hold goes into the next file.
   void rotate() {
-    file_->write(recorder_->end_segment());
+    file_->write(recorder_->end_file());
     file_ = std::make_unique<recording_file>(rotation_->next());
     file_->write(recorder_->flush());
     begin_file();

@@ -4,6 +4,14 @@
 
 namespace opcore::detail {
 
+/// A start time has a resolution of 10 ms. Its last digits come from the boot's id, which tells
+/// apart the processes of one pid on machines that all start alike.
+inline std::uint64_t creation_time(pid_t pid) {
+  static const std::uint64_t of_boot =
+      std::hash<std::string>{}(read_file("/proc/sys/kernel/random/boot_id").value_or(""));
+  return process_times::of(pid).value_or(process_times{}).started + of_boot % 10'000'000;
+}
+
 /// Tells a `sample_builder` of a process as it is now: the kernel reports only what changes.
 template <class Builder>
 void describe_running_process(Builder& builder, pid_t pid) {
@@ -27,7 +35,8 @@ void describe_running_process(Builder& builder, pid_t pid) {
   }
   std::stable_partition(mappings.begin(), mappings.end(),
                         [&](const mapping_record& each) { return each.path == executable.path; });
-  builder.tracker().exec(pid, builder.tracker().process_of(pid).created);
+  const std::uint64_t created = builder.tracker().process_of(pid).created;
+  builder.tracker().exec(pid, created != 0 ? created : creation_time(pid));
   for (const mapping_record& each : mappings) builder.map_user(each);
 }
 

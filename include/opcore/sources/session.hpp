@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/file.hpp>
+#include <set>
 
 // Where sessions are kept: DIR/samples/NAME.opcore, or as OProfile keeps them, in
 // DIR/samples/NAME/.
@@ -34,6 +35,29 @@ inline std::string archive_of(const std::string& session) {
   const std::string path = absolute_path(session);
   const std::size_t top = path.rfind(std::string{system_session_dir} + "/samples/");
   return top == std::string::npos ? "" : path.substr(0, top);
+}
+
+/// The `.opcore` files in and below a folder, each once however many links lead to it. A folder
+/// that cannot be read is an error, since the totals would silently lack its part.
+inline std::vector<std::string> recordings_below(const std::string& top) {
+  std::vector<std::string> found;
+  std::set<std::string> seen{absolute_path(top)};
+  for (std::vector<std::string> folders{top}; !folders.empty();) {
+    const std::string folder = std::move(folders.back());
+    folders.pop_back();
+    if (::access(folder.c_str(), R_OK | X_OK) != 0)
+      throw error{"cannot read the folder: " + errno_text(errno), folder,
+                  "Make it readable, or name the other folders."};
+    for (const std::string& name : list_directory(folder)) {
+      std::string path = folder + (folder.ends_with('/') ? "" : "/") + name;
+      const bool is_folder = is_directory(path);
+      if ((is_folder ? name != "lost+found" : name.ends_with(".opcore")) &&
+          seen.insert(absolute_path(path)).second)
+        (is_folder ? folders : found).push_back(std::move(path));
+    }
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
 /// Where reports look when they are not told.
