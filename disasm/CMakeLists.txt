@@ -22,5 +22,5 @@ set_source_files_properties(capstone_disassembler.cpp PROPERTIES
 
 if(OPCORE_BUILD_TESTS)
   add_executable(disassemble_text ${PROJECT_SOURCE_DIR}/test/programs/disassemble_text.cpp)
-  target_link_libraries(disassemble_text PRIVATE opcore::disasm)
+  target_link_libraries(disassemble_text PRIVATE opcore::opcore opcore::disasm)
 endif()

@@ -26,7 +26,7 @@ TEST_CASE("A child that destroys a self_recorder leaves its parent's recording r
 
   const std::uint64_t end = detail::now(CLOCK_THREAD_CPUTIME_ID) + 300'000'000;
   while (detail::now(CLOCK_THREAD_CPUTIME_ID) < end)
-    for (volatile int i = 0; i < 100'000; i = i + 1) continue;
+    for (volatile int i = 0; i < 100'000;) i = i + 1;
   profile taken = recorder->stop();
   std::uint64_t samples = 0;
   for (auto batch = taken.next_batch(); !batch.empty(); batch = taken.next_batch())

@@ -28,23 +28,22 @@ struct differential {
     for (const symbol_entry* each : by_address(before))
       old.emplace(identity_of(*each, before.names), each);
     for (const symbol_entry* each : by_address(after)) {
-      row added{each, &after.names};
       const identity wanted = identity_of(*each, after.names);
-      if (const auto match = old.lower_bound(wanted);
-          match != old.end() && match->first == wanted) {
-        auto& changes = added.changes.emplace();
-        for (std::size_t i = 0; i < after.columns.size(); ++i) {
-          const double was = match->second->amount[i].percent_of(before.symbols.total[i]);
-          changes.push_back(
-              was == 0 ? 0
-                       : 100 * (each->amount[i].percent_of(after.symbols.total[i]) - was) / was);
-        }
-        old.erase(match);
-        if (std::ranges::none_of(changes,
-                                 [&](double change) { return std::abs(change) >= threshold; }))
-          continue;
+      const auto match = old.lower_bound(wanted);
+      if (match == old.end() || match->first != wanted) {
+        rows.push_back({each, &after.names});
+        continue;
       }
-      rows.push_back(std::move(added));
+      std::vector<double> changes;
+      for (std::size_t i = 0; i < after.columns.size(); ++i) {
+        const double was = match->second->amount[i].percent_of(before.symbols.total[i]);
+        changes.push_back(
+            was == 0 ? 0 : 100 * (each->amount[i].percent_of(after.symbols.total[i]) - was) / was);
+      }
+      old.erase(match);
+      if (std::ranges::any_of(changes,
+                              [&](double change) { return std::abs(change) >= threshold; }))
+        rows.push_back({each, &after.names, false, std::move(changes)});
     }
     for (const auto& each : old) rows.push_back({each.second, &before.names, true});
     std::ranges::stable_sort(rows, [&](const row& a, const row& b) {

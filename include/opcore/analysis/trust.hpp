@@ -36,25 +36,26 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
   }
 }
 
+inline const char* were(std::uint64_t count) { return count == 1 ? "was" : "were"; }
+
 inline void check_losses(const catalog& names, std::uint64_t samples, std::vector<notice>& out) {
   const char* slower = "Sample more slowly (operf -F), or without stacks (operf --no-callgraph).";
   if (const auto lost = names.counted(counter::lost_samples))
-    out.push_back(
-        {fmt::format("{} samples ({:.2f}%) were lost, because the recorder could not keep up", lost,
-                     percent(lost, lost + samples)),
-         slower});
+    out.push_back({fmt::format("{} ({:.2f}%) {} lost, because the recorder could not keep up",
+                               quantity(lost, "sample"), percent(lost, lost + samples), were(lost)),
+                   slower});
   if (const auto lost = names.counted(counter::discarded_samples))
-    out.push_back({fmt::format("OProfile lost {} samples ({:.2f}%) while recording", lost,
-                               percent(lost, lost + samples)),
+    out.push_back({fmt::format("OProfile lost {} ({:.2f}%) while recording",
+                               quantity(lost, "sample"), percent(lost, lost + samples)),
                    "The session's samples/operf.log says why."});
   if (const auto shed = names.counted(counter::shed_stacks))
-    out.push_back(
-        {fmt::format("{} stacks were dropped, because the recorder could not keep up", shed),
-         slower});
+    out.push_back({fmt::format("{} {} dropped, because the recorder could not keep up",
+                               quantity(shed, "stack"), were(shed)),
+                   slower});
   if (const auto lost = names.counted(counter::lost_mappings))
-    out.push_back({fmt::format("{} records of mappings and threads were lost, so some samples may "
+    out.push_back({fmt::format("{} of mappings and threads {} lost, so some samples may "
                                "have no name or a wrong one",
-                               lost),
+                               quantity(lost, "record"), were(lost)),
                    "Record again on a quieter machine."});
   if (const auto lost = names.counted(counter::lost_switches))
     out.push_back(
@@ -62,16 +63,16 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
          "Record again as root, which allows larger buffers."});
   if (const auto times = names.counted(counter::throttled))
     out.push_back(
-        {fmt::format(
-             "the kernel throttled sampling {} times, so busy stretches have too few samples",
-             times),
+        {fmt::format("the kernel throttled sampling {}, so busy stretches have too few samples",
+                     quantity(times, "time")),
          "Sample more slowly, or raise kernel.perf_event_max_sample_rate."});
   if (const auto count = names.counted(counter::damaged_records))
-    out.push_back({fmt::format("{} damaged records were skipped", count),
+    out.push_back({fmt::format("{} {} skipped", quantity(count, "damaged record"), were(count)),
                    "Copy or record the profile again."});
   if (const auto count = names.counted(counter::unknown_records))
-    out.push_back({fmt::format("{} records of unknown types were skipped", count),
-                   "A newer opcore may know them."});
+    out.push_back(
+        {fmt::format("{} of unknown types {} skipped", quantity(count, "record"), were(count)),
+         "A newer opcore may know them."});
 }
 
 /// For `operf --wall` as root, where the kernel copies a stack at each context switch.
