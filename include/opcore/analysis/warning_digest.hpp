@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <opcore/base/error.hpp>
 #include <opcore/base/text.hpp>
+#include <opcore/model/recording_info.hpp>
 #include <set>
 #include <vector>
 
