@@ -22,9 +22,11 @@ struct recorded {
     const auto take = [&](record raw, bool /*is_in_buffer*/) {
       if (raw.type() == PERF_RECORD_MMAP2) mappings.push_back(decode_mapping(raw, 0));
       if (raw.type() != PERF_RECORD_SAMPLE || raw.cpu_mode() != PERF_RECORD_MISC_USER) return;
-      if (only.attr.sample_stack_user == 0) return samples.push_back(std::string{raw.whole()});
-      append_compacted(samples.emplace_back(), raw, decode_sample(raw, only.attr, true),
-                       raw.size());
+      if (only.attr.sample_stack_user == 0)
+        samples.emplace_back(raw.whole());
+      else
+        append_compacted(samples.emplace_back(), raw, decode_sample(raw, only.attr, true),
+                         raw.size());
     };
     for (bool has_more = true; has_more;) has_more = records.read_block(take);
     if (samples.empty()) throw error{"has no samples of user code", path};

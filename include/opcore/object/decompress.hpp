@@ -4,6 +4,7 @@
 #include <lz4.h>
 #include <lzma.h>
 
+#include <array>
 #include <opcore/base/large_buffer.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
