@@ -50,7 +50,7 @@ def recording(_: Recordings, rounds: int) -> None:
         print_row(
             f"slowdown of {name}, in %", spread([slowdown(workload) for _ in range(3 * rounds)])
         )
-    run(f"operf -F 10000 -o size.opcore {INTERPRETER} 45")
+    run(f"operf -F 10000 -o size.opcore {INTERPRETER} 60")
     stats = statistics_of("size.opcore")
     size = Path("size.opcore").stat().st_size / int(stats["samples"])
     samples, complete = int(stats["samples"]), float(stats["complete_stacks_percent"])

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <opcore/analysis/key.hpp>
+#include <opcore/base/large_buffer.hpp>
 
 namespace opcore::detail {
 
@@ -36,6 +37,7 @@ class sample_folder {
     const catalog& known = names_.names();
     add_stand_ins(known);
     first_at_.resize(kept_.stacks ? known.stack_count() : known.frame_count());
+    if (sums_.size() + batch.size() > sums_.capacity()) make_room(batch.size());
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (kept_.stacks && i + 16 < batch.size()) {
         __builtin_prefetch(&first_at_[index(batch[i + 16].stack)]);
@@ -56,6 +58,13 @@ class sample_folder {
       return of[0] + of[1] * 0x9e3779b97f4a7c15U + of[2] * 0xc2b2ae3d27d4eb4fU;
     }
   };
+
+  void make_room(std::size_t more) {
+    std::vector<sample_view> larger;
+    reserve_large(larger, 2 * sums_.size() + more);
+    larger.assign(sums_.begin(), sums_.end());
+    sums_ = std::move(larger);
+  }
 
   /// The first task of a program stands for the others, unless threads are kept apart.
   void add_stand_ins(const catalog& known) {

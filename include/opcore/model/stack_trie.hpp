@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <opcore/base/ids.hpp>
+#include <opcore/base/large_buffer.hpp>
 #include <vector>
 
 namespace opcore::detail {
@@ -28,10 +29,19 @@ class stack_trie {
   }
 
   stack_id intern(stack_id caller, frame_id leaf) {
+    stack_id found = guess(caller, [&](frame_id each) { return each == leaf; });
+    if (found != stack_id::empty) return found;
+    found = intern_innermost(caller, leaf);
+    if (first_callee(found) != stack_id::empty) nodes_[index(caller)].recent_callee = found;
+    return found;
+  }
+
+  /// `intern` for the end of a stack, which is no use as a guess. It saves a miss of the cache.
+  stack_id intern_innermost(stack_id caller, frame_id leaf) {
     if (index(caller) + 1 == nodes_.size()) return append(caller, leaf);
-    if (const stack_id found = guess(caller, [&](frame_id each) { return each == leaf; });
-        found != stack_id::empty)
-      return found;
+    if (const stack_id first = first_callee(caller);
+        first != stack_id::empty && (*this)[first].leaf == leaf)
+      return first;
     for (; indexed_ < nodes_.size(); ++indexed_)
       if (const node& each = nodes_[indexed_]; index(each.caller) + 1 != indexed_)
         index_.emplace(pack(each.caller, each.leaf), stack_id(indexed_));
@@ -39,8 +49,6 @@ class stack_trie {
     if (is_new) {
       nodes_.push_back({caller, leaf});
       ++indexed_;
-    } else if (first_callee(entry->second) != stack_id::empty) {
-      nodes_[index(caller)].recent_callee = entry->second;
     }
     return entry->second;
   }
@@ -63,8 +71,11 @@ class stack_trie {
     return next < nodes_.size() && nodes_[next].caller == caller ? stack_id(next) : stack_id::empty;
   }
 
-  std::vector<node> nodes_{node{}};
-  boost::unordered_flat_map<std::uint64_t, stack_id> index_;  // Of all but first callees.
+  std::vector<node, large_allocator<node>> nodes_{node{}};
+  // Of all but first callees.
+  boost::unordered_flat_map<std::uint64_t, stack_id, boost::hash<std::uint64_t>, std::equal_to<>,
+                            large_allocator<std::pair<const std::uint64_t, stack_id>>>
+      index_;
   std::size_t indexed_ = 1;
 };
 

@@ -105,7 +105,9 @@ class stack_builder {
     recent.resize(frames_.size());
     stack_id stack = shared == 0 ? stack_id::empty : recent[shared - 1].second;
     for (; next != frames_.rend(); ++next, ++shared) {
-      stack = catalog_.add(stack, *next);
+      stack = shared + 1 < frames_.size()
+                  ? catalog_.add(stack, *next)
+                  : catalog_access::stacks(catalog_).intern_innermost(stack, catalog_.add(*next));
       recent[shared] = {*next, stack};
     }
     return stack;
