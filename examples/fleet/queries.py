@@ -52,9 +52,9 @@ def on_spark() -> Iterator[Engine]:
     with SparkSession.builder.config(map=settings).getOrCreate() as spark:
         spark.sql(query("table_spark"))
         yield lambda sql: [row.asDict() for row in spark.sql(sql).collect()]
-        # The driver is listed too.
-        executors = len(spark.sparkContext.statusTracker().getExecutorInfos()) - 1
-        check("two executors ran", executors, 2)
+        # Only the JVM's tracker lists them, and it lists the driver too.
+        listed = spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()
+        check("two executors ran", len(listed) - 1, 2)
 
 
 def tool(*words: str) -> str:
