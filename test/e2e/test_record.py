@@ -8,6 +8,7 @@ import signal
 import stat
 import termios
 import time
+from pathlib import Path
 
 import pytest
 from support import (
@@ -295,11 +296,21 @@ def test_threads_too_short_to_sample_are_reported(sh, build):
 
 
 def test_samples_lost_by_a_stalled_recorder_are_counted(sh, build):
-    process = sh.start("operf", "-e", "cpu-clock", build("flat.cpp"), 150, 90, 60)
-    wait_for(lambda: recorded(sh) > 0)
+    program = f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
+    process = sh.start("operf", "-e", "cpu-clock", "sh", "-c", program)
+    wait_for(lambda: recorded(sh) > 0 and (sh.folder / "pid").exists())
+    status = Path(f"/proc/{int((sh.folder / 'pid').read_text())}/stat")
+
+    def cpu_seconds():
+        return int(status.read_text().split()[13]) / os.sysconf("SC_CLK_TCK")
+
+    # On a busy machine, a second of the clock need not fill the buffers.
     process.send_signal(signal.SIGSTOP)
-    time.sleep(0.8)
+    stopped_at = cpu_seconds()
+    wait_for(lambda: cpu_seconds() > stopped_at + 1)
     process.send_signal(signal.SIGCONT)
+    wait_for(lambda: cpu_seconds() > stopped_at + 1.5)
+    process.terminate()
     process.wait()
     assert int(sh.stats()["lost_samples"]) > 0
     assert "were lost" in sh.run("opreport").stderr

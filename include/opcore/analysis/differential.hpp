@@ -16,7 +16,8 @@ struct differential {
     const symbol_entry* entry = nullptr;  ///< The new one, if there is one.
     resolver* names = nullptr;            ///< Of the profile that `entry` is from.
     bool is_gone = false;
-    std::optional<std::vector<double>> changes{};  ///< In percent of the old share, for each class.
+    /// In percent of the old share, for each class. Empty if only one profile has the function.
+    std::vector<double> changes{};
   };
 
   std::vector<row> rows;

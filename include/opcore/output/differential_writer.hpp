@@ -14,8 +14,8 @@ inline void write_differential(text_sink& out, const differential& changed,
   tallies running;
   for (const differential::row& each : changed.rows) {
     std::vector<std::string> changes(after.columns.size(), each.is_gone ? "---" : "+++");
-    for (std::size_t i = 0; each.changes && i < changes.size(); ++i) {
-      const double change = (*each.changes)[i];
+    for (std::size_t i = 0; i < each.changes.size(); ++i) {
+      const double change = each.changes[i];
       changes[i] =
           change == 0
               ? "0"
