@@ -297,7 +297,9 @@ def test_threads_too_short_to_sample_are_reported(sh, build):
 
 def test_samples_lost_by_a_stalled_recorder_are_counted(sh, build):
     program = f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
-    process = sh.start("operf", "-e", "cpu-clock", "sh", "-c", program)
+    # Without random addresses, copies of a shallow stack stop early, at the end of memory.
+    deep = {"PADDING": "x" * 65536}
+    process = sh.start("operf", "-e", "cpu-clock", "sh", "-c", program, env=deep)
     wait_for(lambda: recorded(sh) > 0 and (sh.folder / "pid").exists())
     status = Path(f"/proc/{int((sh.folder / 'pid').read_text())}/stat")
 
