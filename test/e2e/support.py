@@ -75,7 +75,8 @@ def assert_shares(counts, expected):
 
 def assert_complete(stacks, *starts, share=0.995):
     """`share` of the stacks are unmarked and pass through one of `starts`. Starting and ending a
-    process may take a few samples of its own, however long it runs."""
+    process may take a few samples of its own, however long it runs, and its exec any number."""
+    stacks = Counter({s: n for s, n in stacks.items() if not any("sys_execve" in f for f in s)})
     whole = sum(n for s, n in stacks.items() if s[1] != "[truncated]" and set(starts) & set(s))
     assert stacks.total() >= 100
     assert whole >= share * stacks.total() - 4, [

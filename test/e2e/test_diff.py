@@ -9,7 +9,7 @@ import shutil
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from support import need, short
+from support import need, need_root, short
 
 SVG = "{http://www.w3.org/2000/svg}"
 WHOLE, SHIFT = "[whole program]", "[common shift]"
@@ -258,6 +258,15 @@ def test_real_runs_match_across_a_rebuild_a_new_name_and_another_rate(sh, build)
     for name in ("beta", "gamma_"):
         assert abs(float(rows[name]["own_change"])) < 25
         assert abs(float(rows[name]["change"])) < 60  # By samples it would be 150.
+
+
+def test_time_in_exec_does_not_stop_callers_being_compared(sh, build):
+    need_root()
+    program = [build("flat.cpp"), 10, 6, 4]
+    record(sh, "base", "-F", 4999, *program)
+    record(sh, "new", "-F", 4999, *["env"] * 200, *program)
+    assert "replaced by exec" in sh.run("opreport", "--tree", "--input=new").stderr
+    assert float(diff(sh, "base", "--vs", "new")["main"]["inclusive_base"]) > 0
 
 
 def test_stripped_code_matches_by_address_only_within_one_build(sh, build):

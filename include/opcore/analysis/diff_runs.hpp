@@ -4,6 +4,7 @@
 #include <opcore/analysis/diff_functions.hpp>
 #include <opcore/analysis/diff_table.hpp>
 #include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/model/stack_end.hpp>
 
 namespace opcore::detail {
 
@@ -35,7 +36,8 @@ class run_set {
       stack_id stack = stack_id::empty;
       for (auto key = path.rbegin(); key != path.rend(); ++key) stack = stacks_.intern(stack, *key);
       added.events.try_emplace(each.raw().event, each.event());
-      added.sums[{each.raw().event, each.raw().mode, stack}] += each.amount();
+      const bool in_exec = is_in_exec(loaded.catalog(), each.raw().stack);
+      added.sums[{each.raw().event, each.raw().mode, stack, in_exec}] += each.amount();
     }
     if (added.sums.empty())
       throw error{"has no samples to compare", title,
@@ -106,6 +108,7 @@ class run_set {
     event_id event;
     cpu_mode mode;
     stack_id stack;
+    bool in_exec;
 
     friend auto operator<=>(const place&, const place&) = default;
   };
@@ -127,6 +130,11 @@ class run_set {
       return title + " has " + join(names, " and ");
     }
   };
+
+  static bool is_in_exec(const catalog& names, stack_id stack) {
+    while (names.caller(stack) != stack_id::empty) stack = names.caller(stack);
+    return names[names.leaf(stack)] == truncation_mark(stack_end::in_exec);
+  }
 
   [[nodiscard]] bool is_cut(function_matcher::key key) const {
     return identities_[index(key)].kind == flame_kind::truncated;
@@ -211,7 +219,7 @@ class run_set {
     }
   }
 
-  /// Callers that one side lost would look faster.
+  /// Callers that one side lost would look faster. During an exec there are none to lose.
   void check_stacks(std::vector<notice>& told) {
     constexpr double tolerated_points = 2;
     const auto has_whole_stacks = [](const run& each) {
@@ -222,10 +230,14 @@ class run_set {
     if (!has_stacks_) return;
     std::array<tally, 2> all;
     std::array<tally, 2> cut;
-    for_each_stack([&](std::size_t /*run*/, std::size_t side, auto stack, const tally& amount) {
-      all.at(side) += amount;
-      if (is_cut(stack.back())) cut.at(side) += amount;
-    });
+    for (const run& each : runs_) {
+      for (const auto& [where, amount] : each.sums) {
+        stack_id outermost = where.stack;
+        while (stacks_[outermost].caller != stack_id::empty) outermost = stacks_[outermost].caller;
+        all.at(each.side) += amount;
+        if (!where.in_exec && is_cut(stacks_[outermost].leaf)) cut.at(each.side) += amount;
+      }
+    }
     const std::array shares{cut[0].percent_of(all[0]), cut[1].percent_of(all[1])};
     std::string reason;
     if (std::abs(shares[0] - shares[1]) > tolerated_points)
