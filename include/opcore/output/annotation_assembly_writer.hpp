@@ -51,7 +51,7 @@ class annotation_assembly_writer {
     const int width = std::min(
         address_digits,
         static_cast<int>(
-            fmt::formatted_size("{:x}", code.instructions.back().address.value) / 4 * 4 + 4));
+            fmt::format("{:x}", code.instructions.back().address.value).size() / 4 * 4 + 4));
     const jump_arrows arrows = layout_.style.arrows ? jump_arrows{code} : jump_arrows{};
     shown_ = {};
     progress_.clear();
