@@ -20,7 +20,7 @@ struct recorded {
     auto& only = head.events.entries().front();
     only.event = event_id{};
     const auto take = [&](record raw, bool /*is_in_buffer*/) {
-      if (raw.type() == PERF_RECORD_MMAP2) mappings.push_back(decode_mapping(raw, 0));
+      if (raw.type() == PERF_RECORD_MMAP2) mappings.push_back(decode_mapping(raw, 0, only.attr));
       if (raw.type() != PERF_RECORD_SAMPLE || raw.cpu_mode() != PERF_RECORD_MISC_USER) return;
       if (only.attr.sample_stack_user == 0)
         samples.emplace_back(raw.whole());

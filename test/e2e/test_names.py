@@ -203,11 +203,12 @@ def test_debuginfod_is_asked_only_on_request(sh, recorded_stripped):
           sleep 0.1
         done
         export DEBUGINFOD_CACHE_PATH=$PWD/cache
-        opreport -l >unasked; ls -d cache >>unasked
+        opreport -l >unasked; test ! -e cache || touch cached_unasked
         opreport -l -g --debuginfod >asked
     """
     sh.run("unshare", "-rn", "sh", "-c", script, env={"DEBUGINFOD_URLS": ""})
-    assert not re.search("alpha|cache", (sh.folder / "unasked").read_text())
+    assert not re.search(r"\balpha\b", (sh.folder / "unasked").read_text())
+    assert not (sh.folder / "cached_unasked").exists()
     assert re.search(r"flat.cpp:\d+ .*alpha", (sh.folder / "asked").read_text())
 
 

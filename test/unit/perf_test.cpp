@@ -151,3 +151,30 @@ TEST_CASE("The queue releases records by time, and equal times as they came") {
   std::ranges::sort(expected);
   CHECK((found == expected));
 }
+
+TEST_CASE("A mapping's build id is believed only if its event asked for one, or perf wrote it") {
+  const auto decode = [](const byte_writer& identity, std::uint64_t time, unsigned asked) {
+    byte_writer body;
+    body.write(std::array{7, 7}).write(std::array<std::uint64_t, 3>{4096, 4096, 0});
+    body.append(identity.data()).write(std::uint64_t{0}).append("/bin/sh");
+    perf_event_attr attr{};
+    attr.build_id = asked & 1U;
+    return decode_mapping(
+        record{make_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_MMAP_BUILD_ID, body).data()}, time,
+        attr);
+  };
+  const auto build_id = [](std::uint32_t size) {
+    return byte_writer{}.write(size).append(std::string(20, '\xab'));
+  };
+  // The first two are SCSI disks, whose major number looks like the size of a short id.
+  for (const std::uint32_t disk : {8U, 16U, 254U, 259U, 0U}) {
+    const mapping_record damaged =
+        decode(byte_writer{}.write(std::array{disk, 1U}).write(std::array{1234UL, 5UL}), 99, 0);
+    CHECK(damaged.build_id.empty());
+    CHECK(damaged.device == makedev(disk, 1));
+    CHECK(damaged.inode == 1234);
+  }
+  CHECK(decode(build_id(8), 99, 1).build_id == "abababababababab");
+  CHECK(decode(build_id(8), 0, 0).build_id == "abababababababab");
+  CHECK(decode(build_id(20), 99, 0).build_id.size() == 40);
+}

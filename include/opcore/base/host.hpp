@@ -32,4 +32,11 @@ inline void raise_file_limit() {
     if (const rlimit raised{wanted, wanted}; ::setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
 }
 
+/// How many more files this process may open.
+inline std::size_t free_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur - std::min<rlim_t>(limit.rlim_cur, list_directory("/proc/self/fd").size());
+}
+
 }  // namespace opcore::detail

@@ -36,6 +36,12 @@ class binary {
   elf_file& elf() { return *elf_; }
   file_search& search() { return *search_; }
 
+  /// Keeps the tables that have been read. The debug file is found again when it is needed.
+  void close_files() {
+    elf_->close();
+    debug_file_ = {};
+  }
+
   /// For the kernel and modules, whose debug files have places and preparations of their own.
   using debug_finder = std::function<std::unique_ptr<elf_file>(const elf_file&)>;
   void find_debug_file_with(debug_finder finder) { debug_finder_ = std::move(finder); }

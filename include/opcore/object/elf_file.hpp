@@ -78,6 +78,19 @@ class elf_file {
            to_nanoseconds(current.st_mtim) != to_nanoseconds(status_.st_mtim);
   }
 
+  /// Lets go of the file. It reads as empty until `reopen`.
+  void close() { source_ = {}; }
+
+  /// False if `again` is not the file that was closed, as it was then.
+  bool reopen(file again) {
+    const file_status current = again.status();
+    if (!again || current.st_dev != status_.st_dev || current.st_ino != status_.st_ino)
+      return false;
+    source_ = std::move(again);
+    if (changed()) close();
+    return static_cast<bool>(source_);
+  }
+
   /// A section that has content in this file.
   [[nodiscard]] const section* find_section(std::string_view name) const {
     for (const section& each : sections_)

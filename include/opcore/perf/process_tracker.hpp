@@ -22,6 +22,14 @@ class process_tracker {
     bool app_is_certain = false;
     bool in_exec = false;  ///< Between exec and the mapping of the new executable.
     std::optional<image_id> generated_code{};
+    std::size_t live_threads = 0;
+  };
+
+  /// For a recorder, which follows running processes. Each may be empty.
+  struct observer {
+    std::function<void(std::int32_t parent, std::int32_t child)> forked{};
+    std::function<void(std::int32_t pid)> called_exec{};
+    std::function<void(std::int32_t pid)> ended{};  ///< Its last thread has exited.
   };
 
   struct thread {
@@ -48,6 +56,7 @@ class process_tracker {
     if (!found.owner || (found.owner->pid != pid && pid != -1)) {
       found = {.tid = tid, .owner = shared_process(pid)};
       found.comm = pid == 0 ? "swapper" : leader_comm(pid);
+      ++found.owner->live_threads;
     }
     if (cgroup != 0 && std::exchange(found.cgroup, cgroup) != cgroup) found.task.reset();
     return found;
@@ -63,19 +72,25 @@ class process_tracker {
       auto child = std::make_shared<process>(copy_mappings ? *parent.owner : process{});
       child->pid = pid;
       child->created = time;
+      child->live_threads = 0;
       // From now on parent and child generate different code at the same addresses.
       if (const auto inherited = std::exchange(child->generated_code, std::nullopt))
         child->space.substitute(*inherited, generated_code(*child));
       processes_[pid] = std::move(child);
+      if (watcher.forked) watcher.forked(parent_pid, pid);
     }
+    // While we attach, a new thread may be found in /proc before its record comes.
+    const thread& earlier = threads_[tid];
+    if (earlier.owner != shared_process(pid) || earlier.exited) ++process_of(pid).live_threads;
     threads_[tid] = {
         .tid = tid, .owner = shared_process(pid), .comm = std::move(comm), .cgroup = cgroup};
   }
 
   void exec(std::int32_t pid, std::uint64_t time) {
-    process_of(pid) = {.pid = pid, .created = time, .in_exec = true};
     // A thread that calls exec takes the place of the leader, which has just exited.
     thread_of(pid, pid).exited = false;
+    process_of(pid) = {.pid = pid, .created = time, .in_exec = true, .live_threads = 1};
+    if (watcher.called_exec) watcher.called_exec(pid);
   }
 
   /// For a running process whose mappings we may not read, lest it pass for a thread of the kernel.
@@ -98,7 +113,10 @@ class process_tracker {
   void exit(std::int32_t tid) {
     const auto found = threads_.find(tid);
     if (found == threads_.end()) return;
-    found->second.exited = true;
+    process& owner = *found->second.owner;
+    if (!std::exchange(found->second.exited, true) && owner.live_threads != 0 &&
+        --owner.live_threads == 0 && watcher.ended)
+      watcher.ended(owner.pid);
     found->second.recent_stack = {};
     exited_.push_back(tid);
     if (exited_.size() <= remembered_exits) return;
@@ -162,6 +180,7 @@ class process_tracker {
   }
 
   std::string host;
+  observer watcher;
   /// Gives the path of a cgroup that no record has named, from its id and a thread in it.
   std::function<std::string(std::uint64_t, std::int32_t)> find_cgroup;
 

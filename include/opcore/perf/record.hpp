@@ -1,7 +1,9 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <sys/sysmacros.h>
 
+#include <array>
 #include <bit>
 #include <opcore/base/address.hpp>
 #include <opcore/base/byte_cursor.hpp>
@@ -53,6 +55,7 @@ struct mapping_record {
   runtime_address start{};
   std::uint64_t length = 0;
   file_offset offset{};
+  std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::string build_id{};
   std::string path{};
@@ -67,8 +70,22 @@ struct mapping_record {
   }
 };
 
+/// Whether the 24 bytes that identify a mapping's file are a build id, and not a device and inode.
+///
+/// The record's flag is not enough. Once one event has asked for build ids, many kernels leave the
+/// flag set in the records of other events, which did not. perf also writes such records itself:
+/// without a time for running processes, and with a full id of 20 bytes in `perf inject`. In that
+/// place a device has its major number, and no disk's is 20.
+inline bool has_build_id(record raw, bytes identity, std::uint64_t time,
+                         const perf_event_attr& writer) {
+  if ((raw.misc() & PERF_RECORD_MISC_MMAP_BUILD_ID) == 0) return false;
+  const std::uint32_t size = byte_cursor{identity}.u32();
+  return writer.build_id != 0 || size == 20 || (time == 0 && size != 0 && size < 20);
+}
+
 /// Decodes `PERF_RECORD_MMAP` and `PERF_RECORD_MMAP2`.
-inline mapping_record decode_mapping(record raw, std::uint64_t time) {
+inline mapping_record decode_mapping(record raw, std::uint64_t time,
+                                     const perf_event_attr& writer) {
   byte_cursor in{raw.body()};
   mapping_record mapped{
       .pid = in.read<std::int32_t>(), .tid = in.read<std::int32_t>(), .time = time};
@@ -78,11 +95,13 @@ inline mapping_record decode_mapping(record raw, std::uint64_t time) {
   mapped.executable = (raw.misc() & PERF_RECORD_MISC_MMAP_DATA) == 0;
   if (raw.type() == PERF_RECORD_MMAP2) {
     byte_cursor identity{in.take(24)};
-    if ((raw.misc() & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+    if (has_build_id(raw, identity.rest(), time, writer)) {
       const std::size_t size = identity.u8();
       mapped.build_id = to_hex(identity.seek(4).take(std::min<std::size_t>(size, 20)));
     } else {
-      mapped.inode = identity.seek(8).u64();
+      const auto [major_number, minor_number] = identity.read<std::array<std::uint32_t, 2>>();
+      mapped.device = makedev(major_number, minor_number);
+      mapped.inode = identity.u64();
     }
     in.skip(8);
   }

@@ -109,10 +109,7 @@ class sample_builder {
     switch (raw.type()) {
       case PERF_RECORD_SAMPLE: return add_sample(raw);
       case PERF_RECORD_MMAP:
-      case PERF_RECORD_MMAP2:
-        if (raw.cpu_mode() == PERF_RECORD_MISC_KERNEL) return map_kernel(decode_mapping(raw, time));
-        if (raw.cpu_mode() < PERF_RECORD_MISC_HYPERVISOR) map_user(decode_mapping(raw, time));
-        return;
+      case PERF_RECORD_MMAP2: return add_mapping(raw, time);
       case PERF_RECORD_COMM: {
         const auto [pid, tid] = in.read<std::array<std::int32_t, 2>>();
         if (pid == 0) return;
@@ -156,6 +153,14 @@ class sample_builder {
       default:
         if (!is_known_kernel_record(raw.type())) ++catalog_.counters[counter::unknown_records];
     }
+  }
+
+  void add_mapping(record raw, std::uint64_t time) {
+    if (raw.cpu_mode() >= PERF_RECORD_MISC_HYPERVISOR) return;
+    const event_table::entry* writer = events_.writer_of(raw);
+    const mapping_record mapped =
+        decode_mapping(raw, time, writer != nullptr ? writer->attr : perf_event_attr{});
+    raw.cpu_mode() == PERF_RECORD_MISC_KERNEL ? map_kernel(mapped) : map_user(mapped);
   }
 
   void add_sample(record raw) {

@@ -16,6 +16,8 @@ namespace opcore::detail {
 /// it is the same. A hardware watchpoint is set on the slot of one return address, and then the
 /// memory above it is read. Any new call through that slot writes to it. So while the watchpoint
 /// has not fired, a sample that returns through the slot has the outer frames that were read.
+///
+/// A debugger needs all of a thread's debug registers, so a traced thread gets no watchpoint.
 class deep_stacks {
  public:
   stack_anchor anchor_for(const user_state& user) {
@@ -39,7 +41,7 @@ class deep_stacks {
     if (user.time <= known.read_at || user.time < known.next_try) return;
     const std::uint64_t start = now();
     known = {};
-    known.point = watchpoint(user.tid, *anchor.proposed);
+    if (!is_traced(user.tid)) known.point = watchpoint(user.tid, *anchor.proposed);
     known.slot = *anchor.proposed;
     if (known.point) known.memory = read_memory(user.tid, known.slot, usual_stack_limit);
     known.used_at = known.read_at = now();
@@ -52,6 +54,20 @@ class deep_stacks {
     const std::uint64_t time = now();
     std::erase_if(threads_,
                   [&](const auto& each) { return each.second.used_at + 1'000'000'000 < time; });
+  }
+
+  [[nodiscard]] bool has_watchpoints() const {
+    return std::ranges::any_of(threads_, [](const auto& each) { return !!each.second.point; });
+  }
+
+  /// Frees the debug registers of threads that a tracer has attached to. Nothing tells us of that,
+  /// so call it often: it limits itself to a hundredth of a CPU.
+  void yield_to_tracers() {
+    if (threads_.empty() || now() < next_tracer_check_) return;
+    const std::uint64_t began = now(CLOCK_THREAD_CPUTIME_ID);
+    for (auto& [tid, known] : threads_)
+      if (known.point && is_traced(tid)) known.point = {};
+    next_tracer_check_ = now() + 100 * (now(CLOCK_THREAD_CPUTIME_ID) - began);
   }
 
  private:
@@ -92,6 +108,7 @@ class deep_stacks {
   }
 
   std::map<pid_t, watch> threads_;
+  std::uint64_t next_tracer_check_ = 0;
 };
 
 }  // namespace opcore::detail

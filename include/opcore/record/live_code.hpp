@@ -3,12 +3,13 @@
 #include <opcore/perf/address_space.hpp>
 #include <opcore/perf/mapped_image.hpp>
 #include <opcore/record/deep_stacks.hpp>
-#include <opcore/record/mapped_files.hpp>
+#include <opcore/record/held_files.hpp>
 #include <opcore/symbols/function_finder.hpp>
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/jit_tracker.hpp>
 #include <opcore/symbols/kernel_symbols.hpp>
 #include <opcore/unwind/unwinder.hpp>
+#include <range/v3/view/reverse.hpp>
 
 namespace opcore::detail {
 
@@ -26,15 +27,16 @@ class live_code {
     files_ = std::move(earlier.files_);
     for (const auto& [old, now] : carried)
       if (const auto held = earlier.held_.find(old); held != earlier.held_.end())
-        hold(now, held->second);
+        std::ranges::copy_if(held->second, std::back_inserter(held_[now]),
+                             [](const auto& each) { return each->mappings != 0; });
     kernel_.succeed(earlier.kernel_);
     newest_modules_ = std::move(earlier.newest_modules_);
     jit_.succeed(earlier.jit_, carried);
   }
 
-  /// Call once the reader that this one succeeds is gone.
-  void close_unused_files() { files_.close_unused(); }
-  [[nodiscard]] std::size_t file_weight() const { return files_.weight(); }
+  held_files& files() { return files_; }
+  [[nodiscard]] const held_files& files() const { return files_; }
+  deep_stacks& deep() { return deep_; }
 
   /// Frames so far are named first, while the modules that they are in may still be listed.
   void forget_module_names() {
@@ -54,22 +56,23 @@ class live_code {
     if (found.kind == image_kind::vdso && mapped.start.value >> 32U != 0)
       found.build_id = own_vdso_build_id();
     if (found.kind != image_kind::file || jit_files::is_dump(mapped.path)) return;
-    const mapped_files::opened* source = files_.open(mapped);
-    if (source != nullptr && source->code) {
-      identified_ = source->code;
-      found.build_id = identified_->elf().build_id();
+    const held_files::held source = files_.map(mapped);
+    if (source && source->code) {
+      identified_ = source;
+      found.build_id = source->code->elf().build_id();
       found.content_hash = source->content_hash;
-    } else if (source != nullptr ||
-               (found.build_id.empty() && mapped.path.starts_with("/memfd:"))) {
-      found = {.kind =
-                   image_kind::anonymous};  // JIT compilers map their code twice through a file.
-    } else if (found.build_id.empty()) {
+    } else if (source || mapped.path.starts_with("/memfd:")) {
+      // JIT compilers map their code twice through a file.
+      found = {.kind = image_kind::anonymous};
+    } else {
       found.problem = "the recorder could not open it";
     }
   }
 
   void on_mapped(image_id id, const mapping_record& mapped) {
-    if (identified_) hold(id, std::exchange(identified_, nullptr));
+    if (identified_ && std::ranges::count(held_[id], identified_) == 0)
+      held_[id].push_back(identified_);
+    identified_ = nullptr;
     if (catalog_[id].kind == image_kind::anonymous) jit_.watch(id);
     // The kernel runs a copy of each probed instruction there.
     if (mapped.path == "[uprobes]")
@@ -114,7 +117,7 @@ class live_code {
         owner.in_kernel() && !is_replaced(owner) ? kernel_.find(owner, place.offset) : std::nullopt;
     // Searching the disk for the kernel's files can wait for the report.
     const bool has_file = !owner.in_kernel() || (owner.path == vmlinux_ && owner.base != 0);
-    if (binary* code = !found && has_file ? images_.open(owner) : nullptr)
+    if (binary* code = !found && has_file ? code_of(owner) : nullptr)
       found = function_finder{*code, owner.path}.find(place.offset);
     if (found) add_name(owner.id, std::move(*found));
     return owner.symbol_at(place.offset);
@@ -147,9 +150,16 @@ class live_code {
                                                newest->second.build_id != module.build_id);
   }
 
-  void hold(image_id id, const std::shared_ptr<binary>& code) {
-    images_.adopt(id, code);
-    held_[id] = code;
+  /// Null if the image never had a file. Identical copies of a file are one image, and any serves.
+  binary* code_of(const image& wanted) {
+    const auto found = held_.find(wanted.id);
+    if (found == held_.end() || found->second.empty()) return images_.open(wanted);
+    for (const held_files::held& each : found->second | ranges::views::reverse)
+      if (each->mappings != 0 && files_.keep_open(each) && !each->code->elf().changed())
+        return each->code.get();
+    for (const held_files::held& each : found->second | ranges::views::reverse)
+      if (files_.keep_open(each)) return each->code.get();
+    return found->second.back()->code.get();
   }
 
   static jit_files::process describe_process(const image& generated) {
@@ -168,13 +178,14 @@ class live_code {
   catalog& catalog_;
   std::string vmlinux_;
   image_store images_{{}};
-  std::map<image_id, std::shared_ptr<binary>> held_;
+  // None is ever dropped, since cached unwind rules point into them.
+  std::map<image_id, std::vector<held_files::held>> held_;
   std::set<image_id> stored_programs_;
-  mapped_files files_{images_.search()};
-  std::shared_ptr<binary> identified_;  // Between `identify` and `on_mapped`.
+  held_files files_{images_.search()};
+  held_files::held identified_;  // Between `identify` and `on_mapped`.
   kernel_symbols kernel_{""};
   std::map<std::string, mapping_record> newest_modules_;
-  unwinder unwinder_{catalog_, [this](const image& wanted) { return images_.open(wanted); }};
+  unwinder unwinder_{catalog_, [this](const image& wanted) { return code_of(wanted); }};
   deep_stacks deep_;
   jit_tracker jit_{catalog_, describe_process};
   std::vector<pid_t> gone_;

@@ -4,8 +4,9 @@
 #include <sys/wait.h>
 
 #include <opcore/base/pattern.hpp>
+#include <opcore/object/binary.hpp>
 #include <opcore/record/child_process.hpp>
-#include <opcore/record/mapped_files.hpp>
+#include <opcore/record/mapped_file.hpp>
 
 namespace opcore::detail {
 
@@ -35,18 +36,17 @@ class probe_images {
       program_ = open(behind_script(path));
       return;
     }
-    mapped_files files{search_};
-    for (const pid_t tid : threads_of(pid)) {
+    for (const auto& each : executable_mappings(pid).value_or(std::vector<mapping_record>{})) {
+      auto elf =
+          each.path.starts_with('/') ? elf_file::open(open_mapped_file(each), each.path) : nullptr;
+      if (!elf) continue;
+      probe_image* added = keep({each.path, each.path,
+                                 std::make_shared<binary>(std::move(elf), each.path, search_,
+                                                          proc_path(each.tid, "root"))});
       mapping_record executable;
-      executable.set_path(read_link(proc_path(tid, "exe")));
-      for (const auto& each : parse_maps(read_file(proc_path(tid, "maps")).value_or(""), tid)) {
-        const auto* opened = each.path.starts_with('/') ? files.open(each) : nullptr;
-        if (opened == nullptr || !opened->code) continue;
-        probe_image* added = keep({each.path, each.path, opened->code});
-        if (each.path == executable.path) program_ = added;
-        if (added != program_) libraries_.push_back(added);
-      }
-      if (program_ != nullptr) return;  // A main thread that has exited shows no mappings.
+      executable.set_path(read_link(proc_path(each.tid, "exe")));
+      if (each.path == executable.path) program_ = added;
+      if (added != program_) libraries_.push_back(added);
     }
   }
 

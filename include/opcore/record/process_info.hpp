@@ -79,7 +79,9 @@ inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) 
     const auto end = parse_number(range, 16);
     const std::string_view access = take_word(line);
     const auto offset = parse_number(take_word(line), 16);
-    take_word(line);
+    std::string_view device = take_word(line);
+    const auto major_number = parse_number<std::uint32_t>(take_until(device, ':'), 16).value_or(0);
+    const auto minor_number = parse_number<std::uint32_t>(device, 16).value_or(0);
     const auto inode = parse_number(take_word(line));
     if (!start || !end || *start >= *end || !offset || !inode || access.size() < 3 ||
         access[2] != 'x')
@@ -91,10 +93,33 @@ inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) 
                      .start = {*start},
                      .length = *end - *start,
                      .offset = {*offset},
+                     .device = makedev(major_number, minor_number),
                      .inode = *inode});
     found.back().set_path(path);
   });
   return found;
+}
+
+/// A process's executable mappings at this moment: none if it has exited, and nothing if we may not
+/// read them. Each has the id of the thread that showed it.
+inline std::optional<std::vector<mapping_record>> executable_mappings(pid_t pid) {
+  pid_t tid = pid;
+  auto text = read_file(proc_path(pid, "maps"));
+  if (!text && errno != ENOENT && errno != ESRCH) return std::nullopt;
+  // A main thread that has exited shows no mappings.
+  for (const pid_t other : text && text->empty() ? threads_of(pid) : std::vector<pid_t>{})
+    if (!text || text->empty()) text = read_file(proc_path(tid = other, "maps"));
+  std::vector<mapping_record> found = parse_maps(text.value_or(""), pid);
+  for (mapping_record& each : found) each.tid = tid;
+  return found;
+}
+
+/// Whether a debugger, or anything else that uses ptrace, is attached to a thread.
+inline bool is_traced(pid_t tid) {
+  const std::string status = read_file(proc_path(tid, "status")).value_or("");
+  // A tracer outside our pid namespace has no id here, and shows only by stopping the thread.
+  return parse_number(field_of(status, "TracerPid")).value_or(0) != 0 ||
+         field_of(status, "State").starts_with('t');
 }
 
 }  // namespace opcore::detail

@@ -108,6 +108,10 @@ class recorder {
     counters_.count_losses(segment_->names);
     events_.close_probes();
     if (probes_ != nullptr) probes_->finish(*segment_);
+    // The command may run on for long.
+    segment_->code.name_frames();
+    segment_->code.files().close_all();
+    segment_->code.deep() = {};
   }
 
   /// The chunks that make the recording whole so far.
@@ -129,7 +133,7 @@ class recorder {
     auto next = make_segment(std::move(info), complete_until_);
     next->succeed(*segment_);
     segment_ = std::move(next);
-    segment_->code.close_unused_files();
+    segment_->code.files().forget_unused();
     segment_->mark_start();
     return chunks;
   }
@@ -192,8 +196,12 @@ class recorder {
       counters_.count_shed(segment_->names, counter::shed_stacks, each.shed_stacks);
       for (const auto& [purpose, count] : each.shed)
         counters_.count_shed(segment_->names, loss_counter(purpose), count);
+      segment_->code.name_frames();
+      segment_->code.files().close_unmapped(complete_until_);
     }
-    segment_->code.name_frames();
+    segment_->code.deep().yield_to_tracers();
+    reader_->set_pace(segment_->code.deep().has_watchpoints() ? ring_reader::pace::prompt
+                                                              : ring_reader::pace::usual);
   }
 
   void release(std::uint64_t limit) {

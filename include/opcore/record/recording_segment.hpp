@@ -18,6 +18,10 @@ class recording_segment {
         builder{names, table, code, true} {
     builder.set_origin(origin);
     builder.tracker().host = names.info.host;
+    builder.tracker().watcher = {
+        .forked = [this](pid_t parent, pid_t child) { code.files().fork(parent, child); },
+        .called_exec = [this](pid_t pid) { code.files().exec(pid); },
+        .ended = [this](pid_t pid) { code.files().end(pid); }};
   }
 
   /// Goes on from `earlier`, which is of no more use afterwards.
@@ -36,7 +40,7 @@ class recording_segment {
   /// From here on, growth counts towards `is_full`.
   void mark_start() { weight_at_start_ = weight(); }
 
-  /// An old segment ends too, so that files which nobody maps any more are closed.
+  /// An old segment ends too, so that the tables of files which nobody maps any more are freed.
   [[nodiscard]] bool is_full() const {
     constexpr std::size_t most_growth = std::size_t{48} << 20U;
     constexpr std::uint64_t longest = 600'000'000'000;
@@ -75,7 +79,7 @@ class recording_segment {
   /// Roughly the bytes that it holds.
   [[nodiscard]] std::size_t weight() const {
     return 48 * names.stack_count() + 320 * names.frame_count() + 192 * names.task_count() +
-           1024 * names.image_count() + code.file_weight();
+           1024 * names.image_count() + code.files().weight();
   }
 
   native::writer writer_{names};

@@ -30,6 +30,9 @@ class ring_reader {
     std::vector<blocked_stack> blocked{};
   };
 
+  /// How soon a round comes when nothing happens.
+  enum class pace : std::uint8_t { usual, prompt };
+
   /// `blocked` may be null. With `follows_switches` it is told of each thread that blocks.
   ring_reader(ring_set& rings, event_table& events, blocked_stacks* blocked, bool follows_switches)
       : rings_{rings},
@@ -59,6 +62,8 @@ class ring_reader {
     if (buffer.capacity() > spare_.capacity() && buffer.capacity() <= largest) spare_.swap(buffer);
   }
 
+  void set_pace(pace wanted) { pace_ = wanted; }
+
   /// Makes one last pass.
   void stop() {
     ::eventfd_write(stop_.descriptor(), 1);
@@ -71,7 +76,6 @@ class ring_reader {
   static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
 
   void run() {
-    const int longest_wait_ms = follows_switches_ ? 2 : 50;
     block_signals();
     // Where it is allowed, so that a busy machine cannot starve this thread.
     ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
@@ -80,6 +84,7 @@ class ring_reader {
       for (const auto* each : {&cpu.samples, &cpu.mappings, &cpu.exact})
         if (*each) watched.push_back({(*each)->descriptor(), POLLIN, 0});
     while (watched.front().revents == 0) {
+      const int longest_wait_ms = follows_switches_ ? 2 : pace_ == pace::prompt ? 10 : 50;
       ::poll(watched.data(), watched.size(), longest_wait_ms);
       drain(watched.front().revents != 0);
     }
@@ -103,7 +108,7 @@ class ring_reader {
     if (blocked_ != nullptr && backlog_ < shed_stacks_above) next.blocked = blocked_->read();
     const bool is_idle = next.records.empty() && next.shed.empty() && next.blocked.empty();
     // Time must be seen to pass even when nothing happens, since threads may be waiting.
-    if (std::exchange(was_idle_, is_idle) && is_idle && !is_last &&
+    if (std::exchange(was_idle_, is_idle) && is_idle && !is_last && pace_ == pace::usual &&
         next.complete_until < last_round_ + 200'000'000)
       return give_back(std::move(next.records));
     last_round_ = next.complete_until;
@@ -152,6 +157,7 @@ class ring_reader {
   std::vector<round> waiting_;
   std::string spare_;
   std::atomic<std::size_t> backlog_ = 0;
+  std::atomic<pace> pace_ = pace::usual;
   std::thread thread_;
 };
 

@@ -15,28 +15,27 @@ inline std::uint64_t creation_time(pid_t pid) {
 /// Tells a `sample_builder` of a process as it is now: the kernel reports only what changes.
 template <class Builder>
 void describe_running_process(Builder& builder, pid_t pid) {
-  std::vector<mapping_record> mappings;
-  mapping_record executable;
+  std::size_t live_threads = 0;
   for (const pid_t tid : threads_of(pid)) {
     const auto comm = read_file(proc_path(tid, "comm")).value_or("");
     if (comm.empty()) continue;
     builder.tracker().rename(pid, tid, std::string_view{comm}.substr(0, comm.size() - 1));
-    // A main thread that has exited shows no mappings.
-    if (!mappings.empty()) continue;
-    mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or(""), pid);
-    for (mapping_record& each : mappings) each.tid = tid;
-    executable.set_path(read_link(proc_path(tid, "exe")));
+    ++live_threads;
   }
+  auto mappings = executable_mappings(pid).value_or(std::vector<mapping_record>{});
   if (mappings.empty()) {
     // The kernel's own threads have no command line. The others' mappings are closed to us.
     if (!read_file(proc_path(pid, "cmdline")).value_or("").empty())
       builder.tracker().mark_as_hidden(pid);
     return;
   }
+  mapping_record executable;
+  executable.set_path(read_link(proc_path(mappings.front().tid, "exe")));
   std::stable_partition(mappings.begin(), mappings.end(),
                         [&](const mapping_record& each) { return each.path == executable.path; });
   const std::uint64_t created = builder.tracker().process_of(pid).created;
   builder.tracker().exec(pid, created != 0 ? created : creation_time(pid));
+  builder.tracker().process_of(pid).live_threads = live_threads;
   for (const mapping_record& each : mappings) builder.map_user(each);
 }
 

@@ -147,8 +147,8 @@ class sampling_plan {
     trial = tracker;
     trial.sample_type |= PERF_SAMPLE_CGROUP;
     if (!works(trial)) tracker.cgroup = 0;
-    tracker.build_id = 1;  // Since 5.12. Before, a mapping is known by its inode.
-    if (!works(tracker)) tracker.build_id = 0;
+    // Never `build_id`: many kernels then damage the mapping records of every other profiler that
+    // watches the same process or CPU. A mapping is known by its inode instead.
   }
 
   [[nodiscard]] perf_event_attr every_occurrence(std::uint32_t type, std::uint64_t config) const {

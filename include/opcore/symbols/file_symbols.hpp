@@ -102,7 +102,9 @@ class file_symbols {
       const found_file& found = images_.outcome(owner);
       return !found.code && found.was_expected ? std::optional{found.problem} : std::nullopt;
     }
-    if (owner.kind != image_kind::file || images_.open(owner) != nullptr) return std::nullopt;
+    // The kernel's own mappings, such as [uprobes], never had a file.
+    const bool has_file = owner.kind == image_kind::file && !owner.path.starts_with('[');
+    if (!has_file || images_.open(owner) != nullptr) return std::nullopt;
     return explain_missing_file(owner);
   }
 

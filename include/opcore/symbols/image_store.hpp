@@ -48,14 +48,6 @@ class image_store {
              "and so does 'perf record --buildid-all'."}};
   }
 
-  /// For the recorder, which opens each image through the process that maps it.
-  void adopt(image_id id, std::shared_ptr<binary> code) {
-    slot& known = slots_[id];
-    if (known.code && !known.code->elf().changed()) return;
-    if (known.code) retired_.push_back(known.code);
-    known = {std::move(code)};
-  }
-
  private:
   using slot = found_file;
 
@@ -100,7 +92,6 @@ class image_store {
   kernel_files kernel_{search_, ""};
   std::map<image_id, slot> slots_;
   std::map<image_id, std::shared_ptr<binary>> boot_images_;
-  std::vector<std::shared_ptr<binary>> retired_;  // Cached unwind rules point into them.
 };
 
 }  // namespace opcore::detail

@@ -65,6 +65,7 @@ class jit_tracker {
   void forget_if(Test has_ended) {
     std::erase_if(watched_, [&](const auto& each) { return has_ended(catalog_[each.first].pid); });
     std::erase_if(latest_, [&](const auto& each) { return !watched_.contains(each.second); });
+    std::erase_if(unclaimed_dumps_, [&](const auto& each) { return has_ended(each.first); });
   }
 
   /// Goes on from the tracker of another catalog, for the images that were `carried` into ours.
@@ -83,6 +84,7 @@ class jit_tracker {
   [[nodiscard]] std::vector<std::int32_t> pids() const {
     std::vector<std::int32_t> all;
     for (const auto& each : latest_) all.push_back(each.first);
+    for (const auto& each : unclaimed_dumps_) all.push_back(each.first);
     return all;
   }
 
