@@ -120,7 +120,7 @@ bool keeps_up(recorded& source, pretended_kernel& kernel, std::uint64_t rate) {
     for (ring_reader::round& each : reader.take()) {
       router.enqueue(each.records, false, segment.names);
       reader.give_back(std::move(each.records));
-      router.release(each.complete_until, segment, nullptr);
+      router.release(each.complete_until, segment, nullptr, nullptr);
       has_shed = has_shed || each.shed_stacks != 0 || !each.shed.empty();
     }
     segment.code.name_frames();

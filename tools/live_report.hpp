@@ -14,22 +14,23 @@ inline detail::grid live_grid(const detail::live_profile& followed, const report
   using kind = detail::grid::kind;
   auto recent = followed.recent();
   std::map<event_id, std::array<tally, 2>> wholes;
-  std::vector<std::tuple<std::uint64_t, std::uint64_t, const detail::live_profile::row_key*>> order;
   for (const auto& [key, amount] : followed.all()) {
     wholes[key.first][0] += recent[key];
     wholes[key.first][1] += amount;
-    order.emplace_back(recent[key].samples, amount.samples, &key);
   }
-  std::ranges::stable_sort(order, std::greater{}, [](const auto& each) {
-    return std::pair{std::get<0>(each), std::get<1>(each)};
-  });
+  std::vector<std::pair<std::array<double, 2>, const detail::live_profile::row_key*>> order;
+  for (const auto& [key, amount] : followed.all())
+    order.push_back(
+        {{recent[key].percent_of(wholes[key.first][0]), amount.percent_of(wholes[key.first][1])},
+         &key});
+  std::ranges::stable_sort(order, std::greater{}, [](const auto& each) { return each.first; });
+  auto sizes = followed.sizes();
   detail::grid data{
       {{"recent %", kind::percent}, {"total %", kind::percent}, {"samples", kind::number}}, {}};
   if (wholes.size() > 1) data.columns.push_back({"event"});
   for (const std::string& name : options.keys) data.columns.push_back(detail::key_column(name));
-  for (const auto& [lately, samples, key] : order) {
-    const std::array shares{recent[*key].percent_of(wholes[key->first][0]),
-                            followed.all().at(*key).percent_of(wholes[key->first][1])};
+  for (const auto& [shares, key] : order) {
+    const std::uint64_t samples = sizes[key->first].take(followed.all().at(*key));
     if (data.rows.size() == most_rows) break;
     if (std::max(shares[0], shares[1]) < options.style.threshold) continue;
     auto& row = data.rows.emplace_back(arguments{fmt::format("{:.2f}", shares[0]),

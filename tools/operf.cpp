@@ -31,14 +31,16 @@ void check_rotation(const detail::recording_options& options) {
 detail::recording_options parse(const arguments& given) {
   detail::recording_options options;
   std::optional<bool> stacks;
-  command_line flags{"operf [FLAGS] (COMMAND [ARGUMENTS] | --pid PID | --system-wide)",
+  arguments processes;
+  bool has_no_children = false;
+  command_line flags{"operf [FLAGS] (COMMAND [ARGUMENTS] | --pid LIST | --system-wide)",
                      "Records where a program and its children spend their time, with call stacks.",
                      "  operf ./program input.txt\n  operf --pid 1234 --duration 30s\n  operf -e "
                      "page-faults:10 -o faults.opcore make"};
-  flags.option(
-      "-p,--pid", "PID",
-      [&](const std::string& text) { options.pid = positive<pid_t>(text, "a process id"); },
-      "Attach to a running process");
+  flags.repeated("-p,--pid", "LIST", processes,
+                 "Attach to running processes, by id or name, and their descendants. A COMMAND "
+                 "then says for how long");
+  flags.flag("--no-children", has_no_children, "With --pid, leave out the existing descendants");
   flags.repeated(
       "-e,--events", "EVENTS", options.sampling.events,
       "NAME[:COUNT[:MASK[:KERNEL[:USER]]]] or perf's names (default cycles, else cpu-clock)");
@@ -109,7 +111,7 @@ detail::recording_options parse(const arguments& given) {
       "-u", [] { parse({"--help"}); }, "The same as --help");
   options.command = flags.parse_until_command(given);
   const bool has_only_cpus =
-      !options.target.cpus.empty() && options.command.empty() && options.pid == 0;
+      !options.target.cpus.empty() && options.command.empty() && processes.empty();
   if (!options.target.cgroup.empty() || has_only_cpus) options.sampling.whole_system = true;
   if (options.sampling.wall && !options.target.cpus.empty())
     throw error{"--wall follows threads on all CPUs", "", "Leave out --cpus."};
@@ -120,11 +122,16 @@ detail::recording_options parse(const arguments& given) {
   options.probes.decode = [decoder = std::make_shared<detail::combined_disassembler>()](
                               auto... what) { return decoder->decode(what...); };
   options.sampling.stacks = stacks.value_or(!options.sampling.whole_system);
-  const bool has_other_target = !options.command.empty() || options.sampling.whole_system;
-  if (has_other_target == (options.pid != 0))
-    throw error{options.pid == 0 ? "nothing to profile"
-                                 : "--pid and another target cannot both be profiled",
+  if (options.sampling.whole_system ? !processes.empty()
+                                    : processes.empty() && options.command.empty())
+    throw error{processes.empty() ? "nothing to profile"
+                                  : "--pid and another target cannot both be profiled",
                 "", "Run 'operf COMMAND', 'operf --pid PID' or 'operf --system-wide'."};
+  if (has_no_children && processes.empty())
+    throw error{"--no-children goes with --pid", "", "Add --pid, or leave it out."};
+  if (!processes.empty()) options.target.pids = detail::find_processes(processes);
+  if (!processes.empty() && !has_no_children)
+    options.target.children = detail::existing_children::included;
   if (options.output.file == "-")
     throw error{"a recording does not go to standard output, which is the command's", "",
                 "Give -o a file or a named pipe."};

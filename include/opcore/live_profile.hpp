@@ -5,6 +5,7 @@
 #include <opcore/analysis/aggregate.hpp>
 #include <opcore/analysis/policies.hpp>
 #include <opcore/analysis/selection.hpp>
+#include <opcore/analysis/weighted_counts.hpp>
 #include <opcore/sources/opcore/reader.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
@@ -35,6 +36,7 @@ class live_profile {
     reader_.look_for_more();
     std::vector<sample_view> fresh = fold(reader_, names_, needs_);
     std::erase_if(fresh, [&](const sample_view& each) { return !chosen_.keeps(each); });
+    for (const sample_view& each : fresh) sizes_[each.raw().event].add(each);
     // The first update holds all of the past.
     if (++updates_ == 2 || recent_.size() == recent_updates) recent_.pop_front();
     totals& latest = recent_.emplace_back();
@@ -54,6 +56,7 @@ class live_profile {
   [[nodiscard]] const catalog& known() const { return catalog_; }
   resolver& names() { return names_; }
   [[nodiscard]] const totals& all() const { return all_; }
+  [[nodiscard]] const std::map<event_id, weighted_counts>& sizes() const { return sizes_; }
 
   /// Of the last few updates.
   [[nodiscard]] totals recent() const {
@@ -83,6 +86,7 @@ class live_profile {
   by_keys policy_;
   distinctions needs_;
   totals all_;
+  std::map<event_id, weighted_counts> sizes_;
   std::deque<totals> recent_;
   std::size_t updates_ = 0;
 };

@@ -57,9 +57,10 @@ class self_recorder {
       ::pthread_setname_np(::pthread_self(), thread_name);
       detail::sampling_options asked{.frequency = options.frequency, .stacks = options.stacks};
       if (!options.events.empty()) asked.events = {options.events};
-      recorder.emplace(plan.emplace(asked),
-                       detail::recording_target{
-                           .pid = owner_, .starts_paused = true, .ignored_threads = thread_name});
+      recorder.emplace(
+          plan.emplace(asked),
+          detail::recording_target{
+              .pids = {owner_}, .starts_paused = true, .ignored_threads = thread_name});
       store(detail::native::file_header());
       recorder->set_sampling(true);
     } catch (...) {

@@ -72,7 +72,7 @@ void values() {
   are<thread_state>(thread_state::running, thread_state::blocked, thread_state::runnable);
   are<cpu_mode>(cpu_mode::user, cpu_mode::kernel);
   are<frame>({.image = {}, .offset = at});
-  are<task>({.pid = 1, .tid = 1, .comm = "", .app = {}, .host = "", .cgroup = ""});
+  are<task>({.pid = 1, .tid = 1, .comm = "", .app = {}, .host = "", .cgroup = "", .cmdline = ""});
   are<sample>({.stack = stack_id::empty,
                .task = task_id::unknown,
                .event = event_id{},
@@ -173,10 +173,11 @@ void views(const sample_view& taken) {
 void reports(own_source& source, own_lines& table_of_lines) {
   using opcore::operator&;
   const auto are_policies = [](const AggregationPolicy auto&... /*each*/) {};
-  are_policies(by::host, by::app, by::pid, by::tid, by::comm, by::cpu, by::cgroup, by::mode,
-               by::state, by::image, by::symbol, by::caller, by::file, by::line, by::address,
-               by::time(std::chrono::seconds{1}), by::caller_of("f"), by::keys("pid"), per_process,
-               per_library, per_kernel, per_thread, per_cpu, own_policy{} & own_policy{});
+  are_policies(by::host, by::app, by::pid, by::tid, by::comm, by::cmdline, by::cpu, by::cgroup,
+               by::mode, by::state, by::image, by::symbol, by::caller, by::file, by::line,
+               by::address, by::time(std::chrono::seconds{1}), by::caller_of("f"), by::keys("pid"),
+               per_process, per_library, per_kernel, per_thread, per_cpu,
+               own_policy{} & own_policy{});
   auto chosen = samples(source, table_of_lines, inlined_frames::shown) |
                 ranges::views::filter(where("comm=a"));
   const table rows = aggregate(chosen, by::pid & own_policy{}).top(1);

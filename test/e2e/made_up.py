@@ -4,7 +4,7 @@ import struct
 import zlib
 
 KERNEL, USER = 1, 2
-IP, TID, TIME, CALLCHAIN = 1, 2, 4, 32
+IP, TID, TIME, READ, CALLCHAIN = 1, 2, 4, 16, 32
 
 
 def varint(n):
@@ -40,9 +40,9 @@ def record(kind, body, mode=USER):
     return struct.pack("<IHH", kind, mode, 8 + len(body)) + body
 
 
-def perf_data(*records, fields=IP | TID):
+def perf_data(*records, fields=IP | TID, read_format=0, ids=()):
     """In pipe mode, with one clock event."""
-    event = record(64, struct.pack("<IIQQQ32x", 1, 64, 0, 1000, fields))
+    event = record(64, struct.pack("<IIQQQQ24x", 1, 64, 0, 1000, fields, read_format) + words(*ids))
     return b"PERFILE2" + words(16) + event + b"".join(records)
 
 

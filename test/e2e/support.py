@@ -20,6 +20,8 @@ REFERENCE = Path(os.environ.get("OPCORE_REFERENCE_DIR", ROOT / "../shared/refere
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
 IS_SANITIZED = any(name.endswith("SAN_OPTIONS") for name in os.environ)
+KERNEL_TIME, TOO_SHORT = "[kernel, not sampled]", "[too short to sample]"
+UNSAMPLED = {KERNEL_TIME, TOO_SHORT, "[lost samples]", "[not sampled]"}
 
 
 def need(program):
@@ -77,6 +79,7 @@ def assert_complete(stacks, *starts, share=0.995):
     """`share` of the stacks are unmarked and pass through one of `starts`. Starting and ending a
     process may take a few samples of its own, however long it runs, and its exec any number."""
     stacks = Counter({s: n for s, n in stacks.items() if not any("sys_execve" in f for f in s)})
+    stacks = Counter({s: n for s, n in stacks.items() if s[-1] not in UNSAMPLED})
     whole = sum(n for s, n in stacks.items() if s[1] != "[truncated]" and set(starts) & set(s))
     assert stacks.total() >= 100
     assert whole >= share * stacks.total() - 4, [
@@ -143,6 +146,13 @@ class Shell:
             names = [short(row[key]) if key == "symbol" else row[key] for key in keys.split(",")]
             counts[tuple(names) if len(names) > 1 else names[0]] += int(row["samples"])
         return counts
+
+    def weights(self, key, *flags):
+        """Weights by one key. Functions lose their parameters."""
+        weights = Counter()
+        for row in self.rows(key, *flags):
+            weights[short(row[key]) if key == "symbol" else row[key]] += int(row["weight"])
+        return weights
 
     def stacks(self, *flags):
         """Samples by stack: the thread's name, then functions from the outermost."""

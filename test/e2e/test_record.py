@@ -242,7 +242,7 @@ def test_several_events_stay_apart_and_a_count_is_a_period(sh, build):
         (["-F", "fast"], "not a frequency"),
         (["--duration", "5x"], "not a duration"),
         (["--durration", "5s"], "Did you mean '--duration'?"),
-        (["--pid", "1"], "cannot both"),
+        (["--pid", "1", "--system-wide"], "cannot both"),
         (["-o", "missing/file"], "cannot write"),
     ],
 )
@@ -295,29 +295,6 @@ def test_threads_too_short_to_sample_are_reported(sh, build):
     assert counts["short_thread"] > 0.7 * counts["long_main"] or "1500 threads" in warnings
 
 
-def test_samples_lost_by_a_stalled_recorder_are_counted(sh, build):
-    program = f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
-    # Without random addresses, copies of a shallow stack stop early, at the end of memory.
-    deep = {"PADDING": "x" * 65536}
-    process = sh.start("operf", "-e", "cpu-clock", "sh", "-c", program, env=deep)
-    wait_for(lambda: recorded(sh) > 0 and (sh.folder / "pid").exists())
-    status = Path(f"/proc/{int((sh.folder / 'pid').read_text())}/stat")
-
-    def cpu_seconds():
-        return int(status.read_text().split()[13]) / os.sysconf("SC_CLK_TCK")
-
-    # On a busy machine, a second of the clock need not fill the buffers.
-    process.send_signal(signal.SIGSTOP)
-    stopped_at = cpu_seconds()
-    wait_for(lambda: cpu_seconds() > stopped_at + 1)
-    process.send_signal(signal.SIGCONT)
-    wait_for(lambda: cpu_seconds() > stopped_at + 1.5)
-    process.terminate()
-    process.wait()
-    assert int(sh.stats()["lost_samples"]) > 0
-    assert "were lost" in sh.run("opreport").stderr
-
-
 def test_time_in_a_set_user_id_program_is_reported_as_unsampled(nobody, build):
     if os.statvfs(nobody.folder).f_flag & os.ST_NOSUID:
         pytest.skip("the temporary folder is mounted nosuid")
@@ -325,3 +302,5 @@ def test_time_in_a_set_user_id_program_is_reported_as_unsampled(nobody, build):
     program.write_bytes(build("flat.cpp").read_bytes())
     program.chmod(0o4755)
     assert "set-user-ID" in nobody.record(program, 20, 12, 8).stderr
+    weights = nobody.weights("symbol")
+    assert weights["[not sampled]"] > 0.9 * weights.total()

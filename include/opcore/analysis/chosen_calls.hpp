@@ -8,8 +8,8 @@ namespace opcore::detail {
 /// only the end of a stack, so `--where` applies to it only as far as it is about threads.
 inline std::vector<call_group> chosen_calls(loaded_profile& loaded, selection chosen) {
   using field = key::field;
-  constexpr std::array of_threads{field::host, field::app,  field::pid,
-                                  field::tid,  field::comm, field::cgroup};
+  constexpr std::array of_threads{field::host, field::app,     field::pid,   field::tid,
+                                  field::comm, field::cmdline, field::cgroup};
   std::erase_if(chosen.conditions, [&](const condition& each) {
     return !each.tested() || std::ranges::count(of_threads, each.tested()->what) == 0;
   });

@@ -2,6 +2,7 @@
 
 #include <opcore/analysis/sample_view.hpp>
 #include <opcore/model/stack_end.hpp>
+#include <opcore/model/unsampled.hpp>
 
 namespace opcore::detail {
 
@@ -23,6 +24,7 @@ struct coverage {
       samples += count;
       has_generated_code = has_generated_code || each.image().pid != 0;
       by_event[each.raw().event] += each.amount();
+      if (is_unsampled(each.image())) continue;  // It has no code to name, and no stack.
       const function& holder = names[names.holder_of(leaf_of(each))];
       (holder.is_named && !holder.is_placeholder ? named : unnamed)[each.image().id] += count;
       if (!look_at_stacks || each.event().stacks == stack_method::none ||

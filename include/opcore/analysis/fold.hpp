@@ -16,8 +16,10 @@ struct distinctions {
   bool hosts = false;        ///< And cgroups. `threads` implies it.
   bool addresses = false;    ///< Whether they are shown or tested.
   bool lines = false;        ///< Only a hint, to read the debug information early.
+  bool cmdlines = false;
 
   void add(const key& asked) {
+    cmdlines = cmdlines || asked.what == key::field::cmdline;
     stacks = stacks || asked.what == key::field::caller;
     threads = threads || asked.what == key::field::pid || asked.what == key::field::tid;
     lines = lines || asked.what == key::field::file || asked.what == key::field::line;
@@ -73,6 +75,7 @@ class sample_folder {
       task program = known[next];
       if (!kept_.threads) program.pid = program.tid = 0;
       if (!kept_.threads && !kept_.hosts) program.host = program.cgroup = "";
+      if (!kept_.cmdlines) program.cmdline = "";
       stand_ins_.push_back(programs_.try_emplace(program, next).first->second);
     }
   }

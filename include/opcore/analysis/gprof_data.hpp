@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/specification.hpp>
+#include <opcore/analysis/weighted_counts.hpp>
 
 namespace opcore::detail {
 
@@ -21,6 +22,7 @@ struct gprof_data {
     std::map<image_id, const image*> apps;
     std::set<event_id> events;
     for (const sample_view& each : all) {
+      if (is_unsampled(each.image())) continue;  // gprof has no place for it.
       held[each.image().id] = &each.image();
       apps[each.app().id] = &each.app();
       events.insert(each.raw().event);
@@ -55,17 +57,19 @@ struct gprof_data {
       by_function[resolver_of(each).holder_of(leaf_of(each))] += each.amount();
       total += each.amount();
     }
+    weighted_counts sizes;
+    for (const sample_view& each : all) sizes.add(each);
     for (const sample_view& each : all) {
+      const std::uint64_t size = sizes.take(each.amount());
+      add_arcs(each, size, owner, address_of);
       const auto at =
           each.image().id == owner ? address_of(each.catalog()[leaf_of(each)]) : std::nullopt;
-      if (at)
-        samples[*at] +=
-            by_function[resolver_of(each).holder_of(leaf_of(each))].percent_of(total) >= threshold
-                ? each.amount().samples
-                : 0;
+      if (!at) continue;
+      const tally& of_function = by_function[resolver_of(each).holder_of(leaf_of(each))];
+      samples[*at] += of_function.percent_of(total) >= threshold ? size : 0;
     }
-    for (const auto& stacks : {all, stored_arcs})
-      for (const sample_view& each : stacks) add_arcs(each, owner, address_of);
+    for (const sample_view& each : stored_arcs)
+      add_arcs(each, each.amount().samples, owner, address_of);
   }
 
   /// Puts counted calls in place of the samples on the arcs into probed functions. Returns how many
@@ -99,7 +103,8 @@ struct gprof_data {
 
  private:
   /// gprof adds up the arcs between two functions, so each such pair counts a sample once.
-  void add_arcs(const sample_view& taken, image_id owner, const address_finder& address_of) {
+  void add_arcs(const sample_view& taken, std::uint64_t size, image_id owner,
+                const address_finder& address_of) {
     const catalog& known = taken.catalog();
     resolver& names = resolver_of(taken);
     std::set<std::pair<function_id, function_id>> counted;
@@ -111,7 +116,7 @@ struct gprof_data {
       const auto from = address_of(known[caller]);
       const auto to = address_of(known[callee]);
       if (from && to && counted.emplace(names.holder_of(caller), names.holder_of(callee)).second)
-        arcs[{*from, *to}] += taken.amount().samples;
+        arcs[{*from, *to}] += size;
     }
   }
 };

@@ -17,6 +17,7 @@ struct key {
     pid,
     tid,
     comm,
+    cmdline,
     cpu,
     cgroup,
     mode,
@@ -29,9 +30,9 @@ struct key {
     address,
     time
   };
-  static constexpr std::array<std::string_view, 17> names{
-      "event", "host",  "app",    "pid",    "tid",  "comm", "cpu",     "cgroup", "mode",
-      "state", "image", "symbol", "caller", "file", "line", "address", "time"};
+  static constexpr std::array<std::string_view, 18> names{
+      "event", "host",  "app",   "pid",    "tid",    "comm", "cmdline", "cpu",     "cgroup",
+      "mode",  "state", "image", "symbol", "caller", "file", "line",    "address", "time"};
 
   field what{};
   std::uint64_t interval = 0;  ///< Nanoseconds, for `time`.
@@ -74,6 +75,7 @@ struct key {
       case field::pid: return static_cast<std::uint64_t>(taken.task().pid);
       case field::tid: return static_cast<std::uint64_t>(taken.task().tid);
       case field::comm: return index(text.intern(taken.task().comm));
+      case field::cmdline: return index(text.intern(taken.task().cmdline));
       case field::cpu: return static_cast<std::uint64_t>(raw.cpu);
       case field::cgroup: return index(text.intern(taken.task().cgroup));
       case field::mode: return index(raw.mode);

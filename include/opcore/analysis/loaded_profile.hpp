@@ -37,7 +37,7 @@ class loaded_profile {
     needs.cpus = needs.cpus || apart_.cpus;
     needs.threads = needs.threads || apart_.processes;
     samples_ = fold(source_, names_, needs);
-    for (const sample_view& each : samples_) recorded_[each.raw().event] += each.amount();
+    for (const sample_view& each : samples_) recorded_.add(each);
     mismatch_ = check_specification(chosen.asked);
     if (mismatch_ && !chosen.may_match_nothing) throw error{*mismatch_};
     if (needs.lines) prefetch_lines(chosen);
@@ -114,7 +114,7 @@ class loaded_profile {
   std::vector<sample_view> samples_;
   std::vector<sample_view> arcs_;
   std::vector<notice> unknown_symbols_;
-  std::map<event_id, tally> recorded_;
+  recorded_totals recorded_;
   std::optional<coverage> coverage_;
   std::optional<error> mismatch_;
 };

@@ -67,6 +67,7 @@ inline constexpr detail::by_key app{{detail::key::field::app}};
 inline constexpr detail::by_key pid{{detail::key::field::pid}};
 inline constexpr detail::by_key tid{{detail::key::field::tid}};
 inline constexpr detail::by_key comm{{detail::key::field::comm}};
+inline constexpr detail::by_key cmdline{{detail::key::field::cmdline}};
 inline constexpr detail::by_key cpu{{detail::key::field::cpu}};
 inline constexpr detail::by_key cgroup{{detail::key::field::cgroup}};
 inline constexpr detail::by_key mode{{detail::key::field::mode}};

@@ -10,6 +10,16 @@ namespace opcore::detail {
 /// An image with a smaller share of the samples is not worth a warning.
 inline constexpr double noticeable_percent = 1;
 
+/// The sums of a whole profile, before any filter.
+struct recorded_totals {
+  std::map<event_id, tally> sampled;
+  std::map<event_id, tally> unsampled;  ///< What stands for the time that was not sampled.
+
+  void add(const sample_view& taken) {
+    (is_unsampled(taken.image()) ? unsampled : sampled)[taken.raw().event] += taken.amount();
+  }
+};
+
 /// Gives the reason for an image's missing names, and the remedy.
 using name_explainer = std::function<notice(const image&)>;
 
@@ -49,7 +59,7 @@ inline void check_losses(const catalog& names, std::uint64_t samples, std::vecto
                                quantity(lost, "sample"), percent(lost, lost + samples)),
                    "The session's samples/operf.log says why."});
   if (const auto shed = names.counted(counter::shed_stacks))
-    out.push_back({fmt::format("{} {} dropped, because the recorder could not keep up",
+    out.push_back({fmt::format("{} {} cut short, because the recorder could not keep up",
                                quantity(shed, "stack"), were(shed)),
                    slower});
   if (const auto lost = names.counted(counter::lost_mappings))
@@ -171,6 +181,19 @@ inline void check_unsampled_time(const catalog& names, const std::map<event_id, 
   }
 }
 
+inline void check_estimates(const catalog& names, const recorded_totals& recorded,
+                            std::vector<notice>& out) {
+  for (const auto& [id, unsampled] : recorded.unsampled) {
+    tally whole = unsampled;
+    if (recorded.sampled.contains(id)) whole += recorded.sampled.at(id);
+    if (names[id].is_clock || unsampled.percent_of(whole) < noticeable_percent) continue;
+    out.push_back({fmt::format("{:.0f}% of '{}' was not sampled, and is an estimate from the "
+                               "measured rate of the event",
+                               unsampled.percent_of(whole), names[id].name),
+                   "With operf -e cpu-clock, the time that is not sampled is measured."});
+  }
+}
+
 inline void check_idleness(const catalog& names, std::vector<notice>& out) {
   const std::uint64_t elapsed = names.counted(counter::wall_time);
   const std::uint64_t used = used_cpu_time(names);
@@ -257,14 +280,15 @@ inline notice describe_stacks(const catalog& names, const coverage& shown) {
 }
 
 /// Everything that weakens an answer made of `shown`, out of the `recorded` samples.
-inline std::vector<notice> weaknesses(const catalog& names,
-                                      const std::map<event_id, tally>& recorded,
+inline std::vector<notice> weaknesses(const catalog& names, const recorded_totals& recorded,
                                       const coverage& shown, const name_explainer& explain) {
   std::vector<notice> found = names.warnings;
   std::uint64_t samples = 0;
-  for (const auto& each : recorded) samples += each.second.samples;
+  for (const auto& each : recorded.sampled) samples += each.second.samples;
   if (samples == 0) {
-    found.push_back({"the profile has no samples",
+    found.push_back({recorded.unsampled.empty()
+                         ? "the profile has no samples"
+                         : "the profile has no samples, only time that was not sampled",
                      "Record a run that uses more CPU time, or sample faster with operf -F."});
   } else if (shown.samples == 0) {
     found.push_back({fmt::format("none of the {} samples passes the filters", samples),
@@ -274,7 +298,8 @@ inline std::vector<notice> weaknesses(const catalog& names,
   check_losses(names, samples, found);
   check_switch_stacks(names, found);
   check_probes(names, found);
-  check_unsampled_time(names, recorded, found);
+  check_unsampled_time(names, recorded.sampled, found);
+  check_estimates(names, recorded, found);
   if (names.event_count() != 0) check_idleness(names, found);
   check_names(names, shown, explain, found);
   return found;

@@ -41,6 +41,7 @@ namespace detail::counter {
 inline constexpr const char* lost_samples = "lost_samples";
 inline constexpr const char* discarded_samples = "discarded_samples";
 inline constexpr const char* lost_mappings = "lost_mapping_records";
+inline constexpr const char* lost_exit_times = "lost_exit_records";
 inline constexpr const char* lost_probe_hits = "lost_probe_hits";
 inline constexpr const char* lost_switches = "lost_switch_records";
 inline constexpr const char* probe_hits = "probe_hits";

@@ -24,6 +24,7 @@ struct task {
   image_id app = image_id::unknown;  ///< The process's executable.
   std::string host{};
   std::string cgroup{};
+  std::string cmdline{};  ///< The process's arguments, with spaces between them.
 
   friend auto operator<=>(const task&, const task&) = default;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/analysis/sample_view.hpp>
+#include <opcore/analysis/weighted_counts.hpp>
 #include <opcore/output/text_sink.hpp>
 
 // What the exports share: how they name and measure things.
@@ -90,21 +90,20 @@ struct exported_event {
 /// The events of `samples`, in the order of their ids.
 inline std::vector<exported_event> exported_events(std::span<const sample_view> samples) {
   std::map<event_id, exported_event> found;
+  std::map<event_id, weighted_counts> periods;
   for (const sample_view& each : samples) {
     const auto [entry, is_new] = found.try_emplace(each.raw().event);
     exported_event& sum = entry->second;
     if (is_new) sum = {entry->first, exported_name(each.event().name), unit_of(each.event())};
-    const tally& more = each.amount();
-    sum.total += more;
-    sum.is_even = sum.is_even && more.samples != 0 &&
-                  more.weight == more.samples * (sum.total.weight / sum.total.samples) &&
-                  sum.total.weight % sum.total.samples == 0;
+    sum.total += each.amount();
+    periods[entry->first].add(each);
     sum.has_waits = sum.has_waits || each.raw().state != thread_state::running;
   }
   std::vector<exported_event> events;
   std::map<std::string, int> uses;
   for (auto& [id, each] : found) {
     if (const int use = ++uses[each.title]; use > 1) each.title += fmt::format("#{}", use);
+    each.is_even = periods[id].has_equal_periods();
     events.push_back(std::move(each));
   }
   return events;

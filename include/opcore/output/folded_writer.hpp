@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/analysis/weighted_counts.hpp>
 #include <opcore/output/export_terms.hpp>
 
 namespace opcore::detail {
@@ -15,12 +16,11 @@ inline std::string folded_name(std::string_view name) {
 inline void write_folded(text_sink& out, std::span<const sample_view> samples, event_id event,
                          resolver& names) {
   // Lines are sorted as lists of numbered names: their text can be a hundred times as large.
-  std::map<std::vector<text_id>, std::uint64_t> counts;
+  std::map<std::vector<text_id>, tally> counts;
   std::vector<text_id> safe_names;
   std::vector<text_id> stack;
   for (const sample_view& each : samples) {
-    // A wait shorter than the period may be worth no sample.
-    if (each.raw().event != event || each.amount().samples == 0) continue;
+    if (each.raw().event != event) continue;
     stack.clear();
     names.for_each_function(each.raw().stack, [&](function_id function) {
       while (safe_names.size() <= index(function))
@@ -30,7 +30,7 @@ inline void write_folded(text_sink& out, std::span<const sample_view> samples, e
       return true;
     });
     stack.push_back(names.intern(folded_name(each.task().comm)));
-    counts[{stack.rbegin(), stack.rend()}] += each.amount().samples;
+    counts[{stack.rbegin(), stack.rend()}] += each.amount();
   }
   std::vector<const decltype(counts)::value_type*> lines;
   lines.reserve(counts.size());
@@ -39,12 +39,16 @@ inline void write_folded(text_sink& out, std::span<const sample_view> samples, e
     return std::ranges::lexicographical_compare(
         a->first, b->first, [&](text_id x, text_id y) { return x != y && names[x] < names[y]; });
   });
+  weighted_counts sizes{samples, event};
   for (const auto* line : lines) {
+    // Less than a period may be worth no sample.
+    const std::uint64_t size = sizes.take(line->second);
+    if (size == 0) continue;
     for (const text_id& name : line->first) {
       out.write(names[name]);
       out.write(&name == &line->first.back() ? " " : ";");
     }
-    out.print("{}\n", line->second);
+    out.print("{}\n", size);
   }
 }
 

@@ -14,6 +14,11 @@ inline bool is_clock(const perf_event_attr& attr) {
          (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/// An event that counts nothing, and is there only for the records of mappings and threads.
+inline bool is_dummy(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY;
+}
+
 /// The model's view of a kernel event.
 inline event describe_event(const perf_event_attr& attr, std::string name) {
   event described{.name = std::move(name),
@@ -37,7 +42,15 @@ inline event describe_event(const perf_event_attr& attr, std::string name) {
 class event_table {
  public:
   /// What the recorder opened an event for.
-  enum class purpose : std::uint8_t { samples, mappings, switches, switch_stacks, probe };
+  enum class purpose : std::uint8_t {
+    samples,
+    reserve,
+    mappings,
+    exit_times,
+    switches,
+    switch_stacks,
+    probe
+  };
 
   struct entry {
     perf_event_attr attr{};
@@ -82,6 +95,12 @@ class event_table {
                                       PERF_SAMPLE_IDENTIFIER));
   }
 
+  /// For a record that is no sample; -1 if it does not say.
+  static std::int32_t cpu_of(record raw, const perf_event_attr& attr) {
+    if (attr.sample_id_all == 0 || (attr.sample_type & PERF_SAMPLE_CPU) == 0) return -1;
+    return static_cast<std::int32_t>(word_from_end(raw, attr.sample_type & PERF_SAMPLE_IDENTIFIER));
+  }
+
  private:
   /// Without a flag for the processor, `std::popcount` is a call.
   static std::size_t count_of(std::uint64_t fields) {
@@ -123,6 +142,7 @@ class event_table {
 inline const char* loss_counter(event_table::purpose of) {
   switch (of) {
     case event_table::purpose::mappings: return counter::lost_mappings;
+    case event_table::purpose::exit_times: return counter::lost_exit_times;
     case event_table::purpose::switches: return counter::lost_switches;
     case event_table::purpose::switch_stacks: return counter::lost_switch_stacks;
     case event_table::purpose::probe: return counter::lost_probe_hits;

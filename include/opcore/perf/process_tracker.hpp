@@ -23,13 +23,15 @@ class process_tracker {
     bool in_exec = false;  ///< Between exec and the mapping of the new executable.
     std::optional<image_id> generated_code{};
     std::size_t live_threads = 0;
+    std::shared_ptr<const std::string> cmdline{};
   };
 
   /// For a recorder, which follows running processes. Each may be empty.
   struct observer {
     std::function<void(std::int32_t parent, std::int32_t child)> forked{};
     std::function<void(std::int32_t pid)> called_exec{};
-    std::function<void(std::int32_t pid)> ended{};  ///< Its last thread has exited.
+    std::function<void(std::int32_t pid)> ended{};          ///< Its last thread has exited.
+    std::function<void(std::int32_t pid)> lacks_cmdline{};  ///< A task is about to be made of it.
   };
 
   struct thread {
@@ -38,9 +40,10 @@ class process_tracker {
     std::string comm{};
     std::uint64_t cgroup = 0;
     bool exited = false;
-    // The catalog's entry for the fields above, and the application that it was made with.
+    // The catalog's entry for the fields above, and what else it was made with.
     std::optional<task_id> task{};
     image_id task_app{};
+    std::shared_ptr<const std::string> task_cmdline{};
     // The last stack, outermost first. The next one usually shares most of it.
     std::vector<std::pair<frame, stack_id>> recent_stack{};
   };
@@ -144,16 +147,41 @@ class process_tracker {
   }
 
   task_id task_of(thread& sampled, image_id app) {
-    if (!sampled.task || sampled.task_app != app) {
+    const auto& cmdline = sampled.owner->cmdline;
+    if (!sampled.task || sampled.task_app != app || sampled.task_cmdline != cmdline) {
+      if (!cmdline && watcher.lacks_cmdline) watcher.lacks_cmdline(sampled.owner->pid);
       sampled.task_app = app;
+      sampled.task_cmdline = cmdline;
       sampled.task = catalog_.add(task{.pid = sampled.owner->pid,
                                        .tid = sampled.tid,
                                        .comm = sampled.comm,
                                        .app = app,
                                        .host = host,
-                                       .cgroup = cgroup_of(sampled)});
+                                       .cgroup = cgroup_of(sampled),
+                                       .cmdline = cmdline ? *cmdline : ""});
     }
     return *sampled.task;
+  }
+
+  [[nodiscard]] std::string leader_comm(std::int32_t pid) const {
+    const auto leader = threads_.find(pid);
+    return leader == threads_.end() ? "" : leader->second.comm;
+  }
+
+  /// It may be a little off after ids have been reused.
+  [[nodiscard]] std::size_t live_thread_count() const {
+    return threads_.size() - std::min(threads_.size(), exited_.size());
+  }
+
+  /// Those that have a thread left, from the oldest.
+  [[nodiscard]] std::vector<std::int32_t> live_processes() const {
+    std::vector<std::int32_t> live;
+    for (const auto& [pid, each] : processes_)
+      if (each && each->live_threads != 0) live.push_back(pid);
+    std::ranges::sort(live, {}, [&](auto pid) {
+      return std::pair{processes_.at(pid)->created, pid};
+    });
+    return live;
   }
 
   /// Goes on from the state of another catalog, whose images `translate` brings into ours.
@@ -198,11 +226,6 @@ class process_tracker {
     if (is_new && sampled.cgroup != 0 && find_cgroup)
       entry->second = find_cgroup(sampled.cgroup, sampled.tid);
     return entry->second;
-  }
-
-  [[nodiscard]] std::string leader_comm(std::int32_t pid) const {
-    const auto leader = threads_.find(pid);
-    return leader == threads_.end() ? "" : leader->second.comm;
   }
 
   void forget(std::int32_t tid) {

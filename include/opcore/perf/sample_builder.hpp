@@ -1,9 +1,12 @@
 #pragma once
 
 #include <opcore/base/byte_writer.hpp>
+#include <opcore/model/unsampled.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/interrupt_code.hpp>
+#include <opcore/perf/loss_sharing.hpp>
 #include <opcore/perf/mapped_image.hpp>
+#include <opcore/perf/running_times.hpp>
 #include <opcore/perf/stack_builder.hpp>
 
 namespace opcore::detail {
@@ -89,6 +92,8 @@ class sample_builder {
   const interrupt_code* interrupts = nullptr;
   /// False inside a container, where every process outside it has that pid too.
   bool pid_0_is_idle = true;
+  /// False for a recorder that knows better whose time was lost, from each thread's CPU time.
+  bool charges_long_gaps = true;
 
  private:
   /// A sample taken during exec waits to learn which executable it belongs to.
@@ -128,14 +133,7 @@ class sample_builder {
         if (pid == tid) release_held(pid);
         return tracker_.exit(tid);
       }
-      case PERF_RECORD_LOST: {
-        // The recorder keeps records of different purposes in different rings.
-        const event_table::entry* writer = events_.with_id(in.u64());
-        catalog_
-            .counters[writer == nullptr ? counter::lost_samples : loss_counter(writer->serves)] +=
-            in.u64();
-        return;
-      }
+      case PERF_RECORD_LOST: return add_loss(raw);
       case PERF_RECORD_LOST_SAMPLES:
         // perf gives its totals in such records, without a time, when it ends.
         (time != 0 ? catalog_.counters[counter::lost_samples] : lost_in_all_) += in.u64();
@@ -163,6 +161,32 @@ class sample_builder {
     raw.cpu_mode() == PERF_RECORD_MISC_KERNEL ? map_kernel(mapped) : map_user(mapped);
   }
 
+  void add_loss(record raw) {
+    const auto [id, count] = byte_cursor{raw.body()}.read<std::array<std::uint64_t, 2>>();
+    // The recorder keeps records of different purposes in different rings.
+    const event_table::entry* writer = events_.with_id(id);
+    catalog_.counters[writer == nullptr ? counter::lost_samples : loss_counter(writer->serves)] +=
+        count;
+    // A ring does not say whose samples it lost, so with several events that stays unknown.
+    if (writer == nullptr) writer = events_.writer_of(raw);
+    if (writer != nullptr && writer->event && has_one_event())
+      losses_.note_lost(count, event_table::cpu_of(raw, writer->attr));
+  }
+
+  bool has_one_event() {
+    std::set<event_id> sampled;
+    for (const event_table::entry& each : events_.entries())
+      if (each.event && !is_dummy(each.attr)) sampled.insert(*each.event);
+    return sampled.size() == 1;
+  }
+
+  void charge_gap(const loss_sharing::gap& lost, sample after, process_tracker::thread& sampled) {
+    after.stack = unsampled_stack(catalog_, unsampled_cause::lost);
+    after.count = 0;
+    after.weight = lost.weight;
+    lost.is_within_thread ? emit(after, sampled) : samples_.push_back(after);
+  }
+
   void add_sample(record raw) {
     const event_table::entry* writer = events_.writer_of(raw);
     if (writer == nullptr || !writer->event) throw malformed{"a sample of an undeclared event"};
@@ -178,6 +202,10 @@ class sample_builder {
                  .time = time - std::min(time, *origin_),
                  .weight = sampled.period,
                  .mode = in_kernel ? cpu_mode::kernel : cpu_mode::user};
+    // A reading covers the samples that were lost before it.
+    if (const auto gap = sampled.readings.empty() ? losses_.add(taken, thread.tid) : std::nullopt;
+        gap && charges_long_gaps)
+      charge_gap(*gap, taken, thread);
     if (interrupts != nullptr && take_from_interrupt(taken, sampled)) return;
     const auto cookie = sampled.cookie();
     if (!cookie) taken.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread);
@@ -190,10 +218,11 @@ class sample_builder {
     // A group's leader samples for all members: each gets what it has counted since last time.
     for (const auto& [id, value] : sampled.readings) {
       const event_table::entry* member = events_.with_id(id);
-      const auto counter_key = std::pair{id, writer->attr.inherit != 0 ? thread.tid : 0};
-      taken.weight = value - std::min(value, std::exchange(last_readings_[counter_key], value));
-      if (member == nullptr || !member->event || taken.weight == 0) continue;
+      if (member == nullptr || !member->event) continue;
       taken.event = *member->event;
+      taken.weight =
+          readings_.weight_of(value, {id, taken.event, thread.tid, writer->attr.inherit != 0});
+      if (taken.weight == 0) continue;
       pass_on();
     }
   }
@@ -272,7 +301,8 @@ class sample_builder {
   bool with_stacks_;
   std::optional<std::uint64_t> origin_;
   std::optional<task_id> interrupt_task_;
-  std::map<std::pair<std::uint64_t, std::int32_t>, std::uint64_t> last_readings_;
+  running_times readings_;
+  loss_sharing losses_;
   std::vector<held_sample> held_;
   std::multimap<std::uint64_t, deferred_sample> deferred_;               // By cookie.
   std::uint64_t lost_before_ = catalog_.counted(counter::lost_samples);  // In other inputs.

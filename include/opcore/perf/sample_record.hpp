@@ -2,6 +2,7 @@
 
 #include <array>
 #include <boost/container/small_vector.hpp>
+#include <opcore/model/event_counts.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/perf/record.hpp>
 
@@ -11,7 +12,7 @@ namespace opcore::detail {
 struct sample_record {
   struct reading {
     std::uint64_t id = 0;
-    std::uint64_t value = 0;
+    counter_reading value{};  ///< Its times are 0 if the sample does not have them.
   };
 
   runtime_address ip{};
@@ -38,11 +39,12 @@ inline void decode_readings(byte_cursor& in, std::uint64_t format, sample_record
   constexpr std::uint64_t format_lost = 1U << 4U;  // PERF_FORMAT_LOST, since Linux 6.0
   const bool is_group = (format & PERF_FORMAT_GROUP) != 0;
   const std::uint64_t first = in.u64();
-  const auto times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
-  in.take(static_cast<std::uint64_t>(std::popcount(times)), 8);
+  const std::uint64_t enabled = (format & PERF_FORMAT_TOTAL_TIME_ENABLED) != 0 ? in.u64() : 0;
+  const std::uint64_t running = (format & PERF_FORMAT_TOTAL_TIME_RUNNING) != 0 ? in.u64() : 0;
   for (std::uint64_t i = 0; i < (is_group ? first : 1); ++i) {
     const std::uint64_t value = is_group ? in.u64() : first;
-    if ((format & PERF_FORMAT_ID) != 0) into.readings.push_back({in.u64(), value});
+    if ((format & PERF_FORMAT_ID) != 0)
+      into.readings.push_back({in.u64(), {value, enabled, running}});
     if ((format & format_lost) != 0) in.skip(8);
   }
 }

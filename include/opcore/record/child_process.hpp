@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -24,7 +25,11 @@ struct launch_error : error {
 /// changing any signal or limit: it then starts exactly as it would have without us.
 class child_process {
  public:
-  explicit child_process(std::vector<std::string> command) : name_{command.front()} {
+  /// A new thread inherits the events that were opened on the first, and takes its id in exec.
+  enum class exec_by : std::uint8_t { first_thread, new_thread };
+
+  explicit child_process(std::vector<std::string> command, exec_by caller = exec_by::first_thread)
+      : name_{command.front()} {
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (std::string& each : command) arguments.push_back(each.data());
@@ -38,10 +43,12 @@ class child_process {
     if (pid_ < 0) throw launch_error{name_, errno};
     if (pid_ > 0) return;
     channel_ = {};
-    if (char go = 0; theirs.read_some(&go, 1) == 1) ::execvp(arguments[0], arguments.data());
-    const int cause = errno;
-    ::send(theirs.descriptor(), &cause, sizeof cause, MSG_NOSIGNAL);
-    ::_exit(127);
+    if (char go = 0; theirs.read_some(&go, 1) != 1) ::_exit(127);
+    launch work{arguments.data(), theirs.descriptor()};
+    if (pthread_t thread{};
+        caller == exec_by::new_thread && ::pthread_create(&thread, nullptr, execute, &work) == 0)
+      ::pthread_join(thread, nullptr);
+    execute(&work);
   }
   child_process(const child_process&) = delete;
   child_process& operator=(const child_process&) = delete;
@@ -76,6 +83,19 @@ class child_process {
   }
 
  private:
+  struct launch {
+    char** arguments;
+    int channel;  ///< Takes the cause of a failure.
+  };
+
+  [[noreturn]] static void* execute(void* work) {
+    const auto [arguments, channel] = *static_cast<launch*>(work);
+    ::execvp(arguments[0], arguments);
+    const int cause = errno;
+    ::send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+    ::_exit(127);
+  }
+
   std::string name_;
   file channel_;
   pid_t pid_ = -1;

@@ -77,10 +77,10 @@ class counter_set {
     counter_reading take() {
       counter_reading sum;
       for (const file& each : core_kinds) {
-        std::array<std::uint64_t, 3> words{};
-        if (each.read_some(reinterpret_cast<char*>(words.data()), sizeof words) != sizeof words)
+        const auto reading = read_whole_event(each);
+        if (!reading)
           throw error{"cannot read a counter: " + errno_text(errno), "", "Try fewer events."};
-        sum.add_core_kind({words[0], words[1], words[2]});
+        sum.add_core_kind(reading->counted);
       }
       return sum.since(std::exchange(last, sum));
     }

@@ -24,6 +24,7 @@ struct event_request {
   unsigned precision = 0;
   bool kernel = true;
   bool user = true;
+  bool wants_kernel = true;    ///< As `kernel` was, before we knew whether that is allowed.
   bool may_use_clock = false;  ///< Where there are no counters, cpu-clock will do.
   std::string mask_text{};     ///< The MASK field if there was one: a name, or a number in hex.
   bool has_modes = false;      ///< There was a KERNEL field.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/model/unsampled.hpp>
 #include <opcore/perf/address_space.hpp>
 #include <opcore/perf/mapped_image.hpp>
 #include <opcore/record/deep_stacks.hpp>
@@ -109,7 +110,8 @@ class live_code {
   const symbol* name(frame place) {
     const image& owner = catalog_[place.image];
     if (const symbol* known = owner.symbol_at(place.offset)) {
-      if (is_kernel_generated(owner) && stored_programs_.insert(owner.id).second)
+      if (is_unsampled(owner) ||
+          (is_kernel_generated(owner) && stored_programs_.insert(owner.id).second))
         names_.emplace_back(owner.id, *known);
       return known;
     }

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <opcore/base/file.hpp>
 #include <opcore/base/host.hpp>
+#include <opcore/model/event_counts.hpp>
 
 namespace opcore::detail {
 
@@ -36,11 +37,25 @@ inline file open_event(const perf_event_attr& attr, pid_t tid, int cpu, unsigned
       ::syscall(SYS_perf_event_open, &attr, tid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC))};
 }
 
-/// Word 0 is the count; the others depend on the event's `read_format`.
-inline std::optional<std::uint64_t> read_event(const file& event, std::size_t word = 0) {
-  std::array<std::uint64_t, 2> values{};
-  const std::size_t got = event.read_some(reinterpret_cast<char*>(values.data()), sizeof values);
-  return got > 8 * word ? std::optional{values.at(word)} : std::nullopt;
+inline constexpr std::uint64_t read_times =
+    PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+struct event_reading {
+  counter_reading counted{};  ///< It has times only with `read_times`,
+  std::uint64_t lost = 0;     ///< and this only with `read_lost_count` as well.
+};
+
+inline std::optional<event_reading> read_whole_event(const file& event) {
+  std::array<std::uint64_t, 4> words{};
+  if (event.read_some(reinterpret_cast<char*>(words.data()), sizeof words) == 0)
+    return std::nullopt;
+  return event_reading{{words[0], words[1], words[2]}, words[3]};
+}
+
+/// The event's count.
+inline std::optional<std::uint64_t> read_event(const file& event) {
+  const auto whole = read_whole_event(event);
+  return whole ? std::optional{whole->counted.count} : std::nullopt;
 }
 
 /// What is known of the setting in which the kernel refused an event.

@@ -23,27 +23,77 @@ inline std::optional<std::uint64_t> status_number(pid_t pid, std::string_view ke
   return at < values.size() ? parse_number(values[at]) : std::nullopt;
 }
 
+/// The fields of a process's or thread's `stat` file, by their numbers in proc(5).
+class stat_fields {
+ public:
+  explicit stat_fields(const std::string& path) : text_{read_file(path).value_or("")} {
+    // The name in parentheses may hold anything. Field 3 is the first after it.
+    fields_ = split(trim(std::string_view{text_}.substr(text_.rfind(')') + 1)), ' ');
+  }
+  stat_fields(const stat_fields&) = delete;
+  stat_fields& operator=(const stat_fields&) = delete;
+  ~stat_fields() = default;
+
+  /// False if it could not be read. Nothing else may be asked then.
+  explicit operator bool() const { return fields_.size() >= 20; }
+
+  [[nodiscard]] std::uint64_t number(std::size_t field) const {
+    return parse_number(fields_[field - 3]).value_or(0);
+  }
+
+  /// A field that counts clock ticks, in nanoseconds.
+  [[nodiscard]] std::uint64_t time(std::size_t field) const {
+    return number(field) * static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
+  }
+
+  [[nodiscard]] bool is_zombie() const { return fields_[0] == "Z" || fields_[0] == "X"; }
+  [[nodiscard]] bool is_exiting() const { return (number(9) & 4U) != 0; }  // PF_EXITING
+
+ private:
+  std::string text_;
+  std::vector<std::string_view> fields_;
+};
+
 /// Times are in nanoseconds, and include the children that it has waited for.
 struct process_times {
   std::uint64_t user = 0;
   std::uint64_t kernel = 0;
-  std::uint64_t started = 0;  ///< Since boot.
-  bool has_exited = false;    ///< It is a zombie.
+  std::uint64_t of_children = 0;  ///< Their part of those two.
+  std::uint64_t started = 0;      ///< Since boot.
+  pid_t parent = 0;
+  bool has_exited = false;  ///< It is a zombie.
 
   static std::optional<process_times> of(pid_t pid) {
-    const std::string text = read_file(proc_path(pid, "stat")).value_or("");
-    // The name in parentheses may hold anything. Field 3 is the first after it.
-    const auto fields = split(trim(std::string_view{text}.substr(text.rfind(')') + 1)), ' ');
-    if (fields.size() < 20) return std::nullopt;
-    const auto tick = static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
-    const auto field = [&](std::size_t number) {
-      return parse_number(fields[number - 3]).value_or(0);
-    };
-    return process_times{tick * (field(14) + field(16)), tick * (field(15) + field(17)),
-                         tick * field(22),
-                         (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1};
+    const stat_fields fields{proc_path(pid, "stat")};
+    if (!fields) return std::nullopt;
+    return process_times{.user = fields.time(14) + fields.time(16),
+                         .kernel = fields.time(15) + fields.time(17),
+                         .of_children = fields.time(16) + fields.time(17),
+                         .started = fields.time(22),
+                         .parent = static_cast<pid_t>(fields.number(4)),
+                         .has_exited = fields.is_zombie() && fields.number(20) <= 1};
   }
 };
+
+/// Nanoseconds in a thread's life. Both are 0 where the kernel keeps no such figures.
+struct scheduler_times {
+  std::uint64_t running = 0;
+  std::uint64_t queued = 0;  ///< Waiting for a CPU.
+};
+
+inline scheduler_times schedstat_of(pid_t pid, pid_t tid) {
+  const std::string text = read_setting(proc_path(pid, fmt::format("task/{}/schedstat", tid)));
+  std::string_view rest = text;
+  const std::uint64_t running = parse_number(take_word(rest)).value_or(0);
+  return {running, parse_number(take_word(rest)).value_or(0)};
+}
+
+/// A process's arguments, with spaces between them. Empty if it has exited.
+inline std::string command_line_of(pid_t pid) {
+  std::string text = read_file(proc_path(pid, "cmdline")).value_or("");
+  std::ranges::replace(text, '\0', ' ');
+  return std::string{trim(text)};
+}
 
 /// The processes or threads that a folder of /proc lists.
 inline std::vector<pid_t> ids_in(const std::string& folder) {

@@ -2,6 +2,7 @@
 
 #include <opcore/perf/record_queue.hpp>
 #include <opcore/record/probing.hpp>
+#include <opcore/record/unsampled_time.hpp>
 #include <opcore/record/wall_recorder.hpp>
 
 namespace opcore::detail {
@@ -28,8 +29,11 @@ class record_router {
     queue_.keep(buffer);
   }
 
-  void release(std::uint64_t limit, recording_segment& segment, wall_recorder* wall) {
+  /// `wall` and `unsampled` may be null.
+  void release(std::uint64_t limit, recording_segment& segment, wall_recorder* wall,
+               unsampled_time* unsampled) {
     queue_.release(limit, [&](record raw, std::uint64_t time) {
+      if (unsampled != nullptr && raw.type() != PERF_RECORD_SAMPLE) unsampled->observe(raw, time);
       if (wall == nullptr && probes_ == nullptr) return segment.builder.add(raw, time);
       const event_table::entry& writer = writer_of(raw);
       if (wall != nullptr) wall->observe(raw, writer, time);

@@ -13,31 +13,37 @@ namespace opcore::detail {
 /// Nanoseconds. A recorder that is killed loses no more than this.
 inline constexpr std::uint64_t flush_interval = 500'000'000;
 
-/// Samples one process and all that it starts, or the whole system, and encodes the recording.
+/// Samples some processes and all that they start, or the whole system, and encodes the recording.
 class recorder {
  public:
   /// `probes` may be null.
   recorder(sampling_plan& plan, recording_target target, probing* probes = nullptr)
-      : target_{std::move(target)},
+      : plan_{plan},
+        target_{std::move(target)},
         cgroup_{target_.cgroup.empty() ? file{} : cgroups_.open(target_.cgroup)},
         rings_{cpus_to_prepare(target_), plan.wanted_rings()},
         events_{plan.fitted_to(rings_.cpus.front().samples->size()),
                 rings_,
-                {target_.pid, target_.from_exec, target_.cpus, cgroup_.descriptor()}},
+                {target_.pids, target_.children, target_.from_exec, target_.cpus,
+                 cgroup_.descriptor()}},
         probes_{probes},
         watches_kernel_{plan.may_sample_kernel},
         follows_switches_{plan.switches && !plan.switch_stacks && plan.options().stacks} {
-    if (target_.pid == whole_system && watches_kernel_) interrupts_ = find_interrupt_code();
+    if (target_.is_whole_system() && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
+    if (!target_.is_whole_system()) segment_->arguments.emplace();
     if (watches_kernel_) describe_kernel();
     if (plan.switches) wall_.emplace(*segment_);
     // Reading thousands of processes takes a while, which must not be part of their profile.
-    const bool samples_at_once = !target_.starts_paused && target_.pid != whole_system;
+    const bool samples_at_once = !target_.starts_paused && !target_.is_whole_system();
     events_.open(samples_at_once);
+    counters_.start();
+    if (samples_at_once) start_timing_threads();
     if (samples_at_once) sampling_since_ = now();
-    if (wall_ && !target_.from_exec) start_waiting_threads();
+    if (wall_ && !target_.from_exec)
+      for (const pid_t pid : events_.processes()) start_waiting_threads(pid);
     start_reader();
-    if (target_.from_exec) segment_->builder.tracker().exec(target_.pid, complete_until_);
+    if (target_.from_exec) segment_->builder.tracker().exec(target_.pids.front(), complete_until_);
     if (!target_.from_exec) describe_processes();
     segment_->mark_start();
     if (!target_.starts_paused && !samples_at_once) set_sampling(true);
@@ -53,7 +59,7 @@ class recorder {
   void process() {
     const std::uint64_t lost = names().counted(counter::lost_mappings);
     take_rounds();
-    if (has_stopped_ || target_.pid != whole_system) return;
+    if (has_stopped_ || !target_.is_whole_system()) return;
     // Whatever a CPU or a full ring has left unreported can still be learnt of running processes.
     needs_description_ = needs_description_ || names().counted(counter::lost_mappings) != lost;
     if (now() < next_check_) return;
@@ -73,6 +79,7 @@ class recorder {
   /// While it is off, mappings and threads are still followed.
   void set_sampling(bool is_on) {
     events_.set_sampling(is_on);
+    if (is_on) start_timing_threads();
     sampled_before_ = time_sampled();
     sampling_since_ = is_on ? std::optional{now()} : std::nullopt;
   }
@@ -81,7 +88,8 @@ class recorder {
   std::string flush() {
     if (!has_stopped_) counters_.count_time(segment_->names, time_sampled());
     if (wall_) wall_->advance(complete_until_);
-    keep_chosen_samples();
+    if (unsampled_ && !has_stopped_) unsampled_->read_times(events_);
+    prepare_samples();
     std::string chunks =
         segment_->flush(probes_ != nullptr ? probes_->take() : std::vector<call_group>{});
     // Waits and calls in progress refer to the catalog.
@@ -99,12 +107,14 @@ class recorder {
     const std::uint64_t end = now();
     events_.disable();
     counters_.count_time(segment_->names, time_sampled());
+    if (unsampled_) unsampled_->read_last_times(events_);
     has_stopped_ = true;
     reader_->stop();
     take_rounds();
     release(~std::uint64_t{0});
     if (wall_) wall_->finish(end);
     segment_->builder.finish();
+    if (unsampled_) unsampled_->finish(counters_);
     counters_.count_losses(segment_->names);
     events_.close_probes();
     if (probes_ != nullptr) probes_->finish(*segment_);
@@ -112,6 +122,24 @@ class recorder {
     segment_->code.name_frames();
     segment_->code.files().close_all();
     segment_->code.deep() = {};
+  }
+
+  /// Call after `stop`, if that was because the target had ended.
+  void note_survivors() {
+    std::vector<std::string> left;
+    for (const pid_t pid : segment_->builder.tracker().live_processes())
+      if (const stat_fields state{proc_path(pid, "stat")}; state && !state.is_exiting())
+        left.push_back(fmt::format("{} ({})", read_setting(proc_path(pid, "comm")), pid));
+    if (left.empty()) return;
+    const std::size_t count = left.size();
+    if (count > 5) left.resize(5), left.emplace_back("and others");
+    segment_->names.warn(
+        {fmt::format("the command exited while {} still running, so the recording lacks the rest "
+                     "of {} work: {}",
+                     count == 1 ? "a child was" : fmt::format("{} children were", count),
+                     count == 1 ? "its" : "their", join(left, ", ")),
+         "Let the command wait for its children, as in: sh -c '... & wait'. Keep a server in the "
+         "foreground, or attach to it with --pid."});
   }
 
   /// The chunks that make the recording whole so far.
@@ -124,7 +152,8 @@ class recorder {
  private:
   std::string end_segment(std::uint64_t next_start) {
     segment_->builder.finish();
-    keep_chosen_samples();
+    if (unsampled_) unsampled_->end_segment(complete_until_);
+    prepare_samples();
     std::string chunks = segment_->flush();
     chunks += segment_->end_mark();
     counters_.end_segment(names());
@@ -133,6 +162,7 @@ class recorder {
     auto next = make_segment(std::move(info), complete_until_);
     next->succeed(*segment_);
     segment_ = std::move(next);
+    if (unsampled_) unsampled_->continue_in(*segment_);
     segment_->code.files().forget_unused();
     segment_->mark_start();
     return chunks;
@@ -146,6 +176,7 @@ class recorder {
     };
     made->builder.interrupts = interrupts_ ? &*interrupts_ : nullptr;
     made->builder.pid_0_is_idle = sees_all_processes();
+    made->builder.charges_long_gaps = !times_threads() && !plan_.options().wall;
     complete_until_ = origin;
     return made;
   }
@@ -157,25 +188,36 @@ class recorder {
   }
 
   void describe_processes() {
-    for (const pid_t pid : target_.pid == whole_system ? ids_in("/proc") : std::vector{target_.pid})
+    for (const pid_t pid : target_.is_whole_system() ? ids_in("/proc") : events_.processes())
       describe_running_process(segment_->builder, pid);
+    if (segment_->arguments) segment_->arguments->update(segment_->builder.tracker(), 0);
+    if (const std::size_t count = events_.forbidden().size())
+      segment_->names.warn(
+          {fmt::format("no permission to profile {} of the descendants, such as {}", count,
+                       *events_.forbidden().begin()),
+           "Run operf with sudo."});
+  }
+
+  void start_timing_threads() {
+    if (times_threads() && !unsampled_)
+      unsampled_.emplace(plan_, target_, events_.processes(), *segment_);
   }
 
   /// A thread that is blocked throughout leaves no record of a switch.
-  void start_waiting_threads() {
-    for (const pid_t tid : threads_of(target_.pid)) {
+  void start_waiting_threads(pid_t pid) {
+    for (const pid_t tid : threads_of(pid)) {
       const std::string status = read_file(proc_path(tid, "status")).value_or("");
       const std::string_view state = field_of(status, "State");
       if (state.empty() || state[0] == 'Z') continue;
-      wall_->start(target_.pid, tid,
-                   state[0] == 'R' ? thread_state::running : thread_state::blocked,
+      wall_->start(pid, tid, state[0] == 'R' ? thread_state::running : thread_state::blocked,
                    complete_until_);
-      blocked_.add(target_.pid, tid);
+      blocked_.add(pid, tid);
     }
   }
 
   void start_reader() {
     reader_.emplace(rings_, events_.table, wall_ ? &blocked_ : nullptr, follows_switches_);
+    if (segment_->arguments) reader_->read_arguments();
   }
 
   template <class Action>
@@ -189,6 +231,8 @@ class recorder {
   void take_rounds() {
     for (ring_reader::round& each : reader_->take()) {
       for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
+      for (auto& read : each.arguments) segment_->arguments->add(std::move(read));
+      counters_.count_replaced(segment_->names, each.replaced);
       router_.enqueue(each.records, events_.may_overlap(), segment_->names);
       reader_->give_back(std::move(each.records));
       if (watches_kernel_) follow_modules(each.complete_until);
@@ -196,16 +240,29 @@ class recorder {
       counters_.count_shed(segment_->names, counter::shed_stacks, each.shed_stacks);
       for (const auto& [purpose, count] : each.shed)
         counters_.count_shed(segment_->names, loss_counter(purpose), count);
-      segment_->code.name_frames();
-      segment_->code.files().close_unmapped(complete_until_);
+      segment_->end_round(complete_until_);
+      if (!has_stopped_ && may_fall_behind()) events_.use_reserve();
     }
     segment_->code.deep().yield_to_tracers();
     reader_->set_pace(segment_->code.deep().has_watchpoints() ? ring_reader::pace::prompt
                                                               : ring_reader::pace::usual);
   }
 
+  /// Once it has, or when so many threads could make the reader wait for a CPU.
+  [[nodiscard]] bool may_fall_behind() const {
+    return names().counted(counter::lost_samples) != 0 ||
+           segment_->builder.tracker().live_thread_count() > 8 * cores_;
+  }
+
+  [[nodiscard]] bool times_threads() const { return plan_.times_threads() && target_.cpus.empty(); }
+
   void release(std::uint64_t limit) {
-    router_.release(limit, *segment_, wall_ ? &*wall_ : nullptr);
+    unsampled_time* unsampled = unsampled_ ? &*unsampled_ : nullptr;
+    if (const auto due = unsampled_ ? unsampled_->due() : std::nullopt; due && *due <= limit) {
+      router_.release(*due, *segment_, nullptr, unsampled);
+      unsampled_->settle(counters_);
+    }
+    router_.release(limit, *segment_, wall_ ? &*wall_ : nullptr, unsampled);
   }
 
   /// Each change is made at its place among the samples, which may be rounds behind.
@@ -228,6 +285,17 @@ class recorder {
   }
 
   /// Call once before each flush.
+  void prepare_samples() {
+    if (unsampled_) unsampled_->take_note_of_samples();
+    multiplexing_.scale(segment_->builder.samples(), events_.hardware_times());
+    if (multiplexing_.has_scaled())
+      segment_->names.warn(
+          {"the events took turns on the hardware counters, so their weights are "
+           "scaled up by the time that each was off",
+           "Record fewer events at a time."});
+    keep_chosen_samples();
+  }
+
   void keep_chosen_samples() {
     const catalog& known = names();
     const auto is_chosen = [&](image_id id) {
@@ -245,12 +313,14 @@ class recorder {
     return sampled_before_ + (sampling_since_ ? now() - *sampling_since_ : 0);
   }
 
+  const sampling_plan& plan_;
   recording_target target_;
   cgroups cgroups_;
   file cgroup_;
   ring_set rings_;
   event_set events_;
   probing* probes_;
+  std::size_t cores_ = usable_cores();
   bool watches_kernel_;
   bool follows_switches_;
   recording_counters counters_{target_, events_};
@@ -260,6 +330,8 @@ class recorder {
   std::optional<interrupt_code> interrupts_;
   std::unique_ptr<recording_segment> segment_;
   std::optional<wall_recorder> wall_;
+  std::optional<unsampled_time> unsampled_;
+  multiplexing multiplexing_;
   blocked_stacks blocked_;
   std::uint64_t complete_until_ = 0;
   std::uint64_t next_check_ = 0;

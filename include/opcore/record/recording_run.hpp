@@ -10,10 +10,8 @@ namespace opcore::detail {
 struct recording_options {
   sampling_options sampling{};
   destination output{};
-  std::vector<std::string> command{};  ///< To launch; or else `pid` is attached to.
-  pid_t pid = 0;
-  recording_target
-      target{};  ///< Without its process. With the whole system, a command says how long.
+  std::vector<std::string> command{};  ///< To launch. With another target, it says how long.
+  recording_target target{};           ///< It has `pids` only for attaching.
   probe_options probes{};
   rotation_options rotation{};
   std::optional<std::chrono::nanoseconds> duration{};
@@ -26,12 +24,17 @@ class recording_run {
   /// Returns once sampling has begun. If it throws, no earlier recording has been touched.
   explicit recording_run(const recording_options& options)
       : plan_{options.sampling},
-        child_{options.command.empty() ? nullptr
-                                       : std::make_unique<child_process>(options.command)},
+        child_{options.command.empty()
+                   ? nullptr
+                   : std::make_unique<child_process>(options.command,
+                                                     plan_.times_threads()
+                                                         ? child_process::exec_by::new_thread
+                                                         : child_process::exec_by::first_thread)},
         target_{target_of(options, child_.get())},
-        started_{process_times::of(target_.pid).value_or(process_times{}).started},
         duration_{options.duration},
         interval_{options.rotation.interval} {
+    for (const pid_t pid : options.target.pids)
+      attached_[pid] = process_times::of(pid).value_or(process_times{}).started;
     if (interval_)
       rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
     file_ = std::make_unique<recording_file>(rotation_ ? rotation_->next() : options.output);
@@ -75,6 +78,8 @@ class recording_run {
       progress();
     }
     recorder_->stop();
+    if (!request && (target_.from_exec ? child_->has_exited() : attached_have_ended()))
+      recorder_->note_survivors();
     file_->write(recorder_->flush());
     if (request) let_command_exit(*request);
     file_->write(recorder_->finish());
@@ -120,33 +125,31 @@ class recording_run {
   static recording_target target_of(const recording_options& options, const child_process* child) {
     recording_target target = options.target;
     target.info.command = join(options.command, " ");
-    if (options.pid != 0) {
-      target.pid = static_cast<pid_t>(status_number(options.pid, "Tgid").value_or(0));
-      if (target.pid == 0)
-        throw error{fmt::format("there is no process {}", options.pid), "",
-                    "Find the id with ps or pgrep."};
-      std::string command = read_file(proc_path(target.pid, "cmdline")).value_or("");
-      std::ranges::replace(command, '\0', ' ');
-      target.info.command = trim(command);
+    if (!target.pids.empty()) {
+      target.info.command = command_line_of(target.pids.front());
     } else if (!options.sampling.whole_system) {
-      target.pid = child->pid();
+      target.pids = {child->pid()};
       target.from_exec = true;
     }
     return target;
   }
 
   void add_probes(const recording_options& options) {
-    probes_ = std::make_unique<probing>(options.probes, target_.pid,
-                                        options.command.empty() ? "" : options.command.front());
+    probes_ = std::make_unique<probing>(options.probes, target_.pids.front(),
+                                        target_.from_exec ? options.command.front() : "");
     for (const perf_event_attr& each : probes_->attributes()) plan_.add_probe(each);
     std::ranges::copy(probes_->notes(), std::back_inserter(plan_.notes));
   }
 
+  [[nodiscard]] bool attached_have_ended() const {
+    return !attached_.empty() && std::ranges::all_of(attached_, [](const auto& each) {
+      const auto times = process_times::of(each.first);
+      return !times || times->has_exited || times->started != each.second;
+    });
+  }
+
   [[nodiscard]] bool target_has_ended() const {
-    if (child_) return child_->has_exited();
-    if (target_.pid == whole_system) return false;
-    const auto times = process_times::of(target_.pid);
-    return !times || times->has_exited || times->started != started_;
+    return (child_ && child_->has_exited()) || attached_have_ended();
   }
 
   void forward(stop_signals::request request) const {
@@ -172,7 +175,7 @@ class recording_run {
   std::unique_ptr<child_process> child_;
   stop_signals signals_;
   recording_target target_;
-  std::uint64_t started_;
+  std::map<pid_t, std::uint64_t> attached_;  // When each started, since its id may be reused.
   std::optional<std::chrono::nanoseconds> duration_;
   std::optional<std::chrono::nanoseconds> interval_;
   std::optional<rotating_files> rotation_;

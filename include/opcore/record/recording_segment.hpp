@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/perf/sample_builder.hpp>
+#include <opcore/record/command_lines.hpp>
 #include <opcore/record/live_code.hpp>
 #include <opcore/sources/opcore/writer.hpp>
 
@@ -18,10 +19,29 @@ class recording_segment {
         builder{names, table, code, true} {
     builder.set_origin(origin);
     builder.tracker().host = names.info.host;
-    builder.tracker().watcher = {
-        .forked = [this](pid_t parent, pid_t child) { code.files().fork(parent, child); },
-        .called_exec = [this](pid_t pid) { code.files().exec(pid); },
-        .ended = [this](pid_t pid) { code.files().end(pid); }};
+    const auto forked = [this](pid_t parent, pid_t child) {
+      code.files().fork(parent, child);
+      if (arguments) arguments->note_fork(child);
+    };
+    const auto called_exec = [this](pid_t pid) {
+      code.files().exec(pid);
+      if (arguments) arguments->note_exec(pid);
+    };
+    const auto ended = [this](pid_t pid) {
+      code.files().end(pid);
+      if (arguments) arguments->note_end(pid);
+    };
+    const auto lacks_cmdline = [this](pid_t pid) {
+      if (arguments) arguments->complete(builder.tracker(), pid);
+    };
+    builder.tracker().watcher = {forked, called_exec, ended, lacks_cmdline};
+  }
+
+  /// Call when all records up to `time` have been added.
+  void end_round(std::uint64_t time) {
+    if (arguments) arguments->update(builder.tracker(), time);
+    code.name_frames();
+    code.files().close_unmapped(time);
   }
 
   /// Goes on from `earlier`, which is of no more use afterwards.
@@ -35,6 +55,7 @@ class recording_segment {
       return entry->second = names.add(std::move(copy));
     });
     code.succeed(earlier.code, carried);
+    arguments = std::move(earlier.arguments);
   }
 
   /// From here on, growth counts towards `is_full`.
@@ -66,6 +87,7 @@ class recording_segment {
   catalog names;
   live_code code;
   sample_builder<live_code> builder;
+  std::optional<command_lines> arguments;  ///< Nothing if they are not recorded.
 
  private:
   static catalog described(recording_info info, const std::vector<event>& events) {

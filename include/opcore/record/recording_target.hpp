@@ -10,7 +10,8 @@ namespace opcore::detail {
 
 /// What to record.
 struct recording_target {
-  pid_t pid = whole_system;
+  std::vector<pid_t> pids{};  ///< None means the whole system.
+  existing_children children = existing_children::left_out;
   bool from_exec = false;  ///< The process is about to call exec, and is recorded from then on.
   bool starts_paused = false;
   std::vector<int> cpus{};  ///< None means all.
@@ -22,6 +23,8 @@ struct recording_target {
   std::string vmlinux{};
   recording_info info{};  ///< The command, any other name for the host, and how reports are to
                           ///< separate samples.
+
+  [[nodiscard]] bool is_whole_system() const { return pids.empty(); }
 };
 
 /// Reads a list such as `0,2-5`.
@@ -40,7 +43,7 @@ inline std::vector<int> parse_cpu_list(const std::string& text) {
 /// A CPU that is offline gets rings too, unless they would use up an ordinary user's allowance.
 inline std::vector<int> cpus_to_prepare(const recording_target& target) {
   const auto present = parse_ranges(read_setting("/sys/devices/system/cpu/present"));
-  const bool has_room = target.pid == whole_system || ::geteuid() == 0;
+  const bool has_room = target.is_whole_system() || ::geteuid() == 0;
   return has_room && present && !present->empty() ? *present : online_cpus();
 }
 

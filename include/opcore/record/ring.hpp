@@ -38,18 +38,32 @@ class ring {
   [[nodiscard]] int descriptor() const { return owner_.descriptor(); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  /// How many more bytes the kernel can write.
+  [[nodiscard]] std::size_t room() const {
+    return size_ - (__atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE) - control_->data_tail);
+  }
+
   /// Visits and frees each record that has been written.
   template <class Visit>
   void drain(Visit visit) {
+    drain_while([&](record raw) {
+      visit(raw);
+      return true;
+    });
+  }
+
+  /// The same until `take` returns false, which leaves that record in the ring.
+  template <class Take>
+  void drain_while(Take take) {
     const std::uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
     for (std::uint64_t tail = control_->data_tail; tail < head;) {
       const std::size_t at = tail & (size_ - 1);
       record next{data_ + at};
-      const std::size_t length = next.size();
+      const std::size_t length = next.size() <= std::min(head - tail, size_) ? next.size() : 0;
       if (at + length > size_)
         next = record{
             joined_.assign(data_ + at, size_ - at).append(data_, at + length - size_).data()};
-      if (length >= record::header_size) visit(next);
+      if (length >= record::header_size && !take(next)) return;
       tail = length >= record::header_size ? tail + length : head;
       __atomic_store_n(&control_->data_tail, tail, __ATOMIC_RELEASE);
     }
@@ -67,7 +81,9 @@ class ring {
 struct ring_sizes {
   std::size_t samples = 0;
   std::size_t mappings = 0;
-  std::size_t exact = 0;  ///< 0 if nothing is counted exactly.
+  std::size_t exact = 0;       ///< 0 if nothing is counted exactly.
+  std::size_t exit_times = 0;  ///< May be 0, as may the next.
+  std::size_t reserve = 0;
 };
 
 /// Each CPU's rings. Mappings have their own, so that a flood of samples cannot cost us one, and so
@@ -77,7 +93,9 @@ struct ring_set {
     int cpu;
     std::unique_ptr<ring> samples;
     std::unique_ptr<ring> mappings;
-    std::unique_ptr<ring> exact;  ///< May be null.
+    std::unique_ptr<ring> exact;  ///< May be null, as may the next two.
+    std::unique_ptr<ring> exit_times{};
+    std::unique_ptr<ring> reserve{};
   };
   std::vector<of_cpu> cpus;
 
@@ -88,8 +106,12 @@ struct ring_set {
         std::bit_ceil(std::max({wanted.samples, 8 * wanted.mappings, 4 * wanted.exact}));
     for (std::size_t cap =
              std::bit_floor(std::max(std::min(most_in_all / numbers.size(), enough), smallest));
-         cap >= smallest; cap /= 2)
-      if (allocate(numbers, wanted, cap)) return;
+         cap >= smallest; cap /= 2) {
+      if (!allocate(numbers, wanted, cap)) continue;
+      add_if_room(&of_cpu::exit_times, std::min(wanted.exit_times, cap / 16));
+      add_if_room(&of_cpu::reserve, wanted.reserve);
+      return;
+    }
     throw error{
         "the limit on locked memory leaves no room for the sample buffers", "",
         "Stop other profilers, or raise it with: sudo sysctl kernel.perf_event_mlock_kb=8192"};
@@ -103,6 +125,17 @@ struct ring_set {
 
  private:
   static constexpr std::size_t smallest = std::size_t{128} * 1024;
+
+  /// For rings that get what the limit on locked memory has left. They never wake the reader.
+  void add_if_room(std::unique_ptr<ring> of_cpu::*member, std::size_t wanted) {
+    for (std::size_t size = std::bit_floor(wanted); size >= ring::page_size(); size /= 2) {
+      const auto add = [&](of_cpu& to) {
+        return !!(to.*member = ring::create(to.cpu, size, size));
+      };
+      if (std::ranges::all_of(cpus, add)) return;
+      for (of_cpu& each : cpus) each.*member = nullptr;
+    }
+  }
 
   bool allocate(const std::vector<int>& numbers, ring_sizes wanted, std::size_t cap) {
     const auto fitted = [](std::size_t size, std::size_t most, std::size_t least) {

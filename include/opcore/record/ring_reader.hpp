@@ -11,7 +11,8 @@
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/sample_record.hpp>
 #include <opcore/record/blocked_stacks.hpp>
-#include <opcore/record/ring.hpp>
+#include <opcore/record/exec_arguments.hpp>
+#include <opcore/record/reserve_samples.hpp>
 #include <thread>
 
 namespace opcore::detail {
@@ -26,7 +27,9 @@ class ring_reader {
     /// then.
     std::uint64_t complete_until = 0;
     std::uint64_t shed_stacks = 0;
+    std::uint64_t replaced = 0;  ///< Lost samples for which the reserve had others.
     std::map<event_table::purpose, std::uint64_t> shed{};
+    std::vector<exec_arguments::reading> arguments{};
     std::vector<blocked_stack> blocked{};
   };
 
@@ -62,6 +65,7 @@ class ring_reader {
     if (buffer.capacity() > spare_.capacity() && buffer.capacity() <= largest) spare_.swap(buffer);
   }
 
+  void read_arguments() { reads_arguments_ = true; }
   void set_pace(pace wanted) { pace_ = wanted; }
 
   /// Makes one last pass.
@@ -75,16 +79,35 @@ class ring_reader {
   static constexpr std::size_t shed_stacks_above = std::size_t{48} << 20U;
   static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
 
+  /// Since Linux 6.12 anyone may, and then waits less behind busy threads.
+  static void ask_for_short_slices() {
+    struct {
+      std::uint32_t size, policy;
+      std::uint64_t flags;
+      std::int32_t nice;
+      std::uint32_t priority;
+      std::uint64_t runtime, deadline, period;
+    } wanted{};  // struct sched_attr, which the C library does not have.
+    if (::syscall(SYS_sched_getattr, 0, &wanted, sizeof wanted, 0) != 0 ||
+        wanted.policy != SCHED_OTHER)
+      return;
+    wanted.runtime = 100'000;
+    ::syscall(SYS_sched_setattr, 0, &wanted, 0);
+  }
+
   void run() {
     block_signals();
     // Where it is allowed, so that a busy machine cannot starve this thread.
     ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
+    ask_for_short_slices();
     std::vector<pollfd> watched{{stop_.descriptor(), POLLIN, 0}};
     for (const auto& cpu : rings_.cpus)
       for (const auto* each : {&cpu.samples, &cpu.mappings, &cpu.exact})
         if (*each) watched.push_back({(*each)->descriptor(), POLLIN, 0});
     while (watched.front().revents == 0) {
-      const int longest_wait_ms = follows_switches_ ? 2 : pace_ == pace::prompt ? 10 : 50;
+      const int longest_wait_ms = follows_switches_ || arguments_.is_waiting() ? 2
+                                  : pace_ == pace::prompt                      ? 10
+                                                                               : 50;
       ::poll(watched.data(), watched.size(), longest_wait_ms);
       drain(watched.front().revents != 0);
     }
@@ -99,14 +122,23 @@ class ring_reader {
 
   void drain(bool is_last) {
     round next{take_buffer(), now()};
-    for (const auto& cpu : rings_.cpus)
-      for (const auto* each : {&cpu.samples, &cpu.exact})
-        if (*each) (*each)->drain([&](record raw) { add(raw, next); });
+    for (const auto& cpu : rings_.cpus) {
+      drain_samples(cpu, next);
+      if (cpu.exact) cpu.exact->drain([&](record raw) { add(raw, next); });
+      // Two threads that exit at once on different CPUs may garble these.
+      if (cpu.exit_times)
+        cpu.exit_times->drain([&](record raw) {
+          if (raw.type() == PERF_RECORD_READ || raw.type() == PERF_RECORD_LOST)
+            next.records += raw.whole();
+        });
+    }
     // Last, so that the mappings of every sample above are in this round.
     for (const auto& cpu : rings_.cpus)
-      cpu.mappings->drain([&](record raw) { next.records += raw.whole(); });
+      cpu.mappings->drain([&](record raw) { add_mapping(raw, next); });
+    if (reads_arguments_) next.arguments = arguments_.read();
     if (blocked_ != nullptr && backlog_ < shed_stacks_above) next.blocked = blocked_->read();
-    const bool is_idle = next.records.empty() && next.shed.empty() && next.blocked.empty();
+    const bool is_idle =
+        next.records.empty() && next.shed.empty() && next.arguments.empty() && next.blocked.empty();
     // Time must be seen to pass even when nothing happens, since threads may be waiting.
     if (std::exchange(was_idle_, is_idle) && is_idle && !is_last && pace_ == pace::usual &&
         next.complete_until < last_round_ + 200'000'000)
@@ -117,6 +149,20 @@ class ring_reader {
     for (const blocked_stack& each : next.blocked) backlog_ += each.memory.capacity();
     waiting_.push_back(std::move(next));
     ::eventfd_write(ready_.descriptor(), 1);
+  }
+
+  void add_mapping(record raw, round& into) {
+    into.records += raw.whole();
+    if (reads_arguments_ && raw.type() == PERF_RECORD_COMM)
+      arguments_.note(raw, event_table::time_of(raw, events_.entries().front().attr));
+  }
+
+  void drain_samples(const ring_set::of_cpu& cpu, round& into) {
+    const auto add_record = [&](record raw) { add(raw, into); };
+    if (!cpu.reserve) return cpu.samples->drain(add_record);
+    const auto sampler = std::ranges::find(events_.entries(), event_table::purpose::samples,
+                                           &event_table::entry::serves);
+    into.replaced += reserves_[cpu.cpu].drain(cpu, sampler->attr, add_record);
   }
 
   void add(record raw, round& into) try {
@@ -149,6 +195,7 @@ class ring_reader {
   blocked_stacks* blocked_;
   bool follows_switches_;
   std::uint64_t last_round_ = 0;
+  std::map<int, reserve_samples> reserves_;  // By CPU.
   file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   file stop_{::eventfd(0, EFD_CLOEXEC)};
 
@@ -157,6 +204,8 @@ class ring_reader {
   std::vector<round> waiting_;
   std::string spare_;
   std::atomic<std::size_t> backlog_ = 0;
+  exec_arguments arguments_;
+  std::atomic<bool> reads_arguments_ = false;
   std::atomic<pace> pace_ = pace::usual;
   std::thread thread_;
 };

@@ -14,6 +14,15 @@ namespace opcore::detail {
 /// A prime, and far enough from 1000 to sweep through a program's 1 ms cycle in 33 samples.
 inline constexpr std::uint64_t default_frequency = 971;
 
+/// Whether an event's count is the CPU time of user code, or in proportion to it.
+inline bool measures_time(const event_request& asked) {
+  const perf_event_attr& attr = asked.encodings.front().attr;
+  // The upper half may name one kind of core.
+  const bool is_cycles = attr.type == PERF_TYPE_HARDWARE &&
+                         static_cast<std::uint32_t>(attr.config) == PERF_COUNT_HW_CPU_CYCLES;
+  return asked.user && (is_cycles || is_clock(attr));
+}
+
 struct sampling_options {
   std::vector<std::string> events{};  ///< Lists of events. None means cycles, or else cpu-clock.
   std::uint64_t frequency = default_frequency;
@@ -38,6 +47,7 @@ class sampling_plan {
     probe_kernel();
     for (event_request& each : events) {
       notes.insert(notes.end(), each.notes.begin(), each.notes.end());
+      each.wants_kernel = each.kernel;
       settle(each);
     }
     if (options.wall) plan_switches();
@@ -90,7 +100,31 @@ class sampling_plan {
             options_.whole_system ? 4 * mebibyte : mebibyte / 2,
             !probes.empty() ? 16 * mebibyte
             : switches      ? 2 * mebibyte
-                            : 0};
+                            : 0,
+            times_threads() ? mebibyte / 4 : 0, has_reserve() ? 2 * mebibyte : 0};
+  }
+
+  /// The twin of an event's encoding, whose samples take its place where it has lost some. They
+  /// have no user stack, and are marked as truncated.
+  static perf_event_attr reserve_for(perf_event_attr attr) {
+    attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
+    attr.sample_regs_user = attr.sample_stack_user = 0;
+    attr.exclude_callchain_user = 1;
+    return attr;
+  }
+
+  /// Whether the time that is not sampled can be found from each thread's CPU time.
+  [[nodiscard]] bool times_threads() const {
+    return !options_.whole_system && !options_.wall && std::ranges::any_of(events, measures_time);
+  }
+
+  /// Reports a thread's CPU time when it exits. It is pinned to keep its place among a thread's
+  /// events; see `event_set::keep_from_swapping`.
+  static perf_event_attr exit_clock() {
+    perf_event_attr attr = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+    attr.sample_type = common_fields;
+    attr.sample_id_all = attr.inherit = attr.inherit_stat = attr.pinned = 1;
+    return attr;
   }
 
   /// A sample takes its whole requested size in the ring. This copies as much stack as still lets
@@ -118,6 +152,13 @@ class sampling_plan {
   static constexpr std::uint64_t common_fields =
       PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
 
+  /// Only samples with stacks fill a ring quickly, and a twin of an event that is not a clock could
+  /// cost the program much.
+  [[nodiscard]] bool has_reserve() const {
+    return options_.stacks && !options_.whole_system && !switch_stacks && events.size() == 1 &&
+           measures_time(events.front());
+  }
+
   static bool works(const perf_event_attr& attr, int cpu = -1) {
     return static_cast<bool>(open_event(attr, 0, cpu));
   }
@@ -135,9 +176,8 @@ class sampling_plan {
     perf_event_attr trial = tracker;
     trial.exclude_kernel = 0;
     may_sample_kernel = works(trial);
-    trial = tracker;
-    trial.read_format = read_lost_count;
-    if (works(trial)) tracker.read_format = read_lost_count;
+    tracker.read_format = read_times | read_lost_count;
+    if (!works(tracker)) tracker.read_format = read_times;
     tracker.sample_type = common_fields;
     tracker.sample_id_all = tracker.inherit = 1;
     tracker.mmap = tracker.mmap2 = tracker.comm = tracker.comm_exec = tracker.task = 1;

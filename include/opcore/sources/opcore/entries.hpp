@@ -32,7 +32,9 @@ inline auto fields(image& i) {
   return std::tie(i.kind, i.path, i.build_id, i.content_hash, i.base, i.base_symbol, i.pid,
                   i.created, i.problem);
 }
-inline auto fields(task& t) { return std::tie(t.pid, t.tid, t.comm, t.app, t.host, t.cgroup); }
+inline auto fields(task& t) {
+  return std::tie(t.pid, t.tid, t.comm, t.app, t.host, t.cgroup, t.cmdline);
+}
 inline auto fields(owned_symbol& s) {
   return std::tie(s.owner, s.named.name, s.named.start.value, s.named.size, s.named.address.value,
                   s.named.placeholder);

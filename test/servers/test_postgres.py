@@ -1,0 +1,45 @@
+"""operf attached to Debian's PostgreSQL under load, as the user who runs it."""
+
+import socket
+from pathlib import Path
+
+import pytest
+from conftest import nobody, tools  # noqa: F401
+from support import assert_complete, wait_for
+
+CLIENTS = 4
+
+
+@pytest.fixture
+def server(nobody):  # noqa: F811
+    """The postmaster's id, and pgbench's command."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+    if programs is None:
+        pytest.skip("PostgreSQL is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address = ("-h", "127.0.0.1", "-p", port)
+    nobody.run(programs / "initdb", "--no-sync", "--auth=trust", "data")
+    postmaster = nobody.start(programs / "postgres", "-D", "data", "-F", "-k", "", *address)
+    wait_for(lambda: nobody.run(programs / "pg_isready", *address, status=None).returncode == 0)
+    nobody.run(programs / "pgbench", *address, "-i", "postgres")
+    yield postmaster.pid, (programs / "pgbench", *address, "-c", CLIENTS, "-T", 60, "postgres")
+    nobody.run(programs / "pg_ctl", "stop", "-D", "data", "-m", "fast")
+
+
+def backends_of(postmaster):
+    children = Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
+    return {pid for pid in children if b"127.0.0.1(" in Path(f"/proc/{pid}/cmdline").read_bytes()}
+
+
+def test_attaching_to_the_postmaster_shows_its_backends(nobody, server):  # noqa: F811
+    postmaster, pgbench = server
+    nobody.start(*pgbench)
+    wait_for(lambda: len(backends_of(postmaster)) == CLIENTS)
+    done = nobody.record("--pid", postmaster, "--duration", "5s")
+    assert "--wall" not in done.stderr
+    busiest = [key for key, _ in nobody.counts("pid,cmdline").most_common(CLIENTS)]
+    assert {pid for pid, _ in busiest} == backends_of(postmaster)
+    assert len({line for _, line in busiest}) == CLIENTS
+    assert all(line.startswith("postgres: nobody postgres 127.0.0.1(") for _, line in busiest)
+    assert_complete(nobody.stacks(), "PostmasterMain", share=0.99)
