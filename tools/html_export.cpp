@@ -33,7 +33,7 @@ void export_html(const profile_input& input, const std::string& output) {
   detail::text_sink out{output};
   const auto symbols = std::make_shared<detail::file_symbols>(input.search);
   const auto loaded = input.load(detail::html_writer::needs, true, symbols);
-  detail::source_store sources{{{}, {}, input.search.root, {}, {}}};
+  detail::source_store sources{{{}, {}, input.search.root, {}, {}}, quoted_in(out)};
   const detail::annotation made = annotate_hottest(*loaded, *symbols, sources);
   detail::html_code code{made, [&](frame place) -> std::optional<elf_address> {
                            auto* file = symbols->images().open(loaded->catalog()[place.image]);

@@ -104,8 +104,12 @@ void show_encodings(const detail::counting_plan& plan) {
 
 int ocount(const arguments& given) {
   const ocount_options options = parse(given);
-  detail::text_sink out{options.output};
   detail::counting_run run{options.counting};
+  if (arguments command = options.counting.command; !command.empty()) {
+    command.front() = run.subject();  // As found on the PATH.
+    detail::protected_files::add_command(command);
+  }
+  detail::text_sink out{options.output};
   for (const std::string& each : run.plan().notes) note({each});
   if (options.is_verbose) show_encodings(run.plan());
   try {

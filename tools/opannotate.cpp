@@ -66,7 +66,8 @@ int opannotate(const arguments& given) {
                                            loaded->catalog().info.format != "OProfile");
   detail::resolver& names = loaded->names();
   const detail::classes columns = loaded->columns();
-  detail::source_store sources{options.sources};
+  detail::text_sink out;
+  detail::source_store sources{options.sources, quoted_in(out)};
   detail::combined_disassembler decoder{options.syntax};
   const annotation made = detail::annotator{names, *symbols, decoder, sources, request}.run(
       {loaded->samples(), columns, names});
@@ -76,7 +77,6 @@ int opannotate(const arguments& given) {
     warnings.push_back(
         {"no sampled source file passes --include-file", "opreport --group-by file lists them."});
 
-  detail::text_sink out;
   if (options.as_json) {
     detail::annotation_json_writer{out, columns, names, made}.write(
         detail::json_head(loaded->catalog(), warnings));

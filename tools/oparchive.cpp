@@ -40,11 +40,14 @@ int oparchive(const arguments& given) {
   const auto loaded = input.load({.stacks = true, .threads = true, .cpus = true}, false, symbols);
   detail::archive_plan plan;
   plan.add_images(*loaded, symbols->images());
-  const arguments sessions = detail::archive_plan::session_names(input.inputs);
-  const bool stay_apart = sessions.size() == input.inputs.size();
-  const auto is_copied = [&](const std::string& path) {
-    return stay_apart && detail::is_directory(path);
-  };
+  const auto sessions = detail::archive_plan::sessions_of(input.inputs);
+  arguments names;
+  std::set<std::string> copied;  // OProfile's sessions keep their files.
+  for (const auto& [name, parts] : sessions) {
+    names.push_back(name);
+    if (parts.size() == 1 && detail::is_directory(parts[0])) copied.insert(parts[0]);
+  }
+  const auto is_copied = [&](const std::string& path) { return copied.contains(path); };
   for (const std::string& each : input.inputs)
     if (is_copied(each)) plan.add_oprofile_session(each, *loaded);
   if (only_lists) {
@@ -54,19 +57,24 @@ int oparchive(const arguments& given) {
       if (!is_copied(each)) out.print("{}\n", detail::printable(detail::absolute_path(each)));
     out.finish();
   } else {
-    for (std::size_t i = 0; i < sessions.size(); ++i) {
-      profile_input part = input;
-      if (stay_apart) part.inputs = {input.inputs[i]};
-      const bool is_recording = !is_copied(input.inputs[i]);
-      if (is_recording)
-        write_recording(part, detail::archive_plan::recording_place(archive, sessions[i]));
-      detail::archive_plan::clear_session(archive, sessions[i], is_recording);
+    const detail::output_folder top{archive, detail::missing_folders::create};
+    plan.check_places(top, names);
+    const detail::output_folder samples = detail::archive_plan::samples_folder(top);
+    for (const auto& [name, parts] : sessions) {
+      const bool is_recording = !is_copied(parts[0]);
+      if (is_recording) {
+        profile_input part = input;
+        part.inputs = parts;
+        detail::staged_file out{samples, detail::recording_name(name),
+                                detail::file_content::recording, 0600};
+        write_recording(part, out);
+      }
+      detail::archive_plan::clear_session(samples, name, is_recording);
     }
-    plan.copy_to(archive);
-    const std::string which =
-        sessions == arguments{"current"}
-            ? ""
-            : " " + detail::shell_word("session:" + detail::join(sessions, ","));
+    plan.copy_to(top);
+    const std::string which = names == arguments{"current"}
+                                  ? ""
+                                  : " " + detail::shell_word("session:" + detail::join(names, ","));
     note({"Report on it with: opreport -l " + detail::shell_word("archive:" + archive) + which});
   }
   std::ranges::for_each(plan.warnings, warn);

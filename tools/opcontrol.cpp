@@ -169,9 +169,9 @@ class control_call {
     if (daemon.ask({saves ? verb::save : verb::reset, saved_name_})) return;
     bool has_session = detail::is_directory(daemon.session_dir() + "/samples");
     if (has_session) {
-      const detail::session_folder session{daemon.session_dir()};
+      detail::session_folder session{daemon.session_dir()};
       if (saves) has_session = session.save(saved_name_);
-      if (!saves) session.remove("current");
+      if (!saves) session.reset();
     }
     if (saves && !has_session) note({"there is no current session to save"});
   }

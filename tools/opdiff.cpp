@@ -52,8 +52,9 @@ detail::json json_head(const diff_options& options, const event& measured,
 
 exit_status compare(const diff_options& options) {
   using format = diff_options::output_format;
+  // Finding the runs protects them from the output.
   for (const auto& side : options.sides)
-    for (const std::string& run : side) options.input_for(run).check_output(options.output);
+    for (const std::string& run : side) std::ignore = options.input_for(run);
   detail::text_sink out{options.output};
   detail::run_set runs;
   const std::vector<notice> warnings = read_runs(options, runs);

@@ -178,6 +178,7 @@ void conclude(const detail::recording_options& options, const std::string& path,
 
 int operf(const arguments& given) try {
   const detail::recording_options options = parse(given);
+  detail::protected_files::add_command(options.command);
   detail::recording_run run{options};
   announce(run, options.target.cpus);
   detail::status_line status;

@@ -142,7 +142,6 @@ int opexport(const arguments& given) {
     throw error{"pprof is a binary format, and is not written to a terminal", "",
                 "Name a file, as in -o profile.pb.gz."};
   input.specify(words);
-  input.check_output(output);
   input.merges_builds = chosen == format::svg;
   if (chosen == format::jsonl) {
     table.write(input, output);

@@ -23,6 +23,7 @@ int opgprof(const arguments& given) {
   input.declare(flags);
   input.specify(flags.parse(given));
 
+  detail::text_sink out{output};
   const auto symbols = std::make_shared<detail::file_symbols>(input.search);
   const auto loaded = input.load({.stacks = true}, false, symbols);
   const auto calls = detail::chosen_calls(*loaded, input.chosen);
@@ -40,8 +41,6 @@ int opgprof(const arguments& given) {
   };
   detail::gprof_data data{loaded->samples(), loaded->arcs(), owner.id, address_of, threshold};
   const std::uint64_t left_out = data.use_counts(calls, loaded->names(), owner.id, address_of);
-  input.check_output(output);
-  detail::text_sink out{output};
   detail::write_gmon(out, data, code->elf().is_64_bit());
   out.finish();
   if (!calls.empty())

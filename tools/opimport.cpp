@@ -27,17 +27,18 @@ void import_sample_file(const std::string& path, const std::string& abi_path,
   if (path.ends_with(".jo")) return note({"skipped " + path + ": JIT objects need no conversion"});
   const auto content = parse_file(
       path, [&](detail::bytes data) { return oprofile::sample_file::parse(data, layout); });
-  detail::staged_file out{output, 0666};
+  for (const std::string& each : {path, abi_path})
+    protect_input(each, detail::protected_files::input);
+  detail::staged_file out{output, detail::file_content::recording, 0666};
   out.write(content.encode());
   out.publish();
 }
 
 }  // namespace
 
-std::uint64_t write_recording(const profile_input& input, const std::string& path) {
+std::uint64_t write_recording(const profile_input& input, detail::staged_file& out) {
   profile source = input.open(true);
   detail::file_symbols symbols{input.search};
-  detail::staged_file out{path, 0600};
   const std::uint64_t count = detail::convert(source, symbols, input.chosen, out);
   out.publish();
   std::ranges::for_each(source.catalog().warnings, warn);
@@ -73,8 +74,8 @@ int opimport(const arguments& given) {
     (word.find(':') != std::string::npos && !detail::exists(word) ? items : input.inputs)
         .push_back(word);
   input.specify(items);
-  note({fmt::format("{} in {}", detail::quantity(write_recording(input, output), "sample"),
-                    output)});
+  detail::staged_file out{output, detail::file_content::recording, 0600};
+  note({fmt::format("{} in {}", detail::quantity(write_recording(input, out), "sample"), output)});
   return 0;
 }
 

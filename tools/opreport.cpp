@@ -104,7 +104,6 @@ int opreport(const arguments& given) {
     show_live(options);
     return 0;
   }
-  options.input.check_output(options.output);
   detail::text_sink out{options.output};
   const auto table = std::make_shared<detail::file_symbols>(options.input.search);
   const auto loaded = options.input.load(options.needs, options.shown == view::tree, table);

@@ -47,6 +47,8 @@ struct report_options {
     choose_view();
     check_combination(sides.size() == 2);
     order = {sort_keys_, style.reversed, style.full_paths};
+    // Only --stats and --live show the command in the other formats, to the one who asks.
+    if (format != output_format::json) input.keeps_arguments = true;
     input.chosen.symbols.may_be_absent = sides.size() == 2;
     if (sides.size() == 2) baseline.emplace(input).specify(sides.front());
     input.specify(sides.back());

@@ -1,6 +1,7 @@
 #include "profile_input.hpp"
 
 #include <opcore/open.hpp>
+#include <opcore/output/text_sink.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 #include <opcore/symbols/smart_name.hpp>
 
@@ -8,17 +9,37 @@ namespace opcore::tools {
 namespace {
 
 /// A session's name that starts with a dot or a slash is a path.
-std::string find_input(const std::string& session_dir, const std::string& name) {
-  std::string found = name.starts_with('.') || name.starts_with('/')
-                          ? name
-                          : detail::find_session(session_dir, name);
-  if (!found.empty()) return found;
-  if (name == "current" && !detail::rotated_files(session_dir + "/samples").empty())
-    return session_dir;
+arguments find_inputs(const std::string& session_dir, const std::string& name) {
+  if (name.starts_with('.') || name.starts_with('/')) return {name};
+  if (arguments parts = detail::session_parts(session_dir, name); !parts.empty()) return parts;
   throw error{"there is no recording of the session '" + name + "'", session_dir,
               detail::exists("perf.data")
                   ? "To read the perf.data here, add --input perf.data."
                   : "Make one with 'operf COMMAND', or name one with --input or --session-dir."};
+}
+
+void protect_inputs(const arguments& inputs, const search_paths& search) {
+  using detail::protected_files;
+  for (const std::string& each : inputs) {
+    protect_input(each, protected_files::profile);
+    if (!detail::is_directory(each)) continue;
+    for (const std::string& part : detail::files_below(each))
+      protected_files::add(each + "/" + part, protected_files::profile);
+    protected_files::add(each + "/../../abi", protected_files::input);
+  }
+  for (const std::string& each : {search.kallsyms, search.vmlinux})
+    protected_files::add(each, protected_files::input);
+}
+
+void protect_images(const catalog& names, const search_paths& search) {
+  using detail::protected_files;
+  for (std::size_t i = 0; i < names.image_count(); ++i) {
+    const image& each = names[image_id(i)];
+    if (each.pid != 0 && names.info.format != "opcore")
+      protected_files::add(fmt::format("/tmp/perf-{}.map", each.pid), protected_files::input);
+    if (each.kind == image_kind::file && each.path.starts_with('/'))
+      protected_files::add(search.root + each.path, protected_files::binary);
+  }
 }
 
 }  // namespace
@@ -47,6 +68,9 @@ void profile_input::declare(command_line& flags, bool verbose_takes_list) {
 }
 
 void profile_input::declare_presentation(command_line& flags) {
+  keeps_arguments = false;
+  flags.flag("--arguments", keeps_arguments,
+             "Keep the command's arguments, which exports and JSON otherwise leave out");
   flags.list("-m,--merge", "AXES", merged, "Add up over cpu, tid, tgid, lib, unitmask or all");
   flags.flag(
       "--inline", [this] { inlines = true; }, "Show inlined functions as frames of their own");
@@ -94,11 +118,12 @@ void profile_input::specify(const detail::specification& asked) {
   if (inputs.empty()) {
     if (session_dir.empty()) session_dir = detail::default_session_dir();
     for (const std::string& name : asked.sessions())
-      inputs.push_back(find_input(session_dir, name));
+      std::ranges::move(find_inputs(session_dir, name), std::back_inserter(inputs));
     if (inputs.empty()) throw error{"session-exclude: leaves no session", "", "Exclude fewer."};
   }
   for (const std::string& each : std::exchange(inputs, {}))
     std::ranges::move(detail::resolve_input(each), std::back_inserter(inputs));
+  protect_inputs(inputs, search);
   // Whatever is found in an archive is checked against the recording, so all can be searched.
   reader_search = search;
   for (const std::string& each : inputs) {
@@ -107,16 +132,6 @@ void profile_input::specify(const detail::specification& asked) {
     if (!archive.empty() && archive != detail::absolute_path(search.root))
       search.image_paths.push_back(archive);
   }
-}
-
-void profile_input::check_output(const std::string& path) const {
-  std::error_code ignored;
-  for (const std::string& each : inputs)
-    if (path != "-" &&
-        std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)) &&
-        std::filesystem::equivalent(each, path, ignored))
-      throw error{"is the profile itself, which the report would replace", path,
-                  "Write to another file."};
 }
 
 detail::separation profile_input::unmerged() const {
@@ -135,7 +150,7 @@ detail::separation profile_input::unmerged() const {
 }
 
 profile profile_input::open(bool with_stacks) const {
-  return open_all(inputs, {with_stacks, reader_search});
+  return open_all(inputs, {with_stacks, reader_search, keeps_arguments});
 }
 
 std::unique_ptr<detail::loaded_profile> profile_input::load(
@@ -157,7 +172,19 @@ std::unique_ptr<detail::loaded_profile> profile_input::load(
     };
   // A selection remembers its verdicts by id, so each reading gets a fresh copy.
   loaded->read(detail::selection{chosen}, needs, kept);
+  protect_images(loaded->catalog(), search);
   return loaded;
+}
+
+void protect_input(const std::string& path, const char* role) {
+  detail::protected_files::add(path == "-" ? "/dev/stdin" : path, role);
+}
+
+std::function<void(const std::string&)> quoted_in(detail::text_sink& out) {
+  return [&out](const std::string& source) {
+    detail::protected_files::add(source, detail::protected_files::source);
+    out.quote(source);
+  };
 }
 
 double parse_threshold(const std::string& text) {

@@ -7,7 +7,9 @@
 
 namespace opcore::detail {
 class file_symbols;
-}
+class staged_file;
+class text_sink;
+}  // namespace opcore::detail
 
 namespace opcore::tools {
 
@@ -26,6 +28,9 @@ struct profile_input {
   /// that.
   bool merges_builds = false;
   demangling names = demangling::normal;
+  /// Whether the profile is read with its command's arguments. `declare_presentation` leaves that
+  /// to `--arguments`, so no writer sees them unasked.
+  bool keeps_arguments = true;
 
   /// The flags that find a profile, its samples and its binaries. OProfile's `-V` takes a list in
   /// all tools but one.
@@ -34,11 +39,9 @@ struct profile_input {
   void declare_presentation(command_line& flags);
 
   /// Takes the words that are not flags as a profile specification, and finds its sessions.
+  /// From then on no output replaces them.
   void specify(const arguments& words);
   void specify(const detail::specification& asked);
-
-  /// Refuses a report's file that would take the place of one of the inputs.
-  void check_output(const std::string& path) const;
 
   [[nodiscard]] detail::separation unmerged() const;
   [[nodiscard]] profile open(bool with_stacks) const;
@@ -51,7 +54,14 @@ struct profile_input {
 };
 
 /// Writes the chosen samples as an opcore recording, and returns their number.
-std::uint64_t write_recording(const profile_input& input, const std::string& path);
+std::uint64_t write_recording(const profile_input& input, detail::staged_file& out);
+
+/// Keeps outputs from replacing a file that the user named; `-` is standard input.
+void protect_input(const std::string& path, const char* role);
+
+/// For a `source_store` whose text goes to `out`: no output replaces a source that it reads, and
+/// `out` is no more readable than any.
+std::function<void(const std::string&)> quoted_in(detail::text_sink& out);
 
 /// Reads a percentage from 0 to 100.
 double parse_threshold(const std::string& text);

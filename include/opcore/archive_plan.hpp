@@ -3,7 +3,7 @@
 #include <opcore/analysis/loaded_profile.hpp>
 #include <opcore/base/staged_file.hpp>
 #include <opcore/sources/oprofile/file_name.hpp>
-#include <opcore/sources/session.hpp>
+#include <opcore/sources/session_runs.hpp>
 #include <opcore/symbols/image_store.hpp>
 
 namespace opcore::detail {
@@ -67,70 +67,100 @@ class archive_plan {
       if (exists(top + name)) add(top + name, system_session_dir + name);
   }
 
-  /// The name that each input keeps in the archive. If two would clash there is one, "current".
-  static std::vector<std::string> session_names(const std::vector<std::string>& inputs) {
-    std::vector<std::string> names;
+  /// The inputs under the names that they keep in the archive. The parts of a rotated run are one
+  /// session. If two sessions would clash there is one, "current".
+  static std::map<std::string, std::vector<std::string>> sessions_of(
+      const std::vector<std::string>& inputs) {
+    std::map<std::string, std::vector<std::string>> sessions;
+    std::map<std::string, session_origin> origins;
+    std::map<std::string, std::set<std::string>> previous_parts;
     for (const std::string& each : inputs) {
-      const std::filesystem::path path = absolute_path(each);
-      const bool is_session = is_directory(each) || (path.extension() == ".opcore" &&
-                                                     path.parent_path().filename() == "samples");
-      names.push_back(!is_session ? "current"
-                                  : (is_directory(each) ? path.filename() : path.stem()).string());
+      const session_origin origin = origin_of(each, previous_parts);
+      if (origins.try_emplace(origin.name, origin).first->second.place != origin.place)
+        return {{"current", inputs}};
+      sessions[origin.name].push_back(each);
     }
-    return std::set(names.begin(), names.end()).size() == names.size()
-               ? names
-               : std::vector<std::string>{"current"};
+    return sessions;
   }
 
-  /// Where a session's recording goes.
-  static std::string recording_place(const std::string& archive, const std::string& name) {
-    return make_room(archive, session_file(system_session_dir, name));
+  /// The folder of an archive that has its sessions.
+  static output_folder samples_folder(const output_folder& archive) {
+    return archive.below(std::string{system_session_dir} + "/samples");
   }
 
   /// Removes what an earlier run left of a session, which would be mixed with the new one or hide
   /// it. A new recording has replaced the old one by then.
-  static void clear_session(const std::string& archive, const std::string& name,
+  static void clear_session(const output_folder& samples, const std::string& name,
                             bool is_recording) {
-    const std::string recording = recording_place(archive, name);
-    if (!is_recording) std::filesystem::remove(recording);
-    std::filesystem::remove_all(directory_of(recording) + "/" + name);
+    if (!is_recording) samples.remove(recording_name(name));
+    samples.remove(name);
   }
 
-  /// Copies keep their modification times, by which OProfile's sessions know them.
-  void copy_to(const std::string& archive) const {
-    for (const item& each : items) {
-      const file source = file::open_regular(each.source);
-      if (!source)
-        throw error{errno_text(errno), each.source, "Read it as its owner, or with sudo."};
+  /// Throws if the archive holds a file that would be replaced, and must not be.
+  void check_places(const output_folder& archive, const std::vector<std::string>& sessions) const {
+    for (const item& each : items) protected_files::add(each.source, protected_files::input);
+    const output_folder samples = samples_folder(archive);
+    for (const std::string& each : sessions)
+      check_replaceable(samples, recording_name(each), file_content::recording,
+                        samples.path_of(recording_name(each)));
+    for_each_copy(archive, [](const file& source, const auto& folder, const std::string& name) {
+      check_replaceable(folder, name, content_of(source), folder.path_of(name));
+    });
+  }
+
+  /// Copies keep their modification times, by which OProfile's sessions know them. They are
+  /// writable, so that a later run can replace them.
+  void copy_to(const output_folder& archive) const {
+    for_each_copy(archive, [](const file& source, const auto& folder, const std::string& name) {
       const file_status status = source.status();
-      staged_file copy{make_room(archive, each.place), status.st_mode & 0777U};
+      staged_file copy{folder, name, content_of(source), (status.st_mode & 0777U) | S_IWUSR};
       for_each_block(source, [&](bytes block) { copy.write(block); });
       const std::array times{status.st_atim, status.st_mtim};
       ::futimens(copy.data().descriptor(), times.data());
       copy.publish();
-    }
-  }
-
-  /// Makes the folders for `place`, and returns its path. Nothing is written through a link.
-  static std::string make_room(const std::string& archive, const std::string& place) {
-    std::error_code problem;
-    std::filesystem::create_directories(archive, problem);
-    std::string path = archive;
-    const std::string folder = directory_of(place);
-    for (const std::string_view part : split(folder, '/')) {
-      if (part.empty()) continue;
-      path.append("/").append(part);
-      if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST)
-        throw error{"cannot create the folder: " + errno_text(errno), path,
-                    "Choose another output directory."};
-      if (!read_link(path).empty())
-        throw error{"is a symbolic link, which may lead out of the archive", path,
-                    "Choose an empty output directory."};
-    }
-    return archive + place;
+    });
   }
 
  private:
+  struct session_origin {
+    std::string name;
+    std::string place;  ///< The same for all parts of one session.
+  };
+
+  /// `previous_parts` remembers the files of each session directory's previous session.
+  static session_origin origin_of(const std::string& input,
+                                  std::map<std::string, std::set<std::string>>& previous_parts) {
+    const std::filesystem::path path = absolute_path(input);
+    const std::filesystem::path folder = path.parent_path();
+    if (is_directory(input)) return {path.filename(), path};
+    if (path.extension() != ".opcore") return {"current", input};
+    const bool is_rotated = !rotated_stem(path.filename().string()).empty();
+    if (folder.filename() != "samples") {
+      const bool is_saved = folder.parent_path().filename() == "samples" &&
+                            (is_rotated || path.stem() == folder.filename());
+      return is_saved ? session_origin{folder.filename(), folder}
+                      : session_origin{"current", input};
+    }
+    if (!is_rotated) return {path.stem(), folder};
+    const auto [previous, is_new] = previous_parts.try_emplace(folder);
+    if (is_new)
+      for (std::string& each : session_parts(folder.parent_path(), "previous"))
+        previous->second.insert(std::move(each));
+    return {previous->second.contains(path) ? "previous" : "current", folder};
+  }
+
+  /// Calls `visit(source, folder, name)` for each item, and makes its folder. No link in the
+  /// archive is followed.
+  template <class Visit>
+  void for_each_copy(const output_folder& archive, Visit visit) const {
+    for (const item& each : items) {
+      const file source = file::open_regular(each.source);
+      if (!source)
+        throw error{errno_text(errno), each.source, "Read it as its owner, or with sudo."};
+      visit(source, archive.below(directory_of(each.place)), std::string{base_name(each.place)});
+    }
+  }
+
   /// Application, image, callee's image, event, its period and mask, process, thread and CPU.
   using file_key = std::tuple<std::string, std::string, std::string, std::string, std::uint64_t,
                               std::uint64_t, int, int, int>;

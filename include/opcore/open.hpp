@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/model/profile.hpp>
+#include <opcore/model/program_name.hpp>
 #include <opcore/oprofile_images.hpp>
 #include <opcore/perf_data_code.hpp>
 #include <opcore/sources/folded/reader.hpp>
@@ -8,8 +9,7 @@
 #include <opcore/sources/oprofile/reader.hpp>
 #include <opcore/sources/perf_data/reader.hpp>
 #include <opcore/sources/pprof/reader.hpp>
-#include <opcore/sources/rotation.hpp>
-#include <opcore/sources/session.hpp>
+#include <opcore/sources/session_runs.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
 namespace opcore {
@@ -18,6 +18,7 @@ namespace opcore {
 struct open_options {
   bool stacks = true;     ///< False allows samples with only their own frame, which is faster.
   search_paths search{};  ///< For the binaries of perf.data, pprof and OProfile's sessions.
+  bool arguments = true;  ///< False leaves only the program in `info.command`, once all is read.
 };
 
 namespace detail {
@@ -34,9 +35,8 @@ batch_reader make_reader(Arguments&&... arguments) {
 inline std::vector<std::string> resolve_input(const std::string& path) {
   if (!is_directory(path) || oprofile::session_files::is_session(path)) return {path};
   const std::string top = is_archive(path) ? path + system_session_dir : path;
-  if (std::string session = find_session(top); !session.empty()) return {std::move(session)};
-  std::vector<std::string> found = rotated_files(top + "/samples");
-  if (!is_directory(top + "/samples")) found = recordings_below(top);
+  std::vector<std::string> found = session_parts(top);
+  if (found.empty() && !is_directory(top + "/samples")) found = recordings_below(top);
   if (found.empty())
     throw error{"is a folder without samples", path,
                 "Name a recording, a folder of them, a session directory or an archive."};
@@ -47,7 +47,7 @@ inline std::vector<std::string> resolve_input(const std::string& path) {
 inline void lead_with_earliest(std::vector<std::string>& paths) {
   std::optional<std::pair<std::uint64_t, std::size_t>> earliest;
   for (std::size_t i = 0; i < paths.size() && paths.size() > 1; ++i)
-    if (const auto start = native::reader::start_of(file::open_regular(paths[i]));
+    if (const auto start = native::reader::start_of(paths[i]);
         start != 0 && (!earliest || start < earliest->first))
       earliest = {start, i};
   if (earliest) std::swap(paths.front(), paths[earliest->second]);
@@ -96,6 +96,15 @@ inline batch_reader open_reader(const std::string& path, catalog& names, open_op
   throw error{start.empty() ? "is empty" : "is not a profile", input.name(), formats};
 }
 
+/// A source may learn its command late, and the program is told from it by the images.
+inline batch_reader without_arguments(batch_reader read, catalog& names) {
+  return [read = std::move(read), &names] {
+    const std::span<const sample> batch = read();
+    if (batch.empty()) drop_arguments(names);
+    return batch;
+  };
+}
+
 }  // namespace detail
 
 /// Opens several profiles as one. Events with the same name are added up.
@@ -107,7 +116,10 @@ inline profile open_all(const std::vector<std::string>& paths, const open_option
   std::deque<detail::profile_part> inputs;
   for (const std::string& path : files)
     inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& names) {
-                        return detail::open_reader(path, names, options);
+                        auto read = detail::open_reader(path, names, options);
+                        return options.arguments
+                                   ? read
+                                   : detail::without_arguments(std::move(read), names);
                       }});
   return profile{std::move(inputs)};
 }

@@ -43,7 +43,7 @@ class self_recorder {
     if (::getpid() != owner_) throw error{"only the process that began a recording can stop it"};
     ::eventfd_write(stop_.descriptor(), 1);
     worker_->get();
-    return open("/proc/self/fd/" + std::to_string(data_.descriptor()));
+    return open(data_.own_link());
   }
 
  private:

@@ -106,7 +106,9 @@ void values() {
                        .separate_threads = true,
                        .separate_cpus = true,
                        .separate_libraries = true,
-                       .separate_kernel = true});
+                       .separate_kernel = true,
+                       .program = "",
+                       .run = 1});
   const symbol named{.name = "", .start = at, .size = 1, .address = {}, .placeholder = false};
   const image code{.kind = {},
                    .path = "",
@@ -149,7 +151,7 @@ void sources(memory_source& source) {
 
   const search_paths search{
       .root = "", .image_paths = {""}, .kallsyms = "", .debuginfod = false, .vmlinux = ""};
-  const open_options options{.stacks = true, .search = search};
+  const open_options options{.stacks = true, .search = search, .arguments = true};
   are<profile>(open("a"), open("a", options), open_all({"a", "b", "c"}), open_all({"a"}, options));
   are<profile>(
       self_recorder{}.stop(),

@@ -40,7 +40,7 @@ def test_the_file_has_types_mappings_and_the_command(exported, build):
     raw = pprof(exported, "-raw", "out.pb.gz")
     assert (exported.folder / "out.pb.gz").read_bytes().startswith(b"\x1f\x8b")
     assert "samples/count cpu-clock/nanoseconds[dflt]" in raw
-    assert f"Comment: command: {program} 30000000" in raw
+    assert f"Comment: command: {program}\n" in raw
     build_id = re.search(r"Build ID: (\w+)", exported.run("readelf", "-n", program).stdout)[1]
     assert f" {program} {build_id} [FN][FL][LN][IN]" in raw.split("Mappings\n")[1].splitlines()[0]
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <opcore/analysis/annotation.hpp>
 #include <opcore/base/duration.hpp>
 #include <opcore/base/file.hpp>
@@ -60,7 +61,9 @@ inline std::vector<std::string> source_lines(std::string_view text) {
 /// Reads each source file once. Paths that lead to one file give one object.
 class source_store {
  public:
-  explicit source_store(source_search search) : search_{std::move(search)} {}
+  /// `on_read` is given the real path of each file, before any of its text is handed out.
+  explicit source_store(source_search search, std::function<void(const std::string&)> on_read = {})
+      : search_{std::move(search)}, on_read_{std::move(on_read)} {}
 
   [[nodiscard]] const source_search& search() const { return search_; }
 
@@ -78,6 +81,7 @@ class source_store {
       const std::string real_path = std::filesystem::canonical(place, problem).string();
       if (!opened || problem) continue;
       const auto [entry, is_new] = found_.try_emplace(real_path);
+      if (is_new && on_read_) on_read_(real_path);
       // The stated size bounds the read: some files of /proc never end.
       if (is_new)
         entry->second = {place, real_path, to_nanoseconds(opened.status().st_mtim),
@@ -88,6 +92,7 @@ class source_store {
   }
 
   source_search search_;
+  std::function<void(const std::string&)> on_read_;
   std::map<std::string, const source_text*> by_name_;
   std::map<std::string, source_text> found_;
   std::deque<source_text> missing_;

@@ -6,10 +6,12 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <filesystem>
 #include <opcore/base/error.hpp>
 #include <opcore/base/large_buffer.hpp>
+#include <opcore/base/stop_request.hpp>
 #include <opcore/base/text.hpp>
 #include <optional>
 #include <string>
@@ -20,10 +22,18 @@ namespace opcore::detail {
 
 using file_status = struct stat;
 
-/// Writes all of `data`, or leaves the cause in errno.
+/// Writes all of `data`, or leaves the cause in errno. That is EINTR if a reader has stalled and
+/// we were asked to stop.
 inline bool write_all(int descriptor, std::string_view data) {
+  file_status status{};
+  const bool must_not_block =
+      stop_request::is_deferred() && ::fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode);
+  // Others may share the descriptor, so it stays blocking. A pipe with room takes this much at
+  // once.
+  const std::size_t most = must_not_block ? PIPE_BUF : data.size();
   while (!data.empty()) {
-    const auto written = ::write(descriptor, data.data(), data.size());
+    if (must_not_block && !stop_request::wait_for_room(descriptor)) return false;
+    const auto written = ::write(descriptor, data.data(), std::min(data.size(), most));
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) return false;
     data.remove_prefix(static_cast<std::size_t>(written));
@@ -63,6 +73,10 @@ class file {
 
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  /// The link in /proc that leads to this very file.
+  [[nodiscard]] std::string own_link() const {
+    return "/proc/self/fd/" + std::to_string(descriptor_);
+  }
 
   [[nodiscard]] file_status status() const {
     file_status status{};

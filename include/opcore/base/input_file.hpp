@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include <opcore/base/file.hpp>
+#include <opcore/base/file_content.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
 
@@ -29,7 +29,7 @@ class input_file {
     // Files in /proc call themselves regular and empty.
     if (!S_ISREG(origin_.st_mode) || origin_.st_size == 0) spool(&input_file::copy);
     const std::string magic = data_.read_at(0, 4);
-    if (magic.starts_with("\x1f\x8b")) spool(&input_file::gunzip);
+    if (magic.starts_with(signature::gzip)) spool(&input_file::gunzip);
     if (zstd_stream::recognises(magic)) spool(&input_file::unzstd);
     if (const std::string mark = data_.read_at(0, 2); mark == "\xff\xfe" || mark == "\xfe\xff")
       throw error{"is UTF-16 text", name_, "Save it as UTF-8."};

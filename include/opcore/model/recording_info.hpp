@@ -11,7 +11,7 @@ namespace opcore {
 /// Where a profile came from. A source leaves empty what it does not know.
 struct recording_info {
   std::string format{};
-  std::string command{};
+  std::string command{};  ///< With its arguments, which may hold secrets.
   std::string host{};
   std::string kernel_release{};
   std::string machine{};  ///< As `uname -m` prints it.
@@ -24,6 +24,8 @@ struct recording_info {
   bool separate_cpus = false;
   bool separate_libraries = true;  ///< Tables show a library under each program that used it.
   bool separate_kernel = true;
+  std::string program{};  ///< The command without its arguments.
+  std::uint64_t run = 0;  ///< What the rotated files of one run share: its start, as `started`.
 };
 
 /// Something that the user should know before trusting an answer.

@@ -20,16 +20,16 @@ class jsonl_output {
       if (whole_) return write(*whole_);
       const std::string folder =
           fmt::format("{}/date={}/host={}", path_, escaped(place.date), escaped(place.host));
-      if (std::error_code problem; !std::filesystem::create_directories(folder, problem) && problem)
-        throw error{"cannot create the folder: " + problem.message(), folder,
-                    "Give -o a folder that you may write to."};
+      const output_folder opened{folder, missing_folders::create};
       while (!written_.emplace(folder, identity).second) ++identity;
+      // An earlier export in the other form is replaced too, since its rows would count twice.
+      const std::string twin = fmt::format("{}.jsonl{}", identity, is_gzipped_ ? "" : ".gz");
+      check_replaceable(opened, twin, file_content::report, opened.path_of(twin));
       stream part{fmt::format("{}/{}.jsonl{}", folder, identity, is_gzipped_ ? ".gz" : ""),
                   is_gzipped_};
       write(part);
       part.finish();
-      // Its rows would count twice.
-      ::unlink(fmt::format("{}/{}.jsonl{}", folder, identity, is_gzipped_ ? "" : ".gz").c_str());
+      opened.remove(twin);
     });
   }
 

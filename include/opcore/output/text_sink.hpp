@@ -37,8 +37,15 @@ class text_sink {
     if (path.empty() || path == "-") {
       colours = palette::for_stream(STDOUT_FILENO);
     } else {
-      file_.emplace(path, 0666);
+      file_.emplace(path, file_content::report, 0666);
     }
+  }
+
+  /// Makes the file no more readable than `source`, even one that the shell has opened for us.
+  /// Call it before writing any of that source; for a named file, before writing anything.
+  void quote(const std::string& source) {
+    if (file_) return file_->quote(source);
+    restrict_to_readers_of(source, file{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)});
   }
 
   void write(std::string_view text) {
@@ -64,8 +71,7 @@ class text_sink {
       file_->write(pending_);
     } else if (end_progress(); !write_all(STDOUT_FILENO, pending_)) {
       if (errno == EPIPE) throw closed_pipe{"is closed", "standard output"};
-      throw error{"cannot write: " + errno_text(errno), "standard output",
-                  "Make room, or send the report somewhere else."};
+      throw write_error(errno, "standard output");
     }
     pending_.clear();
   }

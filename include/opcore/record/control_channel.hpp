@@ -26,7 +26,7 @@ class control_channel {
   /// Nothing if no daemon listens there.
   static std::optional<control_channel> connect(const std::string& session_dir) {
     file socket = make_socket();
-    if (at_socket_of(session_dir, socket, ::connect)) {
+    if (exists(session_dir + "/" + socket_name) && reach(output_folder{session_dir}, socket)) {
       control_channel made{std::move(socket)};
       if (::geteuid() == 0 || made.peer().uid == ::geteuid()) return made;
       errno = EACCES;
@@ -37,14 +37,17 @@ class control_channel {
   }
 
   /// For the holder of the session's lock, to whom any socket there is a stale one.
-  static file listen(const std::string& session_dir) {
-    ::unlink((session_dir + socket_name).c_str());
+  static file listen(const output_folder& session) {
+    if (const auto stale = session.status_of(socket_name);
+        stale && (S_ISSOCK(stale->st_mode) || S_ISLNK(stale->st_mode)))
+      std::ignore = session.unlink(socket_name);
     file socket = make_socket(SOCK_NONBLOCK);
     const mode_t mask = ::umask(0177);
-    const bool is_bound = at_socket_of(session_dir, socket, ::bind);
+    const bool is_bound = session.act(
+        [&] { return at_socket(session.pinned_path() + "/" + socket_name, socket, ::bind); });
     ::umask(mask);
     if (!is_bound || ::listen(socket.descriptor(), SOMAXCONN) != 0)
-      throw error{"cannot make the control socket: " + errno_text(errno), session_dir,
+      throw error{"cannot make the control socket: " + errno_text(errno), session.path(),
                   "Choose a --session-dir on a local file system that you may write to."};
     return socket;
   }
@@ -90,22 +93,28 @@ class control_channel {
     return text;
   }
 
-  static constexpr const char* socket_name = "/control";
+  static constexpr const char* socket_name = "control";
 
  private:
   static file make_socket(int flags = 0) {
     return file{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0)};
   }
 
-  /// A socket's address holds 107 bytes, so the folder is named through a descriptor.
-  static bool at_socket_of(const std::string& session_dir, const file& socket,
-                           int (*call)(int, const sockaddr*, socklen_t)) {
-    const file folder{::open(session_dir.c_str(), O_PATH | O_CLOEXEC)};
+  /// A request changes files, so a link must not lead it to another daemon.
+  static bool reach(const output_folder& session, const file& socket) {
+    const auto call = [&] {
+      const file place = session.open_as_is(socket_name, O_PATH);
+      return place && at_socket(place.own_link(), socket, ::connect);
+    };
+    return session.is_behind_callers_link() ? session.act(call) : call();
+  }
+
+  /// A socket's address holds 107 bytes, so `path` goes through a descriptor.
+  static bool at_socket(const std::string& path, const file& socket,
+                        int (*call)(int, const sockaddr*, socklen_t)) {
     sockaddr_un address{AF_UNIX, {}};
-    fmt::format("/proc/self/fd/{}{}", folder.descriptor(), socket_name)
-        .copy(address.sun_path, sizeof address.sun_path - 1);
-    return folder &&
-           call(socket.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+    path.copy(address.sun_path, sizeof address.sun_path - 1);
+    return call(socket.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
   }
 
   void put(const byte_writer& message) const {

@@ -30,12 +30,12 @@ class control_client {
 
   /// Call when no daemon answers. Tells of one that did not end as it should, and forgets it.
   [[nodiscard]] std::optional<notice> take_stale_lock() const {
-    const auto pid = read_file(daemon_lock_path(session_dir_));
-    if (!pid) return std::nullopt;
-    ::unlink(daemon_lock_path(session_dir_).c_str());
+    const std::string text =
+        file::open_regular(session_dir_ + "/" + daemon_lock_name, O_NOFOLLOW).read_at(0, 20);
+    const auto pid = parse_number(trim(text));
+    if (!pid || !output_folder{session_dir_}.unlink(daemon_lock_name)) return std::nullopt;
     return notice{
-        fmt::format("removed the stale lock of a daemon (pid {}) that was killed or failed",
-                    trim(pid->substr(0, 20))),
+        fmt::format("removed the stale lock of a daemon (pid {}) that was killed or failed", *pid),
         "What it had written is kept. Its log is " + daemon_log_path(session_dir_)};
   }
 

@@ -8,11 +8,10 @@
 
 namespace opcore::detail {
 
-inline std::string daemon_lock_path(const std::string& session_dir) {
-  return session_dir + "/lock";
-}
+inline constexpr const char* daemon_lock_name = "lock";
+inline constexpr const char* daemon_log_name = "oprofiled.log";
 inline std::string daemon_log_path(const std::string& session_dir) {
-  return session_dir + "/samples/oprofiled.log";
+  return session_dir + "/samples/" + daemon_log_name;
 }
 
 /// The recorder behind `opcontrol`. It adds to the current session, and starts paused.
@@ -23,11 +22,10 @@ class control_daemon {
         plan_{settings_.sampling()},
         recorder_{plan_, settings_.target()},
         session_{std::make_shared<session_folder>(settings_.session_dir())},
-        listener_{control_channel::listen(session_->path())},
-        log_{::open(daemon_log_path(session_->path()).c_str(),
-                    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0644)} {
+        log_{open_log(session_->samples())},
+        listener_{control_channel::listen(session_->top())} {
+    staged_file lock{session_->top(), daemon_lock_name, file_content::report, 0644};
     begin_file();
-    staged_file lock{daemon_lock_path(session_->path()), 0644};
     lock.write(fmt::format("{}\n", ::getpid()));
     lock.publish();
     log("started");
@@ -55,6 +53,14 @@ class control_daemon {
 
  private:
   using verb = control_request::verb;
+
+  /// The log is the one file that is written in place, so it must have no other name. If something
+  /// else is there, the daemon goes without.
+  static file open_log(const output_folder& samples) {
+    if (!why_irreplaceable(samples, daemon_log_name, file_content::report).empty()) return {};
+    file log = samples.open(daemon_log_name, O_WRONLY | O_CREAT | O_APPEND, 0644);
+    return S_ISREG(log.status().st_mode) && log.status().st_nlink == 1 ? std::move(log) : file{};
+  }
 
   void log(std::string_view text) const {
     std::array<char, 32> stamp{};
@@ -85,8 +91,8 @@ class control_daemon {
   void shut_down() {
     recorder_.stop();
     file_->write(recorder_.finish());
-    ::unlink(daemon_lock_path(session_->path()).c_str());
-    ::unlink((session_->path() + control_channel::socket_name).c_str());
+    for (const char* name : {daemon_lock_name, control_channel::socket_name})
+      std::ignore = session_->top().unlink(name);
     log("ended");
     // The session is free by the time that the caller hears of it.
     file_.reset();
@@ -125,7 +131,7 @@ class control_daemon {
       case verb::start: recorder_.set_sampling(true); break;
       case verb::stop: recorder_.set_sampling(false); [[fallthrough]];
       case verb::dump: dump(); break;
-      case verb::reset: change_file([&] { session_->remove("current"); }); break;
+      case verb::reset: change_file([&] { session_->reset(); }); break;
       case verb::save:
         session_->check_free(asked.name);
         change_file([&] { session_->save(asked.name); });
@@ -141,8 +147,8 @@ class control_daemon {
   sampling_plan plan_;
   recorder recorder_;
   std::shared_ptr<session_folder> session_;
-  file listener_;
   file log_;
+  file listener_;
   std::optional<recording_file> file_;
   bool has_ended_ = false;
 };

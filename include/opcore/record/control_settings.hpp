@@ -25,8 +25,8 @@ class control_settings {
   }
 
   void save() const {
-    ::mkdir(directory_of(path()).c_str(), 0700);
-    staged_file out{path(), 0600};
+    staged_file out{output_folder{directory_of(path()), missing_folders::create_private},
+                    std::string{base_name(path())}, file_content::report, 0600};
     for (const auto& [name, value] : values_) out.write(fmt::format("{}={}\n", name, value));
     out.publish();
   }

@@ -28,7 +28,9 @@ class recording_file {
       : session_{place.file.empty() ? std::make_shared<session_folder>(place.session_dir)
                                     : nullptr},
         appends_{place.appends},
-        out_{session_ ? session_file(place.session_dir) : place.file, 0600} {
+        out_{session_ ? stage_in(*session_)
+                      : staged_file{place.file, file_content::recording, permissions}} {
+    if (session_ && !appends_) session_->check_previous();
     if (!session_ && is_being_recorded(path()))
       throw error{"another recorder is writing to it", path(), "Give -o another file."};
     prepare();
@@ -36,7 +38,7 @@ class recording_file {
 
   /// Adds to the current session of a directory that is ours already.
   explicit recording_file(std::shared_ptr<session_folder> session)
-      : session_{std::move(session)}, appends_{true}, out_{session_file(session_->path()), 0600} {
+      : session_{std::move(session)}, appends_{true}, out_{stage_in(*session_)} {
     prepare();
   }
 
@@ -52,7 +54,7 @@ class recording_file {
 
   /// Gives the file its name. The session that was current becomes the previous one.
   void begin() {
-    if (session_ && !appends_) session_->keep_as_previous();
+    if (session_) appends_ ? session_->keep_as_current() : session_->keep_as_previous();
     out_.publish();
   }
 
@@ -60,9 +62,24 @@ class recording_file {
   void end() const { ::flock(out_.data().descriptor(), LOCK_UN); }
 
  private:
+  static constexpr mode_t permissions = 0600;
+
+  static staged_file stage_in(const session_folder& session) {
+    return {session.samples(), recording_name("current"), file_content::recording, permissions};
+  }
+
+  /// `sudo operf` is usually followed by a plain `opreport`, even of root's session directory.
+  void give_to_caller() const {
+    const auto& caller = sudo_caller();
+    if (!caller) return;
+    // Some file systems have no owners, and the recording is good all the same.
+    [[maybe_unused]] const int result =
+        ::fchown(out_.data().descriptor(), caller->user, caller->group);
+  }
+
   void prepare() {
     if (out_.is_staged()) {
-      give_to_caller(out_.data());
+      give_to_caller();
       ::flock(out_.data().descriptor(), LOCK_EX | LOCK_NB);
     }
     write(native::file_header());
@@ -74,9 +91,10 @@ class recording_file {
 
   /// A killed recorder may have left half a chunk, behind which nothing could be read.
   void copy_earlier_chunks() try {
-    const file earlier = file::open_regular(path(), O_NOFOLLOW);
+    const file earlier = out_.open_earlier();
     if (!earlier && errno == ENOENT) return;
     if (!earlier) throw malformed{errno_text(errno)};
+    if (earlier.size() == 0) return;
     if (earlier.read_at(0, native::file_header_size) != native::file_header())
       throw malformed{"it is not a recording of this version"};
     std::uint64_t at = native::file_header_size;

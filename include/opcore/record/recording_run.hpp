@@ -34,6 +34,7 @@ class recording_run {
         interval_{options.rotation.interval} {
     if (interval_)
       rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
+    if (rotation_) target_.info.run = rotation_->run();
     file_ = std::make_unique<recording_file>(rotation_ ? rotation_->next() : options.output);
     raise_file_limit();
     if (!options.probes.specifications.empty()) add_probes(options);
@@ -58,9 +59,8 @@ class recording_run {
     begin_file();
     const std::uint64_t deadline = after(duration_);
     std::uint64_t next_file = after(interval_);
-    std::optional<stop_signals::request> request;
     for (std::uint64_t next_flush = now() + flush_interval;
-         !(request = signals_.take()) && !target_has_ended() && now() < deadline;) {
+         !(request_ = signals_.take()) && !target_has_ended() && now() < deadline;) {
       signals_.wait_until(std::min({deadline, next_flush, next_file}), recorder_->descriptor());
       recorder_->process();
       if (now() < std::min(next_flush, next_file)) continue;
@@ -76,7 +76,7 @@ class recording_run {
     }
     recorder_->stop();
     file_->write(recorder_->flush());
-    if (request) let_command_exit(*request);
+    if (const auto request = std::exchange(request_, {})) let_command_exit(*request);
     file_->write(recorder_->finish());
     file_->end();
     is_whole_ = true;
@@ -85,6 +85,7 @@ class recording_run {
   /// The command's exit status, however long that takes; 0 for a process that we attached to.
   int wait_for_command() {
     const bool outlives_recording = command_is_running();
+    if (request_) forward(*request_);  // The last write has failed.
     while (command_is_running()) {
       signals_.wait_until(now() + 1'000'000'000);
       if (const auto request = signals_.take()) forward(*request);
@@ -120,6 +121,7 @@ class recording_run {
   static recording_target target_of(const recording_options& options, const child_process* child) {
     recording_target target = options.target;
     target.info.command = join(options.command, " ");
+    if (!options.command.empty()) target.info.program = options.command.front();
     if (options.pid != 0) {
       target.pid = static_cast<pid_t>(status_number(options.pid, "Tgid").value_or(0));
       if (target.pid == 0)
@@ -128,6 +130,8 @@ class recording_run {
       std::string command = read_file(proc_path(target.pid, "cmdline")).value_or("");
       std::ranges::replace(command, '\0', ' ');
       target.info.command = trim(command);
+      // A process can rewrite its first argument too.
+      target.info.program = read_link(proc_path(target.pid, "exe"));
     } else if (!options.sampling.whole_system) {
       target.pid = child->pid();
       target.from_exec = true;
@@ -171,6 +175,7 @@ class recording_run {
   sampling_plan plan_;
   std::unique_ptr<child_process> child_;
   stop_signals signals_;
+  std::optional<stop_signals::request> request_;  // Until the command has been told.
   recording_target target_;
   std::uint64_t started_;
   std::optional<std::chrono::nanoseconds> duration_;

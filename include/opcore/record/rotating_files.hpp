@@ -20,10 +20,10 @@ class rotating_files {
     if (host.empty()) host = "host";
     constexpr std::string_view suffix = ".opcore";
     if (place.file.empty()) {
-      stem_ = session_.emplace(place.session_dir).samples() + "/" + host;
+      stem_ = session_.emplace(place.session_dir).samples().path_of(host);
+      session_->check_previous();
     } else if (place.file.ends_with('/') || is_directory(place.file)) {
-      stem_ = place.file + (place.file.ends_with('/') ? "" : "/") + host;
-      create_folder(directory_of(stem_), "Give -o a folder that you may write to.");
+      stem_ = output_folder{place.file, missing_folders::create_for_caller}.path_of(host);
     } else {
       stem_ = place.file.substr(
           0, place.file.size() - (place.file.ends_with(suffix) && base_name(place.file) != suffix
@@ -35,6 +35,9 @@ class rotating_files {
   /// What all the files' paths match, in a shell.
   [[nodiscard]] std::string pattern() const { return stem_ + "-*.opcore"; }
 
+  /// For `recording_info::run`.
+  [[nodiscard]] std::uint64_t run() const { return run_; }
+
   [[nodiscard]] destination next() const {
     std::uint64_t time = now(CLOCK_REALTIME);
     while (exists(rotated_path(stem_, time))) time += 1'000'000;
@@ -42,24 +45,28 @@ class rotating_files {
   }
 
   /// Call when a new file has taken its name.
-  void make_way_for(const std::string& newest) const {
-    if (session_) session_->keep_as_previous();
+  void make_way_for(const std::string& newest) {
+    if (session_ && !std::exchange(has_begun_, true)) session_->keep_as_previous(run_);
     if (!keep_) return;
+    const output_folder folder{directory_of(stem_)};
     std::vector<std::string> older = rotated_files(directory_of(stem_));
     std::erase_if(older, [&](const std::string& each) {
-      return rotated_stem(base_name(each)) != base_name(stem_) ||
-             base_name(each) == base_name(newest) || is_being_recorded(each);
+      const std::string name{base_name(each)};
+      if (rotated_stem(name) != base_name(stem_) || name == base_name(newest)) return true;
+      const auto status = folder.status_of(name);
+      return !status || is_read_only(*status) || is_being_recorded(each);
     });
     for (std::size_t i = 0; i + *keep_ <= older.size(); ++i)
-      if (::unlink(older[i].c_str()) != 0 && errno != ENOENT)
-        throw error{"cannot remove it, as --keep asks: " + errno_text(errno), older[i],
-                    "Remove it yourself, or record somewhere else."};
+      if (!folder.unlink(std::string{base_name(older[i])}))
+        folder.fail(errno, older[i], "cannot remove it, as --keep asks: ");
   }
 
  private:
   std::optional<std::size_t> keep_;
   std::optional<session_folder> session_;
   std::string stem_;
+  std::uint64_t run_ = now(CLOCK_REALTIME);
+  bool has_begun_ = false;
 };
 
 }  // namespace opcore::detail

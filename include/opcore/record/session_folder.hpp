@@ -2,88 +2,77 @@
 
 #include <sys/file.h>
 
-#include <opcore/base/error.hpp>
-#include <opcore/sources/session.hpp>
+#include <opcore/base/staged_file.hpp>
+#include <opcore/sources/session_runs.hpp>
 
 namespace opcore::detail {
-
-/// `sudo operf` is usually followed by a plain `opreport`.
-inline std::optional<uid_t> sudo_caller() {
-  return ::geteuid() == 0 ? parse_number<uid_t>(environment("SUDO_UID")) : std::nullopt;
-}
-
-inline void give_to_caller(const file& created) {
-  const auto user = sudo_caller();
-  if (!user) return;
-  const auto group = parse_number<gid_t>(environment("SUDO_GID"));
-  // Some file systems have no owners, and the recording is good all the same.
-  [[maybe_unused]] const int result =
-      ::fchown(created.descriptor(), *user, group.value_or(static_cast<gid_t>(-1)));
-}
-
-inline file open_folder(const std::string& path, int flags = 0) {
-  return file{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags)};
-}
-
-/// Under sudo the caller gets the folders that they could have made themselves. The others stay
-/// root's, and open to reading.
-inline void create_folder(const std::string& path, const std::string& remedy) {
-  if (is_directory(path)) return;
-  if (directory_of(path) != path) create_folder(directory_of(path), remedy);
-  if (::mkdir(path.c_str(), 0777) != 0) {
-    const int cause = errno;
-    if (is_directory(path)) return;
-    throw error{"cannot create the folder: " + errno_text(cause), path, remedy};
-  }
-  if (!sudo_caller()) return;
-  const file made = open_folder(path, O_NOFOLLOW);
-  const file_status parent = open_folder(path + "/..").status();
-  if (parent.st_uid == sudo_caller() || (parent.st_mode & S_IWOTH) != 0)
-    return give_to_caller(made);
-  ::fchmod(made.descriptor(), 0755);
-}
 
 /// The sole right to change a session directory. It ends with our process, so is never stale.
 class session_folder {
  public:
-  explicit session_folder(std::string path) : path_{std::move(path)} {
-    const std::string elsewhere = "Choose another place with --session-dir DIR.";
-    create_folder(samples(), elsewhere);
-    lock_ = open_folder(samples(), O_NOFOLLOW);
-    if (!lock_)
-      throw error{errno == ENOTDIR ? "is a symbolic link, which opcore does not write through"
-                                   : errno_text(errno),
-                  samples(), elsewhere};
+  explicit session_folder(const std::string& path)
+      : top_{path, missing_folders::create_for_caller},
+        samples_{top_.below("samples", missing_folders::create_for_caller)},
+        lock_{samples_.open(".", O_RDONLY | O_DIRECTORY)} {
+    if (!lock_) samples_.fail(errno, samples_.path());
     if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-      throw error{"another operf or opcontrol is recording there", path_,
-                  "Wait for it. " + elsewhere};
+      throw error{"another operf or opcontrol is recording there", path,
+                  "Wait for it. Choose another place with --session-dir DIR."};
+    runs_ = session_runs::of(path, rotated_runs_of(path));
   }
 
-  [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] std::string samples() const { return path_ + "/samples"; }
-  [[nodiscard]] bool holds_oprofile_session() const { return is_directory(find_session(path_)); }
+  [[nodiscard]] const std::string& path() const { return top_.path(); }
+  [[nodiscard]] const output_folder& top() const { return top_; }
+  [[nodiscard]] const output_folder& samples() const { return samples_; }
+  [[nodiscard]] bool holds_oprofile_session() const { return is_directory(find_session(path())); }
 
-  /// Removes a session in either format.
-  void remove(const std::string& name) const {
-    std::error_code problem;
-    std::filesystem::remove_all(samples() + "/" + name, problem);
-    if (!problem) std::filesystem::remove(session_file(path_, name), problem);
-    if (problem)
-      throw error{"cannot remove the session '" + name + "': " + problem.message(), samples(),
-                  "Run this as its owner, or with sudo."};
+  /// Removes the current session, in whatever form it is.
+  void reset() {
+    for (const std::string& name : current_rotated_files()) samples_.remove(name);
+    samples_.remove("current");
+    samples_.remove(recording_name("current"));
+    runs_.current.reset();
+    store_runs();
   }
 
-  /// The current session, if there is one, takes the place of the previous one.
-  void keep_as_previous() const {
-    if (holds_oprofile_session()) remove("previous");
-    rename_current("previous");
+  /// Throws if `keep_as_previous` would replace a file that must stay.
+  void check_previous() const {
+    const std::string name = recording_name("previous");
+    if (!find_session(path()).empty())
+      check_replaceable(samples_, name, file_content::recording, samples_.path_of(name));
   }
 
-  /// False if there is no current session.
-  // NOLINTNEXTLINE(modernize-use-nodiscard): saving is the point.
-  bool save(const std::string& name) const {
+  /// The current session, if there is one, takes the place of the previous one. No rotated file is
+  /// moved or removed. `next` is the rotated run that becomes the current session, if one does.
+  void keep_as_previous(std::optional<std::uint64_t> next = std::nullopt) {
+    check_previous();
+    if (holds_oprofile_session()) {
+      samples_.remove("previous");
+      samples_.remove(recording_name("previous"));
+    }
+    const bool has_moved = rename_current(samples_, "previous");
+    if (has_moved || runs_.current)
+      runs_ = {.previous = runs_.current, .previous_file_counts = has_moved};
+    runs_.current = next;
+    store_runs();
+  }
+
+  /// Call before adding to the current session, so that the new file is known as part of it.
+  void keep_as_current() const { store_runs(); }
+
+  /// Rotated files go into a folder of that name, out of the reach of `--keep`. False if there is
+  /// no current session.
+  bool save(const std::string& name) {
     check_free(name);
-    return rename_current(name);
+    const std::vector<std::string> rotated = current_rotated_files();
+    const output_folder place =
+        rotated.empty() ? samples_ : samples_.below(name, missing_folders::create_for_caller);
+    for (const std::string& each : rotated) move(each, place, each);
+    const bool has_moved = rename_current(place, name);
+    runs_.current.reset();
+    if (name == "previous") runs_ = {};
+    store_runs();
+    return has_moved || !rotated.empty();
   }
 
   void check_free(const std::string& name) const {
@@ -91,24 +80,48 @@ class session_folder {
         name.find_first_of("/,") != std::string::npos)
       throw error{"'" + name + "' cannot name a session", "",
                   "Choose a name without slashes or commas, other than 'current'."};
-    if (!find_session(path_, name).empty())
-      throw error{"the session '" + name + "' already exists", path_, "Choose another name."};
+    if (!find_session(path(), name).empty() || !session_parts(path(), name).empty())
+      throw error{"the session '" + name + "' already exists", path(), "Choose another name."};
   }
 
  private:
-  // NOLINTNEXTLINE(modernize-use-nodiscard): renaming is the point.
-  bool rename_current(const std::string& name) const {
-    const bool is_folder = holds_oprofile_session();
-    const std::string from = is_folder ? find_session(path_) : session_file(path_);
-    const std::string to = is_folder ? samples() + "/" + name : session_file(path_, name);
-    if (::rename(from.c_str(), to.c_str()) == 0) return true;
-    if (errno == ENOENT) return false;
-    throw error{"cannot keep it as the session '" + name + "': " + errno_text(errno), from,
-                "Move it away, or record somewhere else."};
+  [[nodiscard]] std::vector<std::string> current_rotated_files() const {
+    std::vector<std::string> names;
+    if (!runs_.current) return names;
+    rotated_runs runs = rotated_runs_of(path());
+    for (const std::string& each : runs[*runs_.current]) names.emplace_back(base_name(each));
+    return names;
   }
 
-  std::string path_;
+  void store_runs() const {
+    const rotated_runs runs = rotated_runs_of(path());
+    if (runs.empty()) {
+      std::ignore = samples_.unlink(session_runs::file_name);  // Without runs it is not read.
+      return;
+    }
+    staged_file out{samples_, session_runs::file_name, file_content::report, 0644};
+    out.write(runs_.text(runs));
+    out.publish();
+  }
+
+  /// False if the current session has neither a recording nor OProfile's folder.
+  [[nodiscard]] bool rename_current(const output_folder& into, const std::string& name) const {
+    const bool is_folder = holds_oprofile_session();
+    const std::string from = is_folder ? "current" : recording_name("current");
+    if (!samples_.status_of(from)) return false;
+    move(from, into, is_folder ? name : recording_name(name));
+    return true;
+  }
+
+  void move(const std::string& from, const output_folder& into, const std::string& to) const {
+    if (!samples_.rename(from, into, to))
+      samples_.fail(errno, samples_.path_of(from), "cannot keep it as " + into.path_of(to) + ": ");
+  }
+
+  output_folder top_;
+  output_folder samples_;
   file lock_;
+  session_runs runs_;
 };
 
 }  // namespace opcore::detail

@@ -49,6 +49,7 @@ class stop_signals {
     while (source_.read_some(reinterpret_cast<char*>(&received), sizeof received) != 0) {
       const auto number = static_cast<int>(received.ssi_signo);
       if (number == SIGCHLD) continue;
+      stop_request::remember();
       saw_terminal_interrupt_ =
           saw_terminal_interrupt_ || (received.ssi_code == SI_KERNEL && number == SIGINT);
       if (received.ssi_code == SI_KERNEL && number != SIGHUP) return request{};

@@ -11,13 +11,16 @@ inline constexpr const char* local_session_dir = "oprofile_data";
 /// Also the session directory inside an archive.
 inline constexpr const char* system_session_dir = "/var/lib/oprofile";
 
+inline std::string recording_name(const std::string& session) { return session + ".opcore"; }
+
 /// opcore's recording of a session, such as "current" or "previous".
 inline std::string session_file(const std::string& session_dir,
                                 const std::string& session = "current") {
-  return session_dir + "/samples/" + session + ".opcore";
+  return session_dir + "/samples/" + recording_name(session);
 }
 
-/// opcore's recording of a session, or else OProfile's folder; empty if there is neither.
+/// opcore's recording of a session, or else its folder; empty if there is neither. For the rotated
+/// files that may be part of it too, see `session_parts`.
 inline std::string find_session(const std::string& session_dir,
                                 const std::string& session = "current") {
   std::string recording = session_file(session_dir, session);

@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 
 #include <opcore/base/byte_writer.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/file_content.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/base/zstd_stream.hpp>
 #include <span>
@@ -11,7 +11,7 @@
 // The outer layer of an opcore recording. docs/file-format.md is its specification.
 namespace opcore::detail::native {
 
-inline constexpr bytes magic{"\x89OPCORE\n"};
+inline constexpr bytes magic = signature::opcore_recording;
 inline constexpr std::uint32_t version = 1;
 inline constexpr std::size_t file_header_size = 12;
 

@@ -22,7 +22,7 @@ struct counter_value {
 inline auto fields(recording_info& i) {
   return std::tie(i.command, i.host, i.kernel_release, i.machine, i.cpu, i.cpu_mhz, i.started,
                   i.cpu_type, i.separate_threads, i.separate_cpus, i.separate_libraries,
-                  i.separate_kernel);
+                  i.separate_kernel, i.program, i.run);
 }
 inline auto fields(event& e) {
   return std::tie(e.name, e.description, e.is_clock, e.period, e.frequency, e.unit_mask,

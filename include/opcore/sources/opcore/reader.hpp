@@ -15,16 +15,22 @@ class reader {
  public:
   static bool recognises(bytes start) { return start.starts_with(magic); }
 
-  /// When a recording began, in nanoseconds since 1970; 0 for any other file.
-  static std::uint64_t start_of(const file& source) try {
-    if (!source || !recognises(source.read_at(0, magic.size()))) return 0;
+  /// What a recording says of itself at its start; nothing for any other file.
+  static std::optional<recording_info> info_of(const file& source) try {
+    if (!source || !recognises(source.read_at(0, magic.size()))) return std::nullopt;
     const auto first = chunk_place::at(source, file_header_size, source.size());
-    if (!first || first->header.type() != type::segment) return 0;
+    if (!first || first->header.type() != type::segment) return std::nullopt;
     const std::string payload = first->read(source);
     byte_cursor in{payload};
-    return get_entry<recording_info>(in).started;
+    return get_entry<recording_info>(in);
   } catch (const malformed&) {
-    return 0;
+    return std::nullopt;
+  }
+
+  /// When the recording at `path` began, in nanoseconds since 1970; 0 for any other file.
+  static std::uint64_t start_of(const std::string& path) {
+    const auto info = info_of(file::open_regular(path));
+    return info ? info->started : 0;
   }
 
   /// With `follows`, the file is expected to grow.

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <opcore/base/byte_writer.hpp>
+#include <opcore/base/file_content.hpp>
 #include <opcore/sources/oprofile/abi.hpp>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace opcore::detail::oprofile {
 
 /// One of OProfile's sample files: a header, and a hash table of counts by position.
 struct sample_file {
-  static constexpr bytes magic = "DAE\n";
+  static constexpr bytes magic = signature::oprofile_samples;
   static constexpr std::uint32_t oldest_version = 0x11;
   static constexpr std::uint32_t newest_version = 0x13;
 

@@ -6,10 +6,7 @@
 
 namespace opcore::detail::perf_data {
 
-inline bool recognises(bytes start) {
-  return start.starts_with("PERFILE2") || start.starts_with("2ELIFREP") ||
-         start.starts_with("PERFFILE");
-}
+inline bool recognises(bytes start) { return signature::is_perf_data(start); }
 
 /// The `SampleSource` for perf.data. `Code` is made from the catalog, the header, the input and
 /// any further arguments; its `name_generated_code` sees each batch.
