@@ -147,6 +147,9 @@ def test_sample_files_of_each_version_and_of_a_foreign_machine(sh, prog, order, 
     assert sh.counts("symbol", "--session-dir=old") == {"alpha": 12}
     assert "Profiling through timer interrupt" in sh.run("opreport", "--input=old").stdout
     if order == ">":
-        sh.run("opimport", "-a", "old/abi", "-o", path, path)
+        in_place = sh.run("opimport", "-a", "old/abi", "-o", path, path, status=1)
+        assert "is an input" in in_place.stderr
+        sh.run("opimport", "-a", "old/abi", "-o", "native", path)
+        (sh.folder / "native").replace(path)
         (sh.folder / "old/abi").unlink()
         assert sh.counts("symbol", "--session-dir=old") == {"alpha": 12}

@@ -39,7 +39,10 @@ FOLDER_WRITERS = {
     "opannotate": "opannotate --input r -sx -o {}",
     "partition": "opexport --input r --format=jsonl --partition -o {}",
 }
-IN_A_FOLDER = {**{name: words.format("{}/out") for name, words in WRITERS.items()}, **FOLDER_WRITERS}
+IN_A_FOLDER = {
+    **{name: words.format("{}/out") for name, words in WRITERS.items()},
+    **FOLDER_WRITERS,
+}
 
 
 @pytest.fixture(scope="module")
@@ -272,7 +275,9 @@ def test_under_sudo_the_callers_folders_are_written_with_their_rights(sh, home, 
 def test_under_sudo_the_command_keeps_roots_rights(sh, home):
     script = "grep -E '^(Uid|Gid|Groups):' /proc/self/status"
     for words in (["operf", "-d", home], ["ocount", "-f", home / "counts"]):
-        assert sh.run(*words, "sh", "-c", script, env=SUDO).stdout == sh.run("sh", "-c", script).stdout
+        assert (
+            sh.run(*words, "sh", "-c", script, env=SUDO).stdout == sh.run("sh", "-c", script).stdout
+        )
 
 
 def copies_of_main(sh, place=".", **more):

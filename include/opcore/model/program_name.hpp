@@ -19,10 +19,15 @@ inline std::string program_run_by_perf(const catalog& names) {
     programs.try_emplace(each.comm, &program);
   }
   std::string_view rest = names.info.command;
-  for (take_word(rest); !trim(rest).empty();)
-    if (const auto found = programs.find(base_name(take_word(rest))); found != programs.end())
-      return found->second->path;
-  return {};
+  take_word(rest);
+  const std::string words = std::string{rest} + " ";
+  std::pair<std::size_t, std::string> first{std::string::npos, ""};
+  for (const auto& [name, program] : programs)
+    for (const char before : {' ', '/'})
+      if (const std::size_t at = words.find(before + std::string{name} + " ");
+          !name.empty() && at < first.first)
+        first = {at, program->path};
+  return first.second;
 }
 
 /// The command's first word, or its first few if together they end the path of an image.

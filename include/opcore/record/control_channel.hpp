@@ -46,6 +46,7 @@ class control_channel {
     const bool is_bound = session.act(
         [&] { return at_socket(session.pinned_path() + "/" + socket_name, socket, ::bind); });
     ::umask(mask);
+    if (!is_bound && errno == EACCES) session.fail(errno, session.path_of(socket_name));
     if (!is_bound || ::listen(socket.descriptor(), SOMAXCONN) != 0)
       throw error{"cannot make the control socket: " + errno_text(errno), session.path(),
                   "Choose a --session-dir on a local file system that you may write to."};

@@ -29,6 +29,9 @@ class control_daemon {
     lock.write(fmt::format("{}\n", ::getpid()));
     lock.publish();
     log("started");
+    if (!log_)
+      plan_.notes.push_back("there is no log, since the daemon may not write to " +
+                            daemon_log_path(session_->path()));
   }
 
   /// What the user should be told of how it samples.
