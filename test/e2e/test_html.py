@@ -273,7 +273,7 @@ def test_names_and_source_stay_text(page, sh):
     (sh.folder / "<i>.c").write_text(f'#include "work.h"\r\n{line}\r\n')
     sh.run(need("gcc"), "-O2", "-g", "<i>.c")
     sh.record("./a.out", markup)
-    page.export(sh)
+    page.export(sh, "--arguments")
     assert markup in page.text("#command") and page.text("#source .file").endswith("<i>.c")
     assert line in [row[-1] for row in page.rows("source")] and not page.texts("img, i")
 
