@@ -37,6 +37,7 @@ class recording_run {
       attached_[pid] = process_times::of(pid).value_or(process_times{}).started;
     if (interval_)
       rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
+    if (rotation_) target_.info.run = rotation_->run();
     file_ = std::make_unique<recording_file>(rotation_ ? rotation_->next() : options.output);
     raise_file_limit();
     if (!options.probes.specifications.empty()) add_probes(options);
@@ -61,9 +62,8 @@ class recording_run {
     begin_file();
     const std::uint64_t deadline = after(duration_);
     std::uint64_t next_file = after(interval_);
-    std::optional<stop_signals::request> request;
     for (std::uint64_t next_flush = now() + flush_interval;
-         !(request = signals_.take()) && !target_has_ended() && now() < deadline;) {
+         !(request_ = signals_.take()) && !target_has_ended() && now() < deadline;) {
       signals_.wait_until(std::min({deadline, next_flush, next_file}), recorder_->descriptor());
       recorder_->process();
       if (now() < std::min(next_flush, next_file)) continue;
@@ -78,10 +78,10 @@ class recording_run {
       progress();
     }
     recorder_->stop();
-    if (!request && (target_.from_exec ? child_->has_exited() : attached_have_ended()))
+    if (!request_ && (target_.from_exec ? child_->has_exited() : attached_have_ended()))
       recorder_->note_survivors();
     file_->write(recorder_->flush());
-    if (request) let_command_exit(*request);
+    if (const auto request = std::exchange(request_, {})) let_command_exit(*request);
     file_->write(recorder_->finish());
     file_->end();
     is_whole_ = true;
@@ -90,6 +90,7 @@ class recording_run {
   /// The command's exit status, however long that takes; 0 for a process that we attached to.
   int wait_for_command() {
     const bool outlives_recording = command_is_running();
+    if (request_) forward(*request_);  // The last write has failed.
     while (command_is_running()) {
       signals_.wait_until(now() + 1'000'000'000);
       if (const auto request = signals_.take()) forward(*request);
@@ -125,8 +126,11 @@ class recording_run {
   static recording_target target_of(const recording_options& options, const child_process* child) {
     recording_target target = options.target;
     target.info.command = join(options.command, " ");
+    if (!options.command.empty()) target.info.program = options.command.front();
     if (!target.pids.empty()) {
       target.info.command = command_line_of(target.pids.front());
+      // A process can rewrite its first argument too.
+      target.info.program = read_link(proc_path(target.pids.front(), "exe"));
     } else if (!options.sampling.whole_system) {
       target.pids = {child->pid()};
       target.from_exec = true;
@@ -174,6 +178,7 @@ class recording_run {
   sampling_plan plan_;
   std::unique_ptr<child_process> child_;
   stop_signals signals_;
+  std::optional<stop_signals::request> request_;  // Until the command has been told.
   recording_target target_;
   std::map<pid_t, std::uint64_t> attached_;  // When each started, since its id may be reused.
   std::optional<std::chrono::nanoseconds> duration_;
