@@ -7,7 +7,8 @@ opcore_find_zydis()
 
 add_library(opcore_disasm STATIC
   aarch64_atomic_disassembly.cpp arm_disassembly_text.cpp x86_disassembly_text.cpp
-  capstone_disassembler.cpp zydis_disassembler.cpp combined_disassembler.cpp)
+  capstone_disassembler.cpp zydis_disassembler.cpp combined_disassembler.cpp
+  aarch64_effects.cpp x86_64_effects.cpp)
 add_library(opcore::disasm ALIAS opcore_disasm)
 target_include_directories(opcore_disasm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(opcore_disasm SYSTEM PRIVATE
@@ -23,4 +24,6 @@ set_source_files_properties(capstone_disassembler.cpp PROPERTIES
 if(OPCORE_BUILD_TESTS)
   add_executable(disassemble_text ${PROJECT_SOURCE_DIR}/test/programs/disassemble_text.cpp)
   target_link_libraries(disassemble_text PRIVATE opcore::opcore opcore::disasm)
+  add_executable(follow_code ${PROJECT_SOURCE_DIR}/test/programs/follow_code.cpp)
+  target_link_libraries(follow_code PRIVATE opcore::opcore opcore::disasm)
 endif()

@@ -1,6 +1,7 @@
 // The unwinder, on any code, rules, registers and stack.
 #include <opcore/perf/address_space.hpp>
 #include <opcore/unwind/unwinder.hpp>
+#include <opcore_disasm/instruction_effects.hpp>
 
 #include "elf_image.hpp"
 
@@ -49,7 +50,11 @@ void run(bytes input) {
       .chain = word_span{chain}};
   std::vector<frame> frames;
   stack_anchor anchor{.outer = {stack_bottom + 16, (choices & 16U) != 0 ? stack : bytes{}}};
-  unwinder{names, [&](const image& /*owner*/) { return &code; }}.unwind(
+  const code_fetcher generated = [&](frame at, std::size_t size) {
+    return code.elf().read(at.offset, size);
+  };
+  const instruction_access instructions{(choices & 32U) != 0 ? decode_effect : nullptr, generated};
+  unwinder{names, [&](const image& /*owner*/) { return &code; }, instructions}.unwind(
       is_arm ? architecture::aarch64 : architecture::x86_64, user, space, frames, anchor);
   for (const frame each : frames)
     expect(each.offset.value <= generated_at, "every frame is in mapped code");
@@ -98,6 +103,8 @@ strings seeds() {
       {"", "\x41\x0e\x10\x86\2\x43\x0d\6\x0a\x49\x0b", "\x0f\4\x77\x08\x40\x22", "\7\x10"});
   const std::vector<std::uint64_t> x86{0, 0, 0, 0, 0, 0, stack_bottom + 16, stack_bottom, text + 1};
   return {seed(0, x86_code, x86_table, x86), seed(16, x86_code, "", x86),
+          seed(32, x86_code, "", x86),
+          seed(33, "\xfd\x7b\xbf\xa9\xfa\xff\xff\x97\xfd\x7b\xc1\xa8\xc0\3\x5f\xd6"sv, "", arm),
           seed(1, "\xfd\x7b\xbf\xa9\xfd\3\0\x91\xfa\xff\xff\x97\xc0\3\x5f\xd6"sv,
                frame_table("\1zR\0\4\x78\x1e\1\3\x0c\x1f\0"sv,
                            {"", "\x41\x0e\x20\x9d\2\x9e\1", "\7\x1e"}),

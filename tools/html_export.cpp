@@ -36,7 +36,10 @@ void export_html(const profile_input& input, const std::string& output) {
   detail::source_store sources{{{}, {}, input.search.root, {}, {}}, quoted_in(out)};
   const detail::annotation made = annotate_hottest(*loaded, *symbols, sources);
   detail::html_code code{made, [&](frame place) -> std::optional<elf_address> {
-                           auto* file = symbols->images().open(loaded->catalog()[place.image]);
+                           const image& owner = loaded->catalog()[place.image];
+                           if (detail::is_generated_code(owner))
+                             return detail::generated_address(owner, place.offset);
+                           auto* file = symbols->images().open(owner);
                            return file != nullptr ? file->elf().to_address(place.offset)
                                                   : std::nullopt;
                          }};

@@ -1,5 +1,6 @@
 #include <opcore/output/text_sink.hpp>
 #include <opcore/record/control_client.hpp>
+#include <opcore_disasm/instruction_effects.hpp>
 
 #include "tools.hpp"
 
@@ -17,6 +18,7 @@ class control_call {
         "Records the whole system in the background. Settings are kept for later calls.",
         "  opcontrol --separate=kernel --callgraph=16\n  opcontrol --reset; opcontrol --start\n"
         "  opcontrol --stop; opreport -l\n  opcontrol --shutdown"};
+    settings_.decoder = decode_effect;
     flags.free_short_help();
     declare_actions(flags);
     declare_settings(flags);

@@ -2,6 +2,7 @@
 #include <opcore/output/top_functions.hpp>
 #include <opcore/record/recording_run.hpp>
 #include <opcore_disasm/disassemblers.hpp>
+#include <opcore_disasm/instruction_effects.hpp>
 
 #include "profile_input.hpp"
 
@@ -121,6 +122,7 @@ detail::recording_options parse(const arguments& given) {
                 "Leave out --system-wide, --cpus and --cgroup."};
   options.probes.decode = [decoder = std::make_shared<detail::combined_disassembler>()](
                               auto... what) { return decoder->decode(what...); };
+  options.target.decoder = decode_effect;
   options.sampling.stacks = stacks.value_or(!options.sampling.whole_system);
   if (options.sampling.whole_system ? !processes.empty()
                                     : processes.empty() && options.command.empty())

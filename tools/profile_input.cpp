@@ -4,6 +4,7 @@
 #include <opcore/output/text_sink.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 #include <opcore/symbols/smart_name.hpp>
+#include <opcore_disasm/instruction_effects.hpp>
 
 namespace opcore::tools {
 namespace {
@@ -150,7 +151,7 @@ detail::separation profile_input::unmerged() const {
 }
 
 profile profile_input::open(bool with_stacks) const {
-  return open_all(inputs, {with_stacks, reader_search, keeps_arguments});
+  return open_all(inputs, {with_stacks, reader_search, keeps_arguments, decode_effect});
 }
 
 std::unique_ptr<detail::loaded_profile> profile_input::load(

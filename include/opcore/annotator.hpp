@@ -2,6 +2,7 @@
 
 #include <opcore/analysis/annotation_lines.hpp>
 #include <opcore/analysis/annotation_lister.hpp>
+#include <opcore/analysis/generated_code.hpp>
 #include <opcore/annotation_code.hpp>
 
 namespace opcore::detail {
@@ -50,6 +51,7 @@ class annotator {
   }
 
   void add_image(const image& owner, const sampled_image& sampled) {
+    if (request_.assembly && is_generated_code(owner)) return add_generated(owner, sampled);
     image_store& store = symbols_.images();
     binary* file = request_.assembly ? store.open_for_code(owner) : store.open(owner);
     if (file == nullptr) return explain_absence(owner, sampled);
@@ -68,6 +70,13 @@ class annotator {
     } else if (request_.extras && file->dwarf_file() != nullptr) {
       add_loops(code, sampled);
     }
+  }
+
+  void add_generated(const image& owner, const sampled_image& sampled) {
+    generated_code code{names_.names(), owner};
+    if (code.empty()) return explain_absence(owner, sampled);
+    made_.images.push_back(
+        {owner.label(), owner.label(), code.format(), list(owner, code, sampled)});
   }
 
   void explain_missing_source(const image& owner, const sampled_image& sampled) {
@@ -93,8 +102,8 @@ class annotator {
     }
   }
 
-  std::vector<code_listing> list(const image& owner, binary_code& code,
-                                 const sampled_image& sampled) {
+  template <ImageCode Code>
+  std::vector<code_listing> list(const image& owner, Code& code, const sampled_image& sampled) {
     code_lister lister{
         code, decoder_, names_, {request_.source || request_.extras, request_.extras}};
     std::vector<code_listing> listings;
@@ -109,7 +118,13 @@ class annotator {
       listed += each.amount;
       lines_.add_loops(each);
     }
-    if (std::is_neq(rank(listed, wanted)))
+    if (is_generated_code(owner)) {
+      // Pages with hardly any samples are not stored.
+      if (listed[0].percent_of(wanted[0]) < 95 && matters(sampled))
+        warn("some samples in " + owner.label() +
+                 " are not annotated: their code was replaced, or had gone before it was read",
+             "'opreport -d' shows their addresses.");
+    } else if (std::is_neq(rank(listed, wanted)))
       warn("some samples in " + owner.label() + " are not annotated: their code cannot be read",
            owner.in_kernel() && has_code(symbols_.images().open_for_code(owner)->elf())
                ? "It was made at run time, or its place in the file is not known."

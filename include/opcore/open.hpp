@@ -19,6 +19,8 @@ struct open_options {
   bool stacks = true;     ///< False allows samples with only their own frame, which is faster.
   search_paths search{};  ///< For the binaries of perf.data, pprof and OProfile's sessions.
   bool arguments = true;  ///< False leaves only the program in `info.command`, once all is read.
+  /// With `decode_effect` from `opcore::disasm`, perf.data is unwound through code without rules.
+  detail::effect_decoder decoder = nullptr;
 };
 
 namespace detail {
@@ -72,7 +74,7 @@ inline batch_reader open_reader(const std::string& path, catalog& names, open_op
     return make_reader<native::reader>(std::move(input), names, options.stacks);
   if (perf_data::recognises(start))
     return make_reader<perf_data::reader<perf_data_code>>(std::move(input), names, options.stacks,
-                                                          options.search);
+                                                          options.search, options.decoder);
   const std::string more = input.data().read_at(0, telling_size);
   if (pprof::document::recognises(more)) {
     options.search.kallsyms.clear();  // A pprof file has nothing to check such a list by.

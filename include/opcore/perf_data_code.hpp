@@ -14,8 +14,8 @@ namespace opcore::detail {
 class perf_data_code {
  public:
   perf_data_code(catalog& names, perf_data::header& header, const input_file& input,
-                 const search_paths& paths)
-      : catalog_{names}, header_{header}, input_{input}, images_{paths} {}
+                 const search_paths& paths, effect_decoder decode = nullptr)
+      : catalog_{names}, header_{header}, input_{input}, images_{paths}, decode_{decode} {}
 
   /// perf lists build ids only for some images, and in pipe mode for none.
   void identify(image& found, const mapping_record& mapped) {
@@ -122,8 +122,10 @@ class perf_data_code {
   perf_data_clock clock_{input_};
   utsname host_ = host_names();
   image_store images_;
+  effect_decoder decode_;
   std::optional<architecture> machine_;
-  unwinder unwinder_{catalog_, [this](const image& wanted) { return images_.open(wanted); }};
+  unwinder unwinder_{
+      catalog_, [this](const image& wanted) { return images_.open(wanted); }, {decode_}};
   std::map<std::pair<std::string, bool>, image> identified_;
   jit_tracker jit_{catalog_,
                    [this](const image& generated) { return describe_process(generated); }};

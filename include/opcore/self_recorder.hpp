@@ -13,6 +13,8 @@ struct self_recorder_options {
   std::string events{};  ///< As for `operf -e`. Empty is cycles, or else cpu-clock.
   std::uint64_t frequency = detail::default_frequency;  ///< Samples a second of CPU time.
   bool stacks = true;
+  /// With `decode_effect` from `opcore::disasm`, stacks go through code without unwind rules.
+  detail::effect_decoder decoder = nullptr;
 };
 
 /// Samples all threads of this process, and what they start, from its construction until `stop`.
@@ -57,10 +59,10 @@ class self_recorder {
       ::pthread_setname_np(::pthread_self(), thread_name);
       detail::sampling_options asked{.frequency = options.frequency, .stacks = options.stacks};
       if (!options.events.empty()) asked.events = {options.events};
-      recorder.emplace(
-          plan.emplace(asked),
-          detail::recording_target{
-              .pids = {owner_}, .starts_paused = true, .ignored_threads = thread_name});
+      recorder.emplace(plan.emplace(asked), detail::recording_target{.pids = {owner_},
+                                                                     .starts_paused = true,
+                                                                     .ignored_threads = thread_name,
+                                                                     .decoder = options.decoder});
       store(detail::native::file_header());
       recorder->set_sampling(true);
     } catch (...) {

@@ -5,6 +5,7 @@
 #include <opcore/opcore.hpp>
 #include <opcore/self_recorder.hpp>
 #include <opcore_disasm/disassemblers.hpp>
+#include <opcore_disasm/instruction_effects.hpp>
 #include <range/v3/view/filter.hpp>
 
 using namespace opcore;
@@ -155,7 +156,9 @@ void sources(memory_source& source) {
   are<profile>(open("a"), open("a", options), open_all({"a", "b", "c"}), open_all({"a"}, options));
   are<profile>(
       self_recorder{}.stop(),
-      self_recorder{self_recorder_options{.events = "", .frequency = 1, .stacks = true}}.stop());
+      self_recorder{self_recorder_options{
+                        .events = "", .frequency = 1, .stacks = true, .decoder = decode_effect}}
+          .stop());
   symbolizer{}.prefetch(names);
   are<source_location>(symbolizer{search}.find_line(image{}, {}));
   are<string>(symbolizer::demangle(""), recorded_symbols::demangle(""));

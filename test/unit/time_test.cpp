@@ -101,3 +101,9 @@ TEST_CASE("A thread's time on other CPUs is not taken for multiplexing") {
   CHECK(counters.weight_of({200, 30, 20}, {.id = 1, .tid = 5}) == 100);
   CHECK(counters.weight_of({300, 60, 30}, {.id = 1, .tid = 5}) == 300);
 }
+
+TEST_CASE("Time that a hypervisor took is not charged to the thread that it interrupted") {
+  cpu_time_ledger ledger{{.period = ms, .cpus = 2}, {}};
+  run_briefly(ledger, 1, 380 * ms, 300 * ms);
+  CHECK(ledger.close({.time = 500 * ms, .total = 300 * ms, .stolen = 90 * ms}).empty());
+}

@@ -6,6 +6,7 @@
 #include <opcore/base/error.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/model/call_group.hpp>
+#include <opcore/model/code_page.hpp>
 #include <opcore/model/event.hpp>
 #include <opcore/model/image.hpp>
 #include <opcore/model/recording_info.hpp>
@@ -149,6 +150,7 @@ class catalog {
   boost::unordered_flat_map<frame, frame_id, detail::frame_hash> frame_ids_;
   detail::stack_trie stacks_;
   std::vector<detail::call_group> calls_;
+  std::deque<detail::code_page> code_;
 };
 
 namespace detail {
@@ -170,6 +172,8 @@ struct catalog_access {
     }
     return loaded.base;
   }
+  static std::deque<code_page>& code(catalog& of) { return of.code_; }
+  static const std::deque<code_page>& code(const catalog& of) { return of.code_; }
   /// What probes counted. It is no part of any event's total.
   static std::vector<call_group>& calls(catalog& of) { return of.calls_; }
   static const std::vector<call_group>& calls(const catalog& of) { return of.calls_; }

@@ -32,6 +32,7 @@ class process_tracker {
     std::function<void(std::int32_t pid)> called_exec{};
     std::function<void(std::int32_t pid)> ended{};          ///< Its last thread has exited.
     std::function<void(std::int32_t pid)> lacks_cmdline{};  ///< A task is about to be made of it.
+    std::function<void(std::int32_t pid)> started_thread{};
   };
 
   struct thread {
@@ -81,6 +82,8 @@ class process_tracker {
         child->space.substitute(*inherited, generated_code(*child));
       processes_[pid] = std::move(child);
       if (watcher.forked) watcher.forked(parent_pid, pid);
+    } else if (watcher.started_thread) {
+      watcher.started_thread(pid);
     }
     // While we attach, a new thread may be found in /proc before its record comes.
     const thread& earlier = threads_[tid];

@@ -158,7 +158,12 @@ class sample_builder {
     const event_table::entry* writer = events_.writer_of(raw);
     const mapping_record mapped =
         decode_mapping(raw, time, writer != nullptr ? writer->attr : perf_event_attr{});
-    raw.cpu_mode() == PERF_RECORD_MISC_KERNEL ? map_kernel(mapped) : map_user(mapped);
+    if (raw.cpu_mode() == PERF_RECORD_MISC_KERNEL) return map_kernel(mapped);
+    // Only a reader of running processes can tell that anonymous code is a copy of a file's.
+    if constexpr (requires { code_.original_of(mapped); })
+      if (const auto original = is_anonymous(mapped) ? code_.original_of(mapped) : std::nullopt)
+        return map_user(*original);
+    map_user(mapped);
   }
 
   void add_loss(record raw) {

@@ -15,6 +15,8 @@ class control_settings {
   static constexpr std::array<std::string_view, 3> buffer_sizes{"buffer-size", "buffer-watershed",
                                                                 "cpu-buffer-size"};
 
+  effect_decoder decoder = nullptr;  ///< It is not saved.
+
   static control_settings load() {
     control_settings found;
     for_each_line(read_file(path()).value_or(""), [&](std::string_view line) {
@@ -80,7 +82,8 @@ class control_settings {
                      .separate_threads = separates("thread"),
                      .separate_cpus = separates("cpu"),
                      .separate_libraries = separates("library"),
-                     .separate_kernel = separates("kernel")}};
+                     .separate_kernel = separates("kernel")},
+            .decoder = decoder};
   }
 
   /// The lines of `opcontrol --status`.

@@ -23,6 +23,9 @@ struct cpu_time_snapshot {
   /// What all processes have used since the recording began, those that have ended too. It is never
   /// too high. Nothing if some threads that have run were left out.
   std::optional<std::uint64_t> total{};
+  /// What a hypervisor has taken from the machine since then. Events count it, and the total does
+  /// not.
+  std::uint64_t stolen = 0;
   bool has_losses = false;  ///< Samples were lost since the last snapshot.
 };
 
@@ -212,6 +215,13 @@ class cpu_time_ledger {
       apply_end(each);
       all.push_back(&each);
     }
+    if (present.total) {
+      const std::uint64_t stolen =
+          std::min(excess(all_used_, *present.total), excess(present.stolen, stolen_));
+      stolen_ += stolen;
+      all_used_ -= stolen;
+      surplus_ += stolen;
+    }
     even_out(all);
     for (account* each : running) {
       charge_explained(*each, present, how_.period, charges);
@@ -329,6 +339,7 @@ class cpu_time_ledger {
   std::uint64_t settled_at_;
   std::uint64_t all_used_ = 0;
   std::uint64_t surplus_ = 0;
+  std::uint64_t stolen_ = 0;
   double measured_count_ = 0;
   double measured_time_ = 0;
 };

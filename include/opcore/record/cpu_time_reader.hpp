@@ -51,6 +51,7 @@ class cpu_time_reader {
     const bool is_whole = read_threads(busy, deadline, present);
     clocks_ = is_whole ? std::move(clocks) : decltype(clocks){};
     if (is_whole) present.total = sum - std::min(sum, before_);
+    present.stolen = std::max(stolen_time(), stolen_before_) - stolen_before_;
     present.time = now();
     return present;
   }
@@ -60,6 +61,14 @@ class cpu_time_reader {
     std::uint64_t started = 0;
     std::uint64_t last = 0;
   };
+
+  /// The eighth figure in the first line of /proc/stat, in ticks.
+  static std::uint64_t stolen_time() {
+    const std::string text = file::open_regular("/proc/stat").read_at(0, 256);
+    std::string_view rest = text;
+    for (int i = 0; i < 8; ++i) take_word(rest);
+    return parse_number(take_word(rest)).value_or(0) * clock_tick();
+  }
 
   /// Only for a child of ours that has exited, which this leaves a zombie.
   static std::optional<std::uint64_t> final_cpu_time_of(pid_t pid) {
@@ -107,6 +116,7 @@ class cpu_time_reader {
   }
 
   bool counts_children_;
+  std::uint64_t stolen_before_ = stolen_time();
   std::uint64_t before_ = 0;
   std::map<pid_t, root> roots_;            // No recorded process will wait for these.
   std::map<pid_t, std::uint64_t> clocks_;  // At the last reading of their threads.

@@ -5,7 +5,7 @@
 #include <map>
 #include <opcore/base/duration.hpp>
 #include <opcore/record/perf_event.hpp>
-#include <opcore/record/process_info.hpp>
+#include <opcore/record/stack_owner.hpp>
 #include <opcore/unwind/stack_walker.hpp>
 
 namespace opcore::detail {
@@ -16,6 +16,9 @@ namespace opcore::detail {
 /// it is the same. A hardware watchpoint is set on the slot of one return address, and then the
 /// memory above it is read. Any new call through that slot writes to it. So while the watchpoint
 /// has not fired, a sample that returns through the slot has the outer frames that were read.
+///
+/// A watchpoint sees one thread's writes. So the proof holds for a fiber's stack only while its
+/// process has no other thread.
 ///
 /// A debugger needs all of a thread's debug registers, so a traced thread gets no watchpoint.
 class deep_stacks {
@@ -28,7 +31,9 @@ class deep_stacks {
       known.quiet_until = now();
       if (read_event(known.point) != 0) known.point = {};
     }
-    return known.point ? stack_anchor{.outer = {known.slot, known.memory}} : stack_anchor{};
+    if (!known.point) return {};
+    if (known.elsewhere) return {.outer = {*known.elsewhere, known.memory}, .slot = known.slot};
+    return {.outer = {known.slot, known.memory}};
   }
 
   /// Call after each walk. A cut stack sets up the proof for the thread's later samples.
@@ -43,10 +48,25 @@ class deep_stacks {
     known = {};
     if (!is_traced(user.tid)) known.point = watchpoint(user.tid, *anchor.proposed);
     known.slot = *anchor.proposed;
-    if (known.point) known.memory = read_memory(user.tid, known.slot, usual_stack_limit);
+    known.elsewhere = anchor.proposed_elsewhere;
+    if (known.point)
+      known.memory = known.elsewhere
+                         ? read_memory(user.tid, *known.elsewhere, goroutine_stack_limit)
+                         : read_memory(user.tid, known.slot, usual_stack_limit);
+    // A goroutine stays on its thread while it calls C, or is called from C.
+    if (known.point && !known.elsewhere &&
+        !reaches_own_stack_top(user.pid, user.tid, known.slot, known.memory.size())) {
+      known.is_on_fiber = true;
+      if (status_number(user.pid, "Threads") != 1) known = {};
+    }
     known.used_at = known.read_at = now();
     // A stack that keeps changing must not cost more than a fiftieth of a CPU.
     known.next_try = known.read_at + 50 * (known.read_at - start);
+  }
+
+  void note_new_thread(pid_t pid) {
+    const auto found = threads_.find(pid);
+    if (found != threads_.end() && found->second.is_on_fiber) found->second.point = {};
   }
 
   /// Frees the debug registers of threads whose stacks are no longer deep.
@@ -72,10 +92,13 @@ class deep_stacks {
 
  private:
   static constexpr std::size_t usual_stack_limit = std::size_t{8} << 20U;
+  static constexpr std::size_t goroutine_stack_limit = 65536;
 
   struct watch {
     file point;
     std::uint64_t slot = 0;
+    std::optional<std::uint64_t> elsewhere;  ///< Where `memory` starts, if not at the slot.
+    bool is_on_fiber = false;
     std::string memory;
     std::uint64_t read_at = 0;
     std::uint64_t quiet_until = 0;

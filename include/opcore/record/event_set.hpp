@@ -177,7 +177,7 @@ class event_set {
     std::vector<pid_t> found;
     const bool is_alone = scope_.children == existing_children::left_out;
     for (const pid_t pid : is_alone ? scope_.pids : with_descendants(scope_.pids)) {
-      if (std::ranges::count(scope_.pids, pid) == 0 && !executable_mappings(pid)) {
+      if (std::ranges::count(scope_.pids, pid) == 0 && !mappings_of(pid)) {
         forbidden_.insert(pid);
         continue;
       }

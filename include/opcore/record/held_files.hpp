@@ -40,6 +40,15 @@ class held_files {
     return found;
   }
 
+  /// A file that the process has had mapped within that range, with its mapping; or null.
+  std::pair<held, mapping_record> mapped_within(const mapping_record& range) {
+    for (const auto& each : processes_[range.pid].mappings)
+      if (each->record.start < range.start + range.length &&
+          range.start < each->record.start + each->record.length)
+        return {each->source, each->record};
+    return {};
+  }
+
   void fork(pid_t parent, pid_t child) {
     process copy{parent, processes_[parent].mappings};
     processes_[child] = std::move(copy);
@@ -196,7 +205,7 @@ class held_files {
     };
     for (auto& [pid, owner] : processes_) {
       if (std::ranges::none_of(owner.mappings, needs_check)) continue;
-      const auto present = executable_mappings(pid);
+      const auto present = mappings_of(pid);
       if (!present) continue;
       std::erase_if(owner.mappings, [&](const auto& each) {
         // An overlay file system may show either inode.

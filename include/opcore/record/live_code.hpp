@@ -5,6 +5,8 @@
 #include <opcore/perf/mapped_image.hpp>
 #include <opcore/record/deep_stacks.hpp>
 #include <opcore/record/held_files.hpp>
+#include <opcore/record/remapped_text.hpp>
+#include <opcore/record/untouched_pages.hpp>
 #include <opcore/symbols/function_finder.hpp>
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/jit_tracker.hpp>
@@ -18,8 +20,9 @@ namespace opcore::detail {
 /// that have the names are still there.
 class live_code {
  public:
-  /// `vmlinux` may be empty.
-  live_code(catalog& names, std::string vmlinux) : catalog_{names}, vmlinux_{std::move(vmlinux)} {
+  /// `vmlinux` may be empty, and `decode` null.
+  live_code(catalog& names, std::string vmlinux, effect_decoder decode)
+      : catalog_{names}, vmlinux_{std::move(vmlinux)}, decode_{decode} {
     kernel_.trust_running_kernel();
   }
 
@@ -47,6 +50,13 @@ class live_code {
 
   /// The kernel's list may now have this module under the name of an earlier one.
   void expect_module(const mapping_record& loaded) { newest_modules_[loaded.path] = loaded; }
+
+  /// The file's mapping that an anonymous one stands in for, if it does.
+  std::optional<mapping_record> original_of(const mapping_record& anonymous) {
+    const auto [source, known] = files_.mapped_within(anonymous);
+    if (!source || !files_.keep_open(source)) return std::nullopt;
+    return as_copy_of(source->code->elf(), known, anonymous);
+  }
 
   void identify(image& found, const mapping_record& mapped) {
     identified_ = nullptr;
@@ -86,8 +96,12 @@ class live_code {
   }
 
   stack_end unwind(const user_state& user, const address_space& space, std::vector<frame>& frames) {
+    sampled_thread_ = user.tid;
     stack_anchor anchor = deep_.anchor_for(user);
     const stack_end end = unwinder_.unwind(host_architecture, user, space, frames, anchor);
+    if (end == stack_end::beyond_copy || end == stack_end::no_copy)
+      untouched_.fill_in(
+          user, user.perf_register(host_architecture == architecture::x86_64 ? 7 : 31).value_or(0));
     deep_.learn(user, end, anchor);
     return end;
   }
@@ -142,6 +156,8 @@ class live_code {
     gone_ = jit_.pids();
     std::erase_if(gone_, [](pid_t pid) { return exists(proc_path(pid, "")); });
     deep_.forget_idle();
+    untouched_.forget();
+    unwinder_.forget_generated_code();
     return found;
   }
 
@@ -150,6 +166,13 @@ class live_code {
     const auto newest = newest_modules_.find(module.path);
     return newest != newest_modules_.end() && (newest->second.start.value != module.base ||
                                                newest->second.build_id != module.build_id);
+  }
+
+  /// The offsets of generated code are its addresses, in the process that is being unwound.
+  [[nodiscard]] std::string read_generated(frame start, std::size_t size) const {
+    for (const pid_t id : {sampled_thread_, catalog_[start.image].pid})
+      if (std::string code = read_memory(id, start.offset.value, size); !code.empty()) return code;
+    return {};
   }
 
   /// Null if the image never had a file. Identical copies of a file are one image, and any serves.
@@ -179,6 +202,7 @@ class live_code {
 
   catalog& catalog_;
   std::string vmlinux_;
+  effect_decoder decode_;
   image_store images_{{}};
   // None is ever dropped, since cached unwind rules point into them.
   std::map<image_id, std::vector<held_files::held>> held_;
@@ -187,8 +211,13 @@ class live_code {
   held_files::held identified_;  // Between `identify` and `on_mapped`.
   kernel_symbols kernel_{""};
   std::map<std::string, mapping_record> newest_modules_;
-  unwinder unwinder_{catalog_, [this](const image& wanted) { return code_of(wanted); }};
+  unwinder unwinder_{
+      catalog_,
+      [this](const image& wanted) { return code_of(wanted); },
+      {decode_, [this](frame start, std::size_t size) { return read_generated(start, size); }}};
   deep_stacks deep_;
+  untouched_pages untouched_;
+  pid_t sampled_thread_ = 0;
   jit_tracker jit_{catalog_, describe_process};
   std::vector<pid_t> gone_;
   std::size_t named_ = 0;

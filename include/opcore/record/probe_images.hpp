@@ -36,9 +36,10 @@ class probe_images {
       program_ = open(behind_script(path));
       return;
     }
-    for (const auto& each : executable_mappings(pid).value_or(std::vector<mapping_record>{})) {
-      auto elf =
-          each.path.starts_with('/') ? elf_file::open(open_mapped_file(each), each.path) : nullptr;
+    for (const auto& each : mappings_of(pid).value_or(std::vector<mapping_record>{})) {
+      auto elf = each.executable && each.path.starts_with('/')
+                     ? elf_file::open(open_mapped_file(each), each.path)
+                     : nullptr;
       if (!elf) continue;
       probe_image* added = keep({each.path, each.path,
                                  std::make_shared<binary>(std::move(elf), each.path, search_,

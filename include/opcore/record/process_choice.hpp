@@ -47,7 +47,7 @@ inline std::vector<pid_t> processes_named(const std::string& name) {
   for (const pid_t pid : ids_in("/proc")) {
     const auto times = has_name(pid, name) ? process_times::of(pid) : std::nullopt;
     if (!times || times->has_exited || pid == ::getpid() || times->parent == ::getpid()) continue;
-    if (executable_mappings(pid)) {
+    if (mappings_of(pid)) {
       found.push_back(pid);
     } else {
       ++forbidden;

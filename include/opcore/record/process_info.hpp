@@ -23,6 +23,11 @@ inline std::optional<std::uint64_t> status_number(pid_t pid, std::string_view ke
   return at < values.size() ? parse_number(values[at]) : std::nullopt;
 }
 
+/// The unit of the times in /proc, in nanoseconds.
+inline std::uint64_t clock_tick() {
+  return static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
+}
+
 /// The fields of a process's or thread's `stat` file, by their numbers in proc(5).
 class stat_fields {
  public:
@@ -35,16 +40,14 @@ class stat_fields {
   ~stat_fields() = default;
 
   /// False if it could not be read. Nothing else may be asked then.
-  explicit operator bool() const { return fields_.size() >= 20; }
+  explicit operator bool() const { return fields_.size() >= 26; }
 
   [[nodiscard]] std::uint64_t number(std::size_t field) const {
     return parse_number(fields_[field - 3]).value_or(0);
   }
 
   /// A field that counts clock ticks, in nanoseconds.
-  [[nodiscard]] std::uint64_t time(std::size_t field) const {
-    return number(field) * static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
-  }
+  [[nodiscard]] std::uint64_t time(std::size_t field) const { return number(field) * clock_tick(); }
 
   [[nodiscard]] bool is_zombie() const { return fields_[0] == "Z" || fields_[0] == "X"; }
   [[nodiscard]] bool is_exiting() const { return (number(9) & 4U) != 0; }  // PF_EXITING
@@ -108,8 +111,8 @@ inline std::vector<pid_t> threads_of(pid_t pid) { return ids_in(proc_path(pid, "
 /// A running thread's memory up to the end of the mapping, or until there is `enough`.
 inline std::string read_memory(pid_t tid, std::uint64_t from, std::size_t enough) {
   std::string memory;
-  for (std::size_t have = 0, step = 16384; have == memory.size() && have < enough;
-       have += step, step = have) {
+  for (std::size_t have = 0, step = std::min<std::size_t>(enough, 16384);
+       have == memory.size() && have < enough; have += step, step = have) {
     memory.resize(have + step);
     const iovec ours{&memory[have], step};
     // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process.
@@ -120,7 +123,7 @@ inline std::string read_memory(pid_t tid, std::uint64_t from, std::size_t enough
   return memory;
 }
 
-/// The executable mappings in the text of /proc/PID/maps.
+/// The mappings in the text of /proc/PID/maps.
 inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) {
   std::vector<mapping_record> found;
   for_each_line(text, [&](std::string_view line) {
@@ -133,9 +136,7 @@ inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) 
     const auto major_number = parse_number<std::uint32_t>(take_until(device, ':'), 16).value_or(0);
     const auto minor_number = parse_number<std::uint32_t>(device, 16).value_or(0);
     const auto inode = parse_number(take_word(line));
-    if (!start || !end || *start >= *end || !offset || !inode || access.size() < 3 ||
-        access[2] != 'x')
-      return;
+    if (!start || !end || *start >= *end || !offset || !inode || access.size() < 3) return;
     std::string path{trim(line)};
     for (std::size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;)
       path.replace(at, 4, "\n");
@@ -144,15 +145,16 @@ inline std::vector<mapping_record> parse_maps(std::string_view text, pid_t pid) 
                      .length = *end - *start,
                      .offset = {*offset},
                      .device = makedev(major_number, minor_number),
-                     .inode = *inode});
+                     .inode = *inode,
+                     .executable = access[2] == 'x'});
     found.back().set_path(path);
   });
   return found;
 }
 
-/// A process's executable mappings at this moment: none if it has exited, and nothing if we may not
+/// A process's mappings at this moment: none if it has exited, and nothing if we may not
 /// read them. Each has the id of the thread that showed it.
-inline std::optional<std::vector<mapping_record>> executable_mappings(pid_t pid) {
+inline std::optional<std::vector<mapping_record>> mappings_of(pid_t pid) {
   pid_t tid = pid;
   auto text = read_file(proc_path(pid, "maps"));
   if (!text && errno != ENOENT && errno != ESRCH) return std::nullopt;

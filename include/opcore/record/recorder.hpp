@@ -169,13 +169,15 @@ class recorder {
   }
 
   std::unique_ptr<recording_segment> make_segment(recording_info info, std::uint64_t origin) {
-    auto made = std::make_unique<recording_segment>(std::move(info), events_.described,
-                                                    events_.table, origin, target_.vmlinux);
+    auto made =
+        std::make_unique<recording_segment>(std::move(info), events_.described, events_.table,
+                                            origin, target_.vmlinux, target_.decoder);
     made->builder.tracker().find_cgroup = [this](std::uint64_t id, pid_t tid) {
       return cgroups_.path_of(id, tid);
     };
     made->builder.interrupts = interrupts_ ? &*interrupts_ : nullptr;
     made->builder.pid_0_is_idle = sees_all_processes();
+    if (!target_.is_whole_system()) made->generated.emplace();
     made->builder.charges_long_gaps = !times_threads() && !plan_.options().wall;
     complete_until_ = origin;
     return made;

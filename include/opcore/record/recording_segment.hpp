@@ -2,6 +2,7 @@
 
 #include <opcore/perf/sample_builder.hpp>
 #include <opcore/record/command_lines.hpp>
+#include <opcore/record/hot_code.hpp>
 #include <opcore/record/live_code.hpp>
 #include <opcore/sources/opcore/writer.hpp>
 
@@ -13,9 +14,10 @@ class recording_segment {
  public:
   /// `origin` is the time of `info.started` on the samples' clock.
   recording_segment(recording_info info, const std::vector<event>& events, event_table& table,
-                    std::uint64_t origin, const std::string& vmlinux)
+                    std::uint64_t origin, const std::string& vmlinux,
+                    effect_decoder decode = nullptr)
       : names{described(std::move(info), events)},
-        code{names, vmlinux},
+        code{names, vmlinux, decode},
         builder{names, table, code, true} {
     builder.set_origin(origin);
     builder.tracker().host = names.info.host;
@@ -34,12 +36,15 @@ class recording_segment {
     const auto lacks_cmdline = [this](pid_t pid) {
       if (arguments) arguments->complete(builder.tracker(), pid);
     };
-    builder.tracker().watcher = {forked, called_exec, ended, lacks_cmdline};
+    const auto started_thread = [this](pid_t pid) { code.deep().note_new_thread(pid); };
+    builder.tracker().watcher = {forked, called_exec, ended, lacks_cmdline, started_thread};
   }
 
   /// Call when all records up to `time` have been added.
   void end_round(std::uint64_t time) {
     if (arguments) arguments->update(builder.tracker(), time);
+    for (; generated && looked_at_ < builder.samples().size(); ++looked_at_)
+      generated->note_sample(names, names[names.leaf(builder.samples()[looked_at_].stack)]);
     code.name_frames();
     code.files().close_unmapped(time);
   }
@@ -70,6 +75,8 @@ class recording_segment {
 
   /// The chunks for everything since the last call.
   std::string flush(const std::vector<call_group>& calls = {}) {
+    if (generated) generated->flush(names);
+    looked_at_ = 0;
     auto news = code.take_news();
     for (code_load& each : news.loads) each.time -= std::min(each.time, builder.origin());
     writer_.add(builder.samples(), news.names, news.loads);
@@ -88,6 +95,7 @@ class recording_segment {
   live_code code;
   sample_builder<live_code> builder;
   std::optional<command_lines> arguments;  ///< Nothing if they are not recorded.
+  std::optional<hot_code> generated;       ///< The same.
 
  private:
   static catalog described(recording_info info, const std::vector<event>& events) {
@@ -106,6 +114,7 @@ class recording_segment {
 
   native::writer writer_{names};
   std::size_t weight_at_start_ = 0;
+  std::size_t looked_at_ = 0;  // Of the builder's samples, for generated code.
 };
 
 }  // namespace opcore::detail

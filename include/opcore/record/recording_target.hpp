@@ -2,6 +2,7 @@
 
 #include <opcore/base/duration.hpp>
 #include <opcore/base/host.hpp>
+#include <opcore/model/instruction_effect.hpp>
 #include <opcore/model/recording_info.hpp>
 #include <opcore/record/cgroups.hpp>
 #include <opcore/record/event_set.hpp>
@@ -23,6 +24,8 @@ struct recording_target {
   std::string vmlinux{};
   recording_info info{};  ///< The command, any other name for the host, and how reports are to
                           ///< separate samples.
+
+  effect_decoder decoder = nullptr;  ///< Without one, code that has no unwind rules cuts stacks.
 
   [[nodiscard]] bool is_whole_system() const { return pids.empty(); }
 };

@@ -104,11 +104,14 @@ class ring_reader {
     for (const auto& cpu : rings_.cpus)
       for (const auto* each : {&cpu.samples, &cpu.mappings, &cpu.exact})
         if (*each) watched.push_back({(*each)->descriptor(), POLLIN, 0});
-    while (watched.front().revents == 0) {
+    // What the first samples teach, such as which pages of a stack were never touched, helps only
+    // those that are still to come.
+    for (int early_wait_ms = 2; watched.front().revents == 0;
+         early_wait_ms = std::min(early_wait_ms + 1, 50)) {
       const int longest_wait_ms = follows_switches_ || arguments_.is_waiting() ? 2
                                   : pace_ == pace::prompt                      ? 10
                                                                                : 50;
-      ::poll(watched.data(), watched.size(), longest_wait_ms);
+      ::poll(watched.data(), watched.size(), std::min(early_wait_ms, longest_wait_ms));
       drain(watched.front().revents != 0);
     }
   }

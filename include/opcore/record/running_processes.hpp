@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/record/process_info.hpp>
+#include <opcore/record/remapped_text.hpp>
 
 namespace opcore::detail {
 
@@ -22,7 +22,9 @@ void describe_running_process(Builder& builder, pid_t pid) {
     builder.tracker().rename(pid, tid, std::string_view{comm}.substr(0, comm.size() - 1));
     ++live_threads;
   }
-  auto mappings = executable_mappings(pid).value_or(std::vector<mapping_record>{});
+  auto mappings = mappings_of(pid).value_or(std::vector<mapping_record>{});
+  restore_remapped_text(mappings);
+  std::erase_if(mappings, [](const mapping_record& each) { return !each.executable; });
   if (mappings.empty()) {
     // The kernel's own threads have no command line. The others' mappings are closed to us.
     if (!read_file(proc_path(pid, "cmdline")).value_or("").empty())

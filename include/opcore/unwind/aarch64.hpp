@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/architecture.hpp>
+#include <opcore/model/instruction_effect.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/unwind/frame_rule.hpp>
 #include <opcore/unwind/machine_state.hpp>
@@ -17,6 +18,14 @@ struct aarch64 {
   static constexpr bool has_link_register = true;
   static constexpr std::uint64_t sampled_registers = 0x1ffffffff;
   static constexpr std::size_t longest_call = 4;
+  /// A bit for each register that a callee need not preserve: x0 to x18, and the link register.
+  static constexpr std::uint64_t changed_by_calls = 0x4007'ffff;
+
+  static instruction_effect plain_return() {
+    instruction_effect effect{.flow = instruction_effect::control::returns};
+    effect.add_move(instruction_effect::move::kind::add, program_counter, return_register, 0);
+    return effect;
+  }
 
   static register_set registers_of(const user_state& user) {
     register_set registers;

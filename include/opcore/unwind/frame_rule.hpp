@@ -36,6 +36,10 @@ struct frame_rule {
   bool has_frame_record =
       false;  ///< The frame pointer points at the caller's and the return address.
   bool return_is_in_register = false;
+  /// It leaves a goroutine only for a moment, so a stack that ends here lacks its outer part.
+  bool works_for_goroutine = false;
+  /// It is between Go and C, and its frame record is on the stack of the other side.
+  bool joins_go_and_c = false;
   std::uint64_t return_column = 0;
   std::uint64_t cfa_register = 0;
   std::int64_t cfa_offset = 0;

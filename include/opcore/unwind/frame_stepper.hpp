@@ -5,6 +5,7 @@
 #include <opcore/model/user_state.hpp>
 #include <opcore/unwind/code_evidence.hpp>
 #include <opcore/unwind/expression.hpp>
+#include <opcore/unwind/followed_frames.hpp>
 
 namespace opcore::detail {
 
@@ -15,12 +16,13 @@ class frame_stepper {
   /// Nothing if there is a caller; otherwise why there is none.
   using outcome = std::optional<stack_end>;
 
-  frame_stepper(rule_cache<Arch>& rules, code_evidence<Arch>& evidence, const Space& space,
-                const user_state& user)
+  frame_stepper(rule_cache<Arch>& rules, code_evidence<Arch>& evidence,
+                followed_frames<Arch>& followed, const Space& space, const user_state& user)
       : registers{Arch::registers_of(user)},
         memory{.copy = {sp().value_or(0), user.stack}},
         rules_{rules},
         evidence_{evidence},
+        followed_{followed},
         space_{space} {}
 
   /// `interrupted` is true for a frame that may be anywhere in its function, not just at a call.
@@ -30,14 +32,14 @@ class frame_stepper {
     switch (rule.how) {
       case kind::table:
         if (rule.has_frame_record && !fp()) find_frame_record(place, rule);
-        return pops_registers(rule) ? std::nullopt : by_table(rule, interrupted);
+        return pops_registers(rule) ? std::nullopt : by_table_or_code(place, rule, interrupted);
       case kind::outermost: return stack_end::complete;
-      case kind::generated: return by_frame_record();
+      case kind::generated: return by_generated_code(place, interrupted);
       case kind::go: return by_go_frame(static_cast<std::uint64_t>(rule.cfa_offset), interrupted);
-      case kind::go_switch: return by_go_switch();
+      case kind::go_switch: return by_go_switch(rule);
       case kind::signal_return: return by_signal_context();
       case kind::stub: return by_stub();
-      case kind::undescribed: return by_evidence(place, interrupted);
+      case kind::undescribed: return by_undescribed_code(place, interrupted);
       default: return without_image(interrupted);
     }
   }
@@ -54,10 +56,11 @@ class frame_stepper {
 
   register_set registers;
   stack_memory memory;
-  std::optional<std::uint64_t> return_slot;  ///< Where a table rule found the return address.
+  std::optional<std::uint64_t> return_slot;  ///< Where a rule found the return address.
 
  private:
   using word = std::uint64_t;
+  using guess = followed_rule::guess;
 
   [[nodiscard]] std::optional<frame> caller_at(word return_address) const {
     return space_.locate(runtime_address{Arch::code_address(return_address) - 1});
@@ -143,6 +146,44 @@ class frame_stepper {
     return true;
   }
 
+  /// False if the instructions prove nothing. Otherwise `result` is the step's.
+  bool follow_code(frame place, bool interrupted, guess boldest, outcome& result) {
+    const auto followed =
+        followed_.find_caller({place, interrupted, registers, memory}, boldest, space_);
+    if (!followed.found && !followed.slot_beyond_copy) return false;
+    return_slot = followed.found ? followed.found->return_slot : followed.slot_beyond_copy;
+    result = followed.found ? outcome{} : stack_end::beyond_copy;
+    if (followed.found) registers = followed.found->registers;
+    return true;
+  }
+
+  /// Hand-written rules may read below the stack pointer, which is never copied, or be wrong.
+  outcome by_table_or_code(frame place, const frame_rule& rule, bool interrupted) {
+    outcome result = by_table(rule, interrupted);
+    if (result == stack_end::no_rule) follow_code(place, interrupted, guess::none, result);
+    return result;
+  }
+
+  /// A function that has not made its frame yet, or has none, would lose its caller by the frame
+  /// pointer alone.
+  outcome by_generated_code(frame place, bool interrupted) {
+    outcome result;
+    return follow_code(place, interrupted, interrupted ? guess::tail_call : guess::none, result)
+               ? result
+               : by_frame_record();
+  }
+
+  outcome by_undescribed_code(frame place, bool interrupted) {
+    if (!interrupted && followed_.starts_thread(place)) return stack_end::complete;
+    // Code that keeps a frame pointer needs no guess, except where it may not have set it yet.
+    const guess boldest = !evidence_.around(place).follows_frame_setup ? guess::switch_case
+                          : interrupted                                ? guess::tail_call
+                                                                       : guess::none;
+    outcome result;
+    return follow_code(place, interrupted, boldest, result) ? result
+                                                            : by_evidence(place, interrupted);
+  }
+
   outcome by_table(const frame_rule& rule, bool interrupted) {
     const auto cfa = cfa_of(rule);
     // The size of a frame with SVE vectors depends on a register that is not sampled.
@@ -225,12 +266,14 @@ class frame_stepper {
     if constexpr (Arch::has_link_register) {
       // Go keeps the link register at the stack pointer, and its frame record just below.
       const word bottom = sp().value_or(fp().value_or(0) + 8);
+      return_slot = bottom;
       const auto return_address = memory.read(bottom);
       if (return_address)
         registers.set(Arch::frame_pointer, memory.read(bottom - 8).value_or(bottom + size - 8));
       return arrive(return_address, bottom + size);
     }
     const word slot = sp().value_or(0) + size;
+    return_slot = slot;
     const auto return_address = memory.read(slot);
     if (return_address && (!interrupted || fp() == slot - 8))
       registers.set(Arch::frame_pointer, memory.read(slot - 8));
@@ -238,7 +281,10 @@ class frame_stepper {
   }
 
   /// The scheduler clears the frame pointer when it leaves a goroutine for the thread's own stack.
-  outcome by_go_switch() { return fp() == 0 ? stack_end::complete : by_frame_record(true); }
+  outcome by_go_switch(const frame_rule& rule) {
+    if (fp() != 0) return by_frame_record(true);
+    return rule.works_for_goroutine ? stack_end::beyond_copy : stack_end::complete;
+  }
 
   outcome by_signal_context() {
     if (!sp()) return stack_end::no_rule;
@@ -286,6 +332,7 @@ class frame_stepper {
 
   rule_cache<Arch>& rules_;
   code_evidence<Arch>& evidence_;
+  followed_frames<Arch>& followed_;
   const Space& space_;
 };
 

@@ -80,9 +80,15 @@ class rule_cache {
   static std::optional<frame_rule> from_go(binary& code, elf_address at) {
     const auto function = code.go() != nullptr ? code.go()->find(at) : std::nullopt;
     if (!function) return std::nullopt;
+    if (function->name.starts_with("runtime.morestack") && function->switches_stack)
+      return frame_rule{
+          .how = kind::go_switch, .has_frame_record = true, .works_for_goroutine = true};
     if (function->starts_stack) return frame_rule{.how = kind::outermost};
     if (function->switches_stack)
-      return frame_rule{.how = kind::go_switch, .has_frame_record = true};
+      return frame_rule{.how = kind::go_switch,
+                        .has_frame_record = true,
+                        .joins_go_and_c = function->name.starts_with("runtime.asmcgocall") ||
+                                          function->name.starts_with("runtime.cgocallback")};
     const auto size = code.go()->frame_size(*function, at);
     if (!size) return std::nullopt;
     return frame_rule{.how = kind::go,

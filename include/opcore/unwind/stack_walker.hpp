@@ -10,9 +10,13 @@ struct stack_anchor {
   /// was not written between the reading and the sample. A frame that returns through the slot
   /// has then lived all that time, and so have the frames above it.
   stack_slice outer{};
+  /// In: that slot, if `outer` is on another stack, as a goroutine's is during a call to C.
+  std::optional<std::uint64_t> slot{};
   bool was_used = false;
   /// Out: the slot of a return address near the middle of the copy, or above a very large frame.
   std::optional<std::uint64_t> proposed{};
+  /// Out: where the walk would go on from that slot, if that is on another stack.
+  std::optional<std::uint64_t> proposed_elsewhere{};
   std::uint64_t latest = 0;  ///< The last slot that the walk has passed.
 };
 
@@ -22,8 +26,9 @@ class stack_walker {
  public:
   static constexpr std::size_t most_frames = 16384;
 
-  stack_walker(const catalog& names, binary_opener open)
-      : catalog_{names}, rules_{names, std::move(open)} {}
+  stack_walker(const catalog& names, binary_opener open,
+               const instruction_access& instructions = {})
+      : catalog_{names}, rules_{names, std::move(open)}, followed_{names, rules_, instructions} {}
   stack_walker(const stack_walker&) = delete;
   stack_walker& operator=(const stack_walker&) = delete;
   ~stack_walker() = default;
@@ -32,7 +37,7 @@ class stack_walker {
   template <class Space>
   stack_end walk(const user_state& user, const Space& space, std::vector<frame>& frames,
                  stack_anchor& anchor) {
-    frame_stepper<Arch, Space> stepper{rules_, evidence_, space, user};
+    frame_stepper<Arch, Space> stepper{rules_, evidence_, followed_, space, user};
     bool interrupted = true;
     for (std::size_t depth = 0; depth < most_frames; ++depth) {
       const auto place = space.locate(runtime_address{stepper.pc() - (interrupted ? 0 : 1)});
@@ -42,12 +47,19 @@ class stack_walker {
       append(frames, place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0));
       const auto record = stepper.fp();
       auto end = stepper.step(*place, rule, interrupted);
+      // Any thread may run a goroutine, so its stack alone allows no proof.
+      if (stepper.return_slot && rule.how != kind::go)
+        propose_anchor(*stepper.return_slot, stepper.memory, anchor);
       const bool reaches_anchor =
-          stepper.return_slot && consider_anchor(*stepper.return_slot, stepper.memory, anchor);
+          stepper.return_slot && pass_slot(*stepper.return_slot, stepper.memory, anchor);
       if (reaches_anchor && end == stack_end::beyond_copy)
         end = stepper.step(*place, rule, interrupted);
       if (end) {
         if (*end != stack_end::beyond_copy) return *end;
+        if (rule.joins_go_and_c && !interrupted && anchor.latest != 0) {
+          anchor.proposed = anchor.latest;
+          anchor.proposed_elsewhere = record;
+        }
         const auto joint = record && keeps_record(*place, rule)
                                ? position_in_chain(*record, user, stepper.memory.copy)
                                : 0;
@@ -58,6 +70,8 @@ class stack_walker {
     }
     return stack_end::too_deep;
   }
+
+  void forget_generated_code() { followed_.forget_generated_code(); }
 
   /// Appends the frames that the kernel found along frame pointers, for a sample with no copy.
   template <class Space>
@@ -92,16 +106,20 @@ class stack_walker {
                                          : rule.has_frame_record;
   }
 
-  /// True if the walk has reached the anchor, and may now read the memory above it.
-  static bool consider_anchor(std::uint64_t slot, stack_memory& memory, stack_anchor& anchor) {
+  static void propose_anchor(std::uint64_t slot, const stack_memory& memory, stack_anchor& anchor) {
     const std::uint64_t half = memory.copy.content.size() / 2;
     const bool is_past_large_frame = !memory.copy.read(slot) && slot - anchor.latest > half;
     if (slot - memory.copy.start <= half || is_past_large_frame) anchor.proposed = slot;
+  }
+
+  /// True if the walk has reached the anchor, and may now read the memory above it.
+  static bool pass_slot(std::uint64_t slot, stack_memory& memory, stack_anchor& anchor) {
     anchor.latest = slot;
     const auto stored = anchor.outer.read(slot);
-    if (slot != anchor.outer.start || !stored ||
-        memory.copy.read(slot).value_or(*stored) != *stored)
-      return false;
+    const bool is_reached = anchor.slot ? slot == *anchor.slot
+                                        : slot == anchor.outer.start && stored &&
+                                              memory.copy.read(slot).value_or(*stored) == *stored;
+    if (!is_reached) return false;
     memory.outer = anchor.outer;
     return anchor.was_used = true;
   }
@@ -126,7 +144,8 @@ class stack_walker {
       frames.push_back(*place);
       const frame_rule& rule = rules_.rule_for(*place);
       const bool is_last = i + 1 == user.chain.size() && !user.chain_at_limit;
-      if (rule.how == kind::outermost || (rule.how == kind::go_switch && is_last))
+      if (rule.how == kind::outermost ||
+          (rule.how == kind::go_switch && !rule.works_for_goroutine && is_last))
         return stack_end::complete;
       if (!keeps_record(*place, rule)) break;
     }
@@ -148,6 +167,7 @@ class stack_walker {
   /// Chains end in the C library, whose start-up code has no frame pointers. Where there is no
   /// file to look at, nothing speaks against the chain.
   bool may_start_thread(frame last, bool is_alone) {
+    if (rules_.rule_for(last).works_for_goroutine) return false;
     const kind how = rules_.rule_for(last).how;
     if (how == kind::outermost || how == kind::go_switch || how == kind::unavailable) return true;
     const auto [entry, is_new] = thread_starts_.try_emplace(last);
@@ -168,6 +188,7 @@ class stack_walker {
   const catalog& catalog_;
   rule_cache<Arch> rules_;
   code_evidence<Arch> evidence_{rules_};
+  followed_frames<Arch> followed_;
   boost::unordered_flat_map<frame, bool, frame_hash> thread_starts_;
 };
 

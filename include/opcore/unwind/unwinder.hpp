@@ -9,8 +9,15 @@ namespace opcore::detail {
 /// Finds the user-mode frames of a sample, by the best method that its data and architecture allow.
 class unwinder {
  public:
-  unwinder(const catalog& names, const binary_opener& open)
-      : x86_64_{names, open}, aarch64_{names, open} {}
+  unwinder(const catalog& names, const binary_opener& open,
+           const instruction_access& instructions = {})
+      : x86_64_{names, open, instructions}, aarch64_{names, open, instructions} {}
+
+  /// Call now and then, if generated code is read from a running process.
+  void forget_generated_code() {
+    x86_64_.forget_generated_code();
+    aarch64_.forget_generated_code();
+  }
 
   /// Appends frames, innermost first. `Space::locate` turns a run-time address into a frame.
   template <class Space>

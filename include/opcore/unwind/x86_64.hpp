@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/architecture.hpp>
+#include <opcore/model/instruction_effect.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/unwind/frame_rule.hpp>
 #include <opcore/unwind/machine_state.hpp>
@@ -18,6 +19,15 @@ struct x86_64 {
   /// The general registers and the instruction pointer, as asm/perf_regs.h numbers them.
   static constexpr std::uint64_t sampled_registers = 0xff01ff;
   static constexpr std::size_t longest_call = 8;
+  /// A bit for each register that a callee need not preserve.
+  static constexpr std::uint64_t changed_by_calls = 0b1111'0011'0111;
+
+  static instruction_effect plain_return() {
+    instruction_effect effect{.flow = instruction_effect::control::returns};
+    effect.add_move(instruction_effect::move::kind::load, program_counter, stack_pointer, 0);
+    effect.add_move(instruction_effect::move::kind::add, stack_pointer, stack_pointer, 8);
+    return effect;
+  }
 
   static register_set registers_of(const user_state& user) {
     constexpr std::array<unsigned, 17> perf_numbers{0,  3,  2,  1,  4,  5,  6,  7, 16,

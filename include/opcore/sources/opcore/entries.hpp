@@ -43,6 +43,9 @@ inline auto fields(code_load& l) { return std::tie(l.owner, l.time, l.address, l
 inline auto fields(call_group& g) {
   return std::tie(g.stack, g.task, g.calls, g.is_timed, g.total, g.longest, g.recursive);
 }
+inline auto fields(code_page& p) {
+  return std::tie(p.owner, p.address, p.sampled_lines, p.content);
+}
 inline auto fields(counter_value& c) { return std::tie(c.name, c.value); }
 inline auto fields(notice& n) { return std::tie(n.text, n.remedy); }
 

@@ -34,6 +34,7 @@ class segment {
            each(type::stacks,
                 [&](byte_cursor& in) { with_stacks_ ? add_stack(in) : add_leaves(in); }) ||
            each(type::calls, [&](byte_cursor& in) { add(get_entry<call_group>(in)); }) ||
+           each(type::code, [&](byte_cursor& in) { add(get_entry<code_page>(in)); }) ||
            each(type::counters, [&](byte_cursor& in) { add(get_entry<counter_value>(in)); }) ||
            each(type::warnings, [&](byte_cursor& in) { catalog_.warn(get_entry<notice>(in)); });
   }
@@ -94,6 +95,11 @@ class segment {
     added.stack = known_as(stacks_, index(added.stack));
     added.task = known_as(tasks_, index(added.task));
     catalog_access::calls(catalog_).push_back(added);
+  }
+
+  void add(code_page added) {
+    added.owner = known_as(images_, index(added.owner));
+    catalog_access::code(catalog_).push_back(std::move(added));
   }
 
   /// A counter's entry is the segment's total so far.

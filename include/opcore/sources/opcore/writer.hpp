@@ -38,6 +38,8 @@ class writer {
           .varint(index(catalog_.leaf(stack_id(i))));
     });
     add_samples(type::samples, samples);
+    add_new(type::code, code_pages_, catalog_access::code(catalog_).size(),
+            [&](std::size_t i) { put_entry(payload_, catalog_access::code(catalog_)[i]); });
     add_new(type::warnings, warnings_, catalog_.warnings.size(),
             [&](std::size_t i) { put_entry(payload_, catalog_.warnings[i]); });
     add_all(type::counters, catalog_.counters, [&](const auto& each) {
@@ -104,6 +106,7 @@ class writer {
   std::size_t tasks_ = 1;
   std::size_t frames_ = 1;
   std::size_t stacks_ = 1;
+  std::size_t code_pages_ = 0;
   std::size_t warnings_ = 0;
   opcore::counters counters_;
 };
