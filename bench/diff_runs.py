@@ -1,4 +1,4 @@
-"""Counts opdiff's false alarms and finds on real runs. No run is in two comparisons of a row."""
+"""Counts opdiff's false alarms and finds on real runs, which are recorded in turns."""
 
 import argparse
 import csv
@@ -16,6 +16,7 @@ WORKLOADS = Path(__file__).resolve().parents[1] / "test/workloads"
 WHOLE = "[whole program]"
 CHANGES = {"slower", "faster"}
 SLOWED = "beta(unsigned long)"
+PAIRS = 100
 
 
 @dataclass
@@ -38,6 +39,9 @@ class Comparison:
 
     def has_alarm(self) -> bool:
         return any(CHANGES & {r["verdict"], r["inclusive_verdict"]} for r in self.rows.values())
+
+    def is_slower(self, name: str) -> bool:
+        return self.rows[name]["verdict"] == "slower"
 
     def blames_another(self) -> bool:
         others = (r for name, r in self.rows.items() if r["image"] and name != SLOWED)
@@ -65,8 +69,17 @@ def record_in_turns(
 def compare_in_groups(
     tools: Path, base: list[Path], new: list[Path], size: int
 ) -> list[Comparison]:
+    if size == 1:
+        return compare_in_pairs(tools, base, new)
     starts = range(0, len(base), size)
     return [Comparison.of(tools, base[i : i + size], new[i : i + size]) for i in starts]
+
+
+def compare_in_pairs(tools: Path, base: list[Path], new: list[Path]) -> list[Comparison]:
+    """Neighbours first, and then runs that lie further apart, until there are `PAIRS`."""
+    count = len(base)
+    pairs = ((i % count, (i + i // count) % count) for i in range(min(PAIRS, count * count)))
+    return [Comparison.of(tools, [base[i]], [new[j]]) for i, j in pairs]
 
 
 def tell(what: str, found: list[Comparison], holds: Callable[[Comparison], bool]) -> None:
@@ -74,7 +87,8 @@ def tell(what: str, found: list[Comparison], holds: Callable[[Comparison], bool]
 
 
 def measure(tools: Path, runs: dict[str, list[Path]]) -> None:
-    totals = [each.rows[WHOLE] for each in compare_in_groups(tools, runs["base"], runs["same"], 1)]
+    neighbours = zip(runs["base"], runs["same"], strict=True)
+    totals = [Comparison.of(tools, [base], [same]).rows[WHOLE] for base, same in neighbours]
     costs = [float(row[side]) for row in totals for side in ("base", "new")]
     samples = statistics.median(int(row["base_samples"]) for row in totals)
     noise = statistics.stdev(costs) / statistics.mean(costs)
@@ -84,11 +98,20 @@ def measure(tools: Path, runs: dict[str, list[Path]]) -> None:
         found = compare_in_groups(tools, runs["base"], runs["same"], size)
         tell("any verdict of slower or faster", found, Comparison.has_alarm)
         tell("--fail-above 5 fails", found, lambda each: each.fails_gate)
+        if "doubled" in runs:
+            print(f"  {size} a side, with twice the work")
+            found = compare_in_groups(tools, runs["base"], runs["doubled"], size)
+            tell("the program is found slower", found, lambda each: each.is_slower(WHOLE))
+            tell("--fail-above 5 fails", found, lambda each: each.fails_gate)
+        if "beta_doubled" in runs:
+            print(f"  {size} a side, with beta doubled")
+            found = compare_in_groups(tools, runs["base"], runs["beta_doubled"], size)
+            tell("beta is found slower", found, lambda each: each.is_slower(SLOWED))
         if "slower" not in runs:
             continue
         print(f"  {size} a side, with beta 20% slower")
         found = compare_in_groups(tools, runs["base"], runs["slower"], size)
-        tell("beta is found slower", found, lambda each: each.rows[SLOWED]["verdict"] == "slower")
+        tell("beta is found slower", found, lambda each: each.is_slower(SLOWED))
         tell("its interval holds 20%", found, lambda each: each.covers(20))
         tell("another function is blamed", found, Comparison.blames_another)
         tell("--fail-above 5 fails", found, lambda each: each.fails_gate)
@@ -105,8 +128,17 @@ def main() -> None:
         flat = str(folder / "flat")
         python = [sys.executable, str(WORKLOADS / "interpreter.py"), "4"]
         programs = {
-            "flat.cpp": {"base": [flat], "same": [flat], "slower": [flat, "50", "36", "20"]},
-            "interpreter.py": {"base": python, "same": python},
+            "flat.cpp": {
+                "base": [flat],
+                "same": [flat],
+                "slower": [flat, "50", "36", "20"],
+                "beta_doubled": [flat, "50", "60", "20"],
+            },
+            "interpreter.py": {
+                "base": python,
+                "same": python,
+                "doubled": ["sh", "-c", '"$@"; "$@"', "sh", *python],
+            },
         }
         for name in programs:
             (folder / name).mkdir(parents=True, exist_ok=True)

@@ -27,8 +27,8 @@ std::vector<notice> read_runs(const diff_options& options, detail::run_set& runs
   std::ranges::move(runs.align(), std::back_inserter(warnings));
   if (number == 2)
     warnings.push_back(
-        {"with one run a side, the intervals cover sampling error only: machine "
-         "noise is not covered",
+        {"with one run a side, machine noise is assumed and not measured, so only large changes "
+         "get a verdict",
          "Record several runs of each side, in turns; five is a good number."});
   return warnings;
 }

@@ -27,6 +27,15 @@ def pair(sh, base, new):
     return [fold(sh, "base", base), "--vs", fold(sh, "new", new)]
 
 
+def steady(sh, base, new):
+    """Five equal runs a side, as from a machine without noise."""
+    before, after = (
+        [fold(sh, f"{side}{run}", stacks) for run in range(5)]
+        for side, stacks in (("base", base), ("new", new))
+    )
+    return [*before, "--vs", *after]
+
+
 def diff(sh, *words):
     text = sh.run("opdiff", "--format=csv", *words).stdout
     return {short(row["symbol"]): row for row in csv.DictReader(io.StringIO(text))}
@@ -73,8 +82,28 @@ def test_the_gate_tells_a_slowdown_from_noise(sh, slowdown, fewest, most):
     assert fewest <= sum(statuses) <= most
 
 
+def test_with_one_run_a_side_only_large_changes_get_a_verdict(sh):
+    noisy = {"main;alpha": 68000, "main;beta": 35000, "main;gamma": 24000}
+    runs = pair(sh, FLAT, noisy)
+    rows = diff(sh, *runs)
+    assert {rows[name]["verdict"] for name in (WHOLE, "alpha", "beta", "gamma")} == {"unsure"}
+    assert "machine noise is assumed" in sh.run("opdiff", "--fail-above=5", *runs).stderr
+    assert changes(diff(sh, *pair(sh, FLAT, FLAT | {"main;beta": 60000}))) == {"beta": "slower"}
+    runs = pair(sh, FLAT, {stack: 2 * count for stack, count in FLAT.items()})
+    assert changes(diff(sh, *runs))[WHOLE] == "slower"
+    sh.run("opdiff", "--fail-above=5", *runs, status=1)
+
+
+def test_with_one_run_a_side_the_kernel_and_scraps_change_only_with_the_whole_program(sh):
+    base, more, most = (FLAT | {"main;alpha;clear_[k]": n} for n in (1000, 10000, 200000))
+    assert changes(diff(sh, *pair(sh, FLAT | {"main;scrap": 2000}, FLAT))) == {}
+    assert changes(diff(sh, *pair(sh, base, more))) == {}
+    assert changes(diff(sh, *steady(sh, base, more)))["clear_[k]"] == "slower"
+    assert changes(diff(sh, *pair(sh, base, most)))["clear_[k]"] == "slower"
+
+
 def test_only_the_function_that_doubled_is_slower(sh):
-    runs = pair(sh, FLAT, FLAT | {"main;alpha": 100000})
+    runs = steady(sh, FLAT, FLAT | {"main;alpha": 100000})
     rows = diff(sh, *runs)
     assert changes(rows) == {WHOLE: "slower", "alpha": "slower"}
     assert changes(rows, "inclusive_verdict") == {"main": "slower", "alpha": "slower"}
@@ -84,12 +113,12 @@ def test_only_the_function_that_doubled_is_slower(sh):
     assert 90 < float(alpha["own_low"]) < 100 < float(alpha["own_high"]) < 110
     done = sh.run("opdiff", *runs)
     assert "Whole program:  slower, +50.0%" in done.stdout
-    assert "machine noise is not covered" in done.stderr
+    assert "machine noise" not in done.stderr
 
 
 def test_the_text_lists_each_change_once(sh):
     base = FLAT | {"main;alpha;interrupt": 500}
-    runs = pair(sh, base, base | {"main;alpha": 100000, "main;delta": 900})
+    runs = steady(sh, base, base | {"main;alpha": 100000, "main;delta": 900})
     _, own, callers = sh.run("opdiff", *runs).stdout.split("\n\n")
     lines = own.splitlines()
     assert [line.split()[-1] for line in lines[2:-1]] == ["alpha", "delta", "beta", "gamma"]
@@ -99,7 +128,7 @@ def test_the_text_lists_each_change_once(sh):
 
 
 def test_a_uniform_shift_is_reported_apart(sh):
-    runs = pair(sh, FLAT, {stack: count * 13 // 10 for stack, count in FLAT.items()})
+    runs = steady(sh, FLAT, {stack: count * 13 // 10 for stack, count in FLAT.items()})
     rows = diff(sh, *runs)
     assert changes(rows) == {WHOLE: "slower", SHIFT: "slower"}
     assert float(rows["beta"]["change"]) == pytest.approx(30)
@@ -123,11 +152,11 @@ def test_a_uniform_shift_is_reported_apart(sh):
     ],
 )
 def test_the_gate_needs_a_large_slowdown_that_matters(sh, change, flags, status):
-    sh.run("opdiff", *pair(sh, FLAT, FLAT | change), *flags, status=status)
+    sh.run("opdiff", *steady(sh, FLAT, FLAT | change), *flags, status=status)
 
 
 def test_the_gate_adds_a_real_shift_to_a_functions_own_change(sh):
-    runs = pair(sh, FLAT, {"main;alpha": 54000, "main;beta": 32400, "main;gamma": 23328})
+    runs = steady(sh, FLAT, {"main;alpha": 54000, "main;beta": 32400, "main;gamma": 23328})
     assert float(diff(sh, *runs)["gamma"]["own_change"]) == pytest.approx(8, abs=0.1)
     assert "gamma by 16.6%" in sh.run("opdiff", "--fail-above=12", *runs, status=1).stderr
 
@@ -142,14 +171,14 @@ def test_folded_periods_are_not_taken_for_samples(sh):
 
 def test_a_shared_callee_is_slower_only_under_the_caller_that_changed(sh):
     base = {f"main;{caller};work": 20000 for caller in ("parse", "plan", "run")}
-    rows = diff(sh, *pair(sh, base, base | {"main;plan;work": 30000}))
+    rows = diff(sh, *steady(sh, base, base | {"main;plan;work": 30000}))
     assert changes(rows, "inclusive_verdict") == dict.fromkeys(("main", "plan", "work"), "slower")
     assert rows[SHIFT]["verdict"] == "same"
 
 
 def test_a_slowdown_spread_over_small_callees_shows_in_their_caller(sh):
     base, new = (FLAT | {f"main;parse;p{i}": count for i in range(100)} for count in (40, 52))
-    runs = pair(sh, base, new)
+    runs = steady(sh, base, new)
     assert diff(sh, *runs)["parse"]["inclusive_verdict"] == "slower"
     assert "parse with its callees" in sh.run("opdiff", "--fail-above=10", *runs, status=1).stderr
 
@@ -172,22 +201,22 @@ def test_callers_are_not_judged_when_one_side_lost_them(sh):
 
 def test_names_stay_text_in_every_format(sh):
     odd = '<b>&"x,\x1b\udcff\uffff]]>'
-    runs = pair(sh, FLAT | {"gone": 900}, FLAT | {odd: 900})
+    runs = pair(sh, FLAT | {"gone": 9000}, FLAT | {odd: 9000})
     shown = '<b>&"x,\\x1b\\xff\uffff]]>'
     assert changes(diff(sh, *runs)) == {shown: "slower", "gone": "faster"}
     assert shown in sh.run("opdiff", *runs).stdout
     report = json.loads(sh.run("opdiff", "--format=json", *runs).stdout)
     assert (report["base"], report["new"]) == (["base"], ["new"])
     row = next(row for row in report["rows"] if row["symbol"] == shown)
-    assert (row["base"], row["new"], row["change"], row["own_high"]) == (0, 900, None, None)
+    assert (row["base"], row["new"], row["change"], row["own_high"]) == (0, 9000, None, None)
     assert shown.replace("\uffff", "\ufffd") in boxes(
         sh.run("opdiff", "--format=svg", *runs).stdout
     )
 
 
 def test_the_flame_graph_colours_only_verdicts_and_keeps_what_vanished(sh):
-    new = {"main;alpha": 75000, "main;beta": 30100, "main;delta": 10000}
-    sh.run("opdiff", *pair(sh, FLAT | {"main;delta": 10000}, new), "--format=svg", "-o", "d.svg")
+    new = {"main;alpha": 75000, "main;beta": 30010, "main;delta": 10000}
+    sh.run("opdiff", *steady(sh, FLAT | {"main;delta": 10000}, new), "--format=svg", "-o", "d.svg")
     found = boxes((sh.folder / "d.svg").read_text())
     assert found["alpha"][0] == "from 50000 to 75000, +50.0%; slower"
     assert found["gamma"][0].endswith("-100.0%; faster")

@@ -101,7 +101,10 @@ TEST_CASE("A diff raises a false alarm in at most 5% of comparisons", "[simulati
       {"200 functions", {.functions = 200}, 200},
       {"2 runs a side", {.base_runs = 2, .new_runs = 2, .own_noise = 0.1}, 1000},
       {"1 run against 5", {.base_runs = 1, .own_noise = 0.1}, 1000},
-      {"1 run a side, no noise", {.base_runs = 1, .new_runs = 1, .common_noise = 0}, 2000},
+      {"1 run a side", {.base_runs = 1, .new_runs = 1}, 2000},
+      {"1 run a side, both kinds of noise",
+       {.base_runs = 1, .new_runs = 1, .own_noise = 0.1},
+       1000},
       {"200 samples", {.samples = 200}, 1000},
       {"a million samples", {.samples = 1e6, .own_noise = 0.02}, 500},
       {"a tenth of the rate", {.new_rate = 0.1}, 500},
@@ -136,6 +139,15 @@ TEST_CASE("A diff needs more runs for a function that is noisy itself", "[simula
   CHECK(rates{"Slower, 10% noise of each function", world, 1000}.first_covered >= 95);
   world.base_runs = world.new_runs = 20;
   CHECK(rates{"The same with 20 runs a side", world, 300}.first_slower >= 90);
+}
+
+TEST_CASE("With one run a side, a diff finds a doubling", "[simulation]") {
+  CHECK(rates{"1 run a side, a 30% function doubled",
+              {.base_runs = 1, .new_runs = 1, .slowdown = 2},
+              1000}
+            .first_slower >= 90);
+  CHECK(rates{"1 run a side, all doubled", {.base_runs = 1, .new_runs = 1, .shift = 2}, 1000}
+            .whole_slower >= 80);
 }
 
 TEST_CASE("A shift of the whole program is no function's own", "[simulation]") {

@@ -21,7 +21,14 @@ cost_table table_of(const std::vector<std::vector<std::uint64_t>>& functions) {
   return table;
 }
 
-std::string verdicts_on(const std::vector<std::vector<std::uint64_t>>& functions) {
+/// Each function has a count for the base and one for the new side, in five equal runs of each.
+std::string verdicts_on(std::vector<std::vector<std::uint64_t>> functions) {
+  for (auto& counts : functions) {
+    const std::uint64_t base = counts.front();
+    const std::uint64_t now = counts.back();
+    counts.assign(5, base);
+    counts.resize(10, now);
+  }
   const comparison found{table_of(functions)};
   std::string text = std::string{name_of(found.whole.outcome)} + ":";
   for (const finding& each : found.self) text.append(" ").append(name_of(each.outcome));
@@ -46,11 +53,11 @@ TEST_CASE("What stood still does not look faster, however much of the program go
 TEST_CASE("A function that is all of the program is judged by its absolute cost") {
   CHECK(verdicts_on({{5000, 6000}}) == "slower: slower");
   CHECK(verdicts_on({{5000, 6000}, {30, 33}}) == "slower: slower unsure");
-  CHECK(verdicts_on({{50000, 50100}}) == "same: same");
+  CHECK(verdicts_on({{50000, 50010}}) == "same: same");
 }
 
 TEST_CASE("A function on one side only is a change if it has enough samples") {
-  CHECK(verdicts_on({{50000, 50000}, {0, 200}, {200, 0}, {0, 3}}) ==
+  CHECK(verdicts_on({{50000, 50000}, {0, 200}, {200, 0}, {0, 1}}) ==
         "same: same slower faster unsure");
   CHECK(verdicts_on({{5000, 0}, {0, 5000}}) == "same: faster slower");
 }
@@ -58,7 +65,9 @@ TEST_CASE("A function on one side only is a change if it has enough samples") {
 TEST_CASE("Intervals agree with the textbook's where it has one") {
   // Sampling alone: log(1.1) ± 1.96 sqrt(1/10000 + 1/11000).
   const cost_table once = table_of({{10000, 11000}});
-  const interval poisson = cost_change{once.series(once.totals), 0.05}.range();
+  noise_belief none{};
+  none[poisson_level] = 1;
+  const interval poisson = cost_change{once.series(once.totals), none, 0.05}.range();
   CHECK(poisson.low == Approx(7.06).margin(0.02));
   CHECK(poisson.high == Approx(13.02).margin(0.02));
   // Noise alone: Student's t with 4 degrees of freedom, log(1.2) ± 2.776 · 0.01 sqrt(2/3).

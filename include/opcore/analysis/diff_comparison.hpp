@@ -39,6 +39,7 @@ class comparison {
     if (common.all().is_usable()) shift = follow_whole(common.all().shift());
     judge_self(table, common);
     judge_inclusive(table, common);
+    if (!table.has_repeats()) doubt_single_runs(table);
   }
 
  private:
@@ -47,9 +48,28 @@ class comparison {
 
   /// A change that counts only if the whole program's does, and so adds no risk.
   [[nodiscard]] finding follow_whole(const cost_series& series) const {
-    finding found = finding::of({series, whole_risk});
+    return follow_whole(finding::of({series, whole_risk}));
+  }
+
+  [[nodiscard]] finding follow_whole(finding found) const {
     if (is_change(found.outcome) && found.outcome != whole.outcome) found.outcome = verdict::unsure;
     return found;
+  }
+
+  /// Some costs can be ten times as large in the next run of an unchanged program: those of the
+  /// kernel, such as clearing a page, and those of small functions. A single run cannot show that.
+  void doubt_single_runs(const cost_table& table) {
+    constexpr double large_change = 0.05;  // Of the program.
+    const double program = std::min(table.mean(table.totals, 0), table.mean(table.totals, 1));
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      const cost_table::row& costs = table.rows[row];
+      const auto doubt = [&](finding& found, const run_tallies& cost) {
+        const double change = std::abs(table.mean(cost, 1) - table.mean(cost, 0));
+        if (costs.is_in_kernel || change < large_change * program) found = follow_whole(found);
+      };
+      doubt(self[row], costs.self);
+      doubt(inclusive[row], costs.inclusive);
+    }
   }
 
   /// The risk is shared out by samples (weighted Bonferroni), so that a thousand tiny functions do

@@ -55,6 +55,26 @@ inline noise_belief open_mind(const cost_series& series) {
   return normalised(belief);
 }
 
+/// For one run a side. On a shared machine a cost varies by about 11% against the rest of its run,
+/// and by more in absolute terms, since the machine's speed varies too. Now and then it is far
+/// more. That tail matters to small functions, of which there are many.
+inline noise_belief assumed_noise(const cost_series& series) {
+  noise_belief belief{};
+  const auto add = [&](double deviation, double chance) {
+    const auto* level =
+        std::ranges::lower_bound(noise_levels, deviation * deviation, {}, &noise_level::variance);
+    belief.at(static_cast<std::size_t>(level - noise_levels.data())) = chance;
+  };
+  if (series.is_relative()) {
+    add(0.11, 1);
+  } else {
+    add(0.13, 0.6);
+    add(0.155, 0.4);
+  }
+  add(0.39, 0.002);
+  return normalised(belief);
+}
+
 inline noise_belief noise_evidence(const cost_series& series) {
   constexpr double least_scatter = 4;  // Small whole numbers agree by luck.
   noise_belief fit{};
@@ -69,13 +89,13 @@ inline noise_belief noise_evidence(const cost_series& series) {
 }
 
 /// The noise of each series, from its own runs and from how common each level is among the others
-/// (empirical Bayes). With one run a side there is nothing to go by, and none is assumed.
+/// (empirical Bayes). With one run a side there is nothing to go by, and a busy machine is assumed.
 inline std::vector<noise_belief> learn_noise(std::span<const cost_series> all) {
   constexpr double open_mind_votes = 4;  // Each other series has one.
   const int rounds = all.size() > 1 ? 8 : 1;
   std::vector<noise_belief> beliefs(all.size());
   if (all.empty() || !all.front().has_repeats()) {
-    for (noise_belief& each : beliefs) each[poisson_level] = 1;
+    std::ranges::transform(all, beliefs.begin(), assumed_noise);
     return beliefs;
   }
   std::vector<noise_belief> priors;

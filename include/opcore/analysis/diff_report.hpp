@@ -15,8 +15,6 @@ struct diff_report {
 
   explicit diff_report(const run_set& aligned) : diff_report{aligned, aligned.tabulate()} {}
 
-  [[nodiscard]] bool has_repeats() const { return table.totals.size() > 2; }
-
   /// What is slower by more than `percent`: the program, and functions that hold `least_share`.
   [[nodiscard]] std::vector<std::string> regressions(double percent, double least_share) const {
     std::vector<std::string> all;

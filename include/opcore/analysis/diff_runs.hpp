@@ -88,7 +88,13 @@ class run_set {
       const auto [entry, is_new] = known.try_emplace({each.name, each.kind}, table.rows.size());
       if (is_new) table.add_row(each.name);
       table.rows[rows.emplace_back(entry->second)].image = each.image;
+      table.rows[entry->second].is_in_kernel = each.kind == flame_kind::kernel;
     }
+    // A frame that is no code may stand for time in the kernel too.
+    for (const run& each : runs_)
+      for (const auto& [where, amount] : each.sums)
+        if (where.mode == cpu_mode::kernel)
+          table.rows[rows[index(stacks_[where.stack].leaf)]].is_in_kernel = true;
     std::vector<const tally*> last_counted(table.rows.size());
     cost_table::path path;
     for_each_stack([&](std::size_t run, std::size_t /*side*/, auto stack, const tally& amount) {

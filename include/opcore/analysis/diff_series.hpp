@@ -45,6 +45,9 @@ class cost_series {
 
   [[nodiscard]] bool has_repeats() const { return runs_.size() > 2; }
 
+  /// Whether it is measured against other costs of the same runs.
+  [[nodiscard]] bool is_relative() const { return sums_[0].blur > 0; }
+
   [[nodiscard]] double mean_count() const {
     return (sums_[0].count + sums_[1].count) / static_cast<double>(runs_.size());
   }

@@ -31,6 +31,7 @@ struct cost_table {
     std::string image;
     run_tallies self{};
     run_tallies inclusive{};
+    bool is_in_kernel = false;
   };
   /// The rows of a stack, from the innermost, each once.
   using path = std::vector<std::uint32_t>;
@@ -53,6 +54,8 @@ struct cost_table {
     for (const std::uint32_t each : stack) rows[each].inclusive[run] += amount;
     stacks.try_emplace(stack, totals.size()).first->second[run] += amount;
   }
+
+  [[nodiscard]] bool has_repeats() const { return totals.size() > 2; }
 
   /// 0 is the base and 1 the new side.
   [[nodiscard]] std::span<const tally> side(const run_tallies& of, std::size_t which) const {

@@ -32,15 +32,16 @@ inline void write_diff_flame_graph(text_sink& out, const diff_report& report) {
         tree.add(path, sum.samples, static_cast<double>(sum.weight) / runs, side);
       });
 
-  const flame_heading heading{"Whole program: " + describe_whole(report),
-                              report.runs.measured().name + "; " + describe_runs(report) +
-                                  ". Width is the mean cost of both sides." +
-                                  (report.has_repeats() ? "" : " Machine noise is not covered."),
-                              {{slower, "slower"},
-                               {slower_callees, "slower with its callees"},
-                               {faster, "faster"},
-                               {faster_callees, "faster with its callees"},
-                               {unchanged, "no change found"}}};
+  const flame_heading heading{
+      "Whole program: " + describe_whole(report),
+      report.runs.measured().name + "; " + describe_runs(report) +
+          ". Width is the mean cost of both sides." +
+          (report.table.has_repeats() ? "" : " Machine noise is assumed, not measured."),
+      {{slower, "slower"},
+       {slower_callees, "slower with its callees"},
+       {faster, "faster"},
+       {faster_callees, "faster with its callees"},
+       {unchanged, "no change found"}}};
   const double shift = found.shift.change ? 1 + found.shift.change->percent() / 100 : 1;
   flame_svg{out, tree}.write(heading, [&](const flame_tree::node& shown) {
     const double base = shown.costs[0];
