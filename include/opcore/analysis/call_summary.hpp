@@ -114,8 +114,8 @@ class call_summary {
             symbols_that([](const call_times& of) { return of.timed != of.calls; });
         !open.empty())
       found.push_back({"some calls of " + open + " are counted but not timed",
-                       "They ended in an exception, a longjmp or a tail call to unknown code, or "
-                       "outlasted the recording."});
+                       "They were inlined, ended in an exception, a longjmp or a tail call to "
+                       "unknown code, or outlasted the recording."});
     return found;
   }
 

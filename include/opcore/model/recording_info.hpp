@@ -45,6 +45,7 @@ inline constexpr const char* lost_probe_hits = "lost_probe_hits";
 inline constexpr const char* lost_switches = "lost_switch_records";
 inline constexpr const char* probe_hits = "probe_hits";
 inline constexpr const char* unguarded_forks = "unguarded_forks";
+inline constexpr const char* inlined_probes = "inlined_probes";
 inline constexpr const char* shed_stacks = "shed_stacks";
 inline constexpr const char* throttled = "throttle_events";
 inline constexpr const char* unknown_records = "unknown_records";

@@ -46,6 +46,27 @@ class dwarf_index {
     return {};
   }
 
+  /// Whether `at` is in the code of any unit.
+  [[nodiscard]] bool describes(elf_address at) const {
+    const auto next = first_after(ranges_, at);
+    return next != ranges_.begin() && at < next[-1].reach;
+  }
+
+  /// Visits the root of each unit's entries. False if some are in a file that is missing.
+  template <class Visit>
+  bool for_each_unit(Visit visit) {
+    if (!names_are_safe_) return false;
+    bool is_whole = true;
+    for (const auto& [root, unit] : units_) {
+      const std::optional<Dwarf_Die> tree = tree_of(root);
+      if (tree) visit(*tree);
+      is_whole = is_whole && tree;
+    }
+    return is_whole;
+  }
+
+  [[nodiscard]] const line_program::code_test& is_code() const { return is_code_; }
+
  private:
   struct unit_range : address_range {
     std::size_t unit = 0;

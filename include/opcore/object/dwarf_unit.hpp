@@ -26,17 +26,47 @@ void for_each_range(Dwarf_Die& entry, const line_program::code_test& is_code, Vi
     if (start < end && is_code(elf_address{start})) visit(address_range{{start}, {end}});
 }
 
+inline std::optional<std::uint64_t> entry_number(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  if (dwarf_formudata(dwarf_attr(&entry, name, &attribute), &value) != 0) return std::nullopt;
+  return value;
+}
+
+/// An attribute of the entry, or of those that it is an instance or the definition of.
+inline std::string_view entry_text(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  const char* value = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
+  return value != nullptr ? value : "";
+}
+
+inline std::string_view linkage_name_of(Dwarf_Die& entry) {
+  const std::string_view name = entry_text(entry, DW_AT_linkage_name);
+  return !name.empty() ? name : entry_text(entry, DW_AT_MIPS_linkage_name);
+}
+
+/// The root of a unit's entries. With split DWARF it is in another file, which libdw opens when
+/// asked for it; nothing if that is missing.
+inline std::optional<Dwarf_Die> tree_of(Dwarf_Die root) {
+  Dwarf_Die split{};
+  std::uint8_t type = 0;
+  if (dwarf_cu_info(root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) != 0 ||
+      type != DW_UT_skeleton)
+    return root;
+  return split.addr != nullptr ? std::optional{split} : std::nullopt;
+}
+
 /// The lines and inlined calls of one compilation unit, indexed by address. libdw's own lookups
 /// scan, and miss what clang, LTO and Rust emit.
 class dwarf_unit {
  public:
   dwarf_unit(Dwarf_Die root, bytes line_section, line_program::code_test is_code)
       : root_{root}, is_code_{std::move(is_code)} {
-    const auto table = number(root_, DW_AT_stmt_list);
+    const auto table = entry_number(root_, DW_AT_stmt_list);
     if (table && *table < line_section.size())
       rows_ = line_program::rows_of(line_section.substr(*table), is_code_);
     if (dwarf_getsrcfiles(&root_, &files_, nullptr) != 0) files_ = nullptr;
-    directory_ = text(root_, DW_AT_comp_dir);
+    directory_ = entry_text(root_, DW_AT_comp_dir);
   }
 
   /// Innermost first. `with_inlines` false gives only the innermost file and line.
@@ -70,22 +100,9 @@ class dwarf_unit {
     std::size_t scope;
   };
 
-  static std::optional<std::uint64_t> number(Dwarf_Die& entry, unsigned name) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    if (dwarf_formudata(dwarf_attr(&entry, name, &attribute), &value) != 0) return std::nullopt;
-    return value;
-  }
-
-  static std::string_view text(Dwarf_Die& entry, unsigned name) {
-    Dwarf_Attribute attribute;
-    const char* value = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
-    return value != nullptr ? value : "";
-  }
-
   static std::string_view name_of(Dwarf_Die& call) {
-    for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name})
-      if (const auto found = text(call, name); !found.empty()) return found;
+    for (const std::string_view found : {linkage_name_of(call), entry_text(call, DW_AT_name)})
+      if (!found.empty()) return found;
     return "[inlined]";
   }
 
@@ -94,12 +111,13 @@ class dwarf_unit {
     const auto [known, is_new] = calls_.try_emplace(scope);
     if (!is_new) return known->second;
     Dwarf_Die& call = scopes_[scope].entry;
-    const auto file = number(call, DW_AT_call_file);
+    const auto file = entry_number(call, DW_AT_call_file);
     int declared = 0;
     dwarf_decl_line(&call, &declared);
-    return known->second = {name_of(call), file ? path_of(*file) : std::string_view{},
-                            static_cast<std::uint32_t>(number(call, DW_AT_call_line).value_or(0)),
-                            static_cast<std::uint32_t>(declared)};
+    return known->second = {
+               name_of(call), file ? path_of(*file) : std::string_view{},
+               static_cast<std::uint32_t>(entry_number(call, DW_AT_call_line).value_or(0)),
+               static_cast<std::uint32_t>(declared)};
   }
 
   std::string_view path_of(std::uint64_t file) {
@@ -127,13 +145,7 @@ class dwarf_unit {
   }
 
   void index_scopes() {
-    // With split DWARF the tree is in another file, which libdw opens when asked for it.
-    Dwarf_Die tree = root_;
-    Dwarf_Die split{};
-    std::uint8_t type = 0;
-    if (dwarf_cu_info(root_.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) == 0 &&
-        type == DW_UT_skeleton && split.addr != nullptr)
-      tree = split;
+    Dwarf_Die tree = tree_of(root_).value_or(root_);
     add_children(tree, none, 0, 0);
     for (auto& level : levels_) sort_by_start(level);
   }

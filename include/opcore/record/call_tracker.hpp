@@ -4,13 +4,15 @@
 #include <boost/container/small_vector.hpp>
 #include <opcore/base/architecture.hpp>
 #include <opcore/model/catalog.hpp>
+#include <set>
 
 namespace opcore::detail {
 
 /// A probed function or marker.
 struct probe_subject {
   file_offset start{};
-  std::string marker{};  ///< `PROVIDER:NAME`; empty for a function.
+  std::string marker{};  ///< `PROVIDER:NAME`; empty for a function that has code of its own.
+  bool is_only_inlined = false;  ///< Then it is counted as a marker is, and `marker` is its name.
   bool is_go = false;
   bool escapes = false;  ///< It may end by jumping to code that has no probes.
   /// The probed functions that it may end by jumping to, and from where.
@@ -26,6 +28,9 @@ struct probe_site {
   const probe_subject* goes_on = nullptr;    ///< The jump before this one was not taken.
   const probe_subject* repeats = nullptr;    ///< It may jump back to the function's entry.
   std::vector<const probe_subject*> ends{};  ///< It returns from these.
+  /// Inlined copies of these begin here, in the function that starts at `holder`.
+  std::set<const probe_subject*> inlines{};
+  file_offset holder{};
 };
 
 /// A thread at a probe, before the instruction has run.

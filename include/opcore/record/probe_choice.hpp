@@ -59,6 +59,8 @@ class probe_choice {
     probe_image* image;
     std::map<elf_address, std::string> functions{};  ///< By start, with the name that matched.
     std::map<elf_address, marker> markers{};
+    /// Functions that were inlined everywhere and have no symbol, with their names.
+    std::map<const inlined_copies::function*, std::string> only_inlined{};
   };
 
   explicit probe_choice(probe_images& images) : images_{images} {}
@@ -81,12 +83,23 @@ class probe_choice {
     if (parts.size() == 1 && !is_marker && search(functions)) return;
     if (parts.size() == 2 && !is_marker && search(images_.called(parts[0]), functions)) return;
     if (parts.size() == 3 ? search(images_.called(parts[0]), markers) : search(markers)) return;
+    // Last, since a header's inline wrapper often has the name of a library's function.
+    const auto inlined = [&](probe_image* in) {
+      return add_only_inlined(in, name, c_wrappers::included);
+    };
+    if (!is_marker && !is_indirect_) {
+      if (parts.size() == 1 && images_.program() != nullptr && inlined(images_.program())) return;
+      if (parts.size() == 2 && search(images_.called(parts[0]), inlined)) return;
+    }
     throw failure(text, parts);
   }
 
   std::vector<of_image> chosen;
 
  private:
+  /// External functions of C that are only inlined. Beside a symbol of that name, they wrap it.
+  enum class c_wrappers : std::uint8_t { included, excluded };
+
   template <class Add>
   static bool search(const std::vector<probe_image*>& images, Add add) {
     return std::ranges::count_if(images, add) != 0;
@@ -162,6 +175,27 @@ class probe_choice {
         found = true;
       }
     });
+    if (found) add_only_inlined(image, pattern, c_wrappers::excluded);
+    return found;
+  }
+
+  /// A glob means only functions with a symbol, or `*` would probe every inlined accessor.
+  bool add_only_inlined(probe_image* image, const std::string& pattern, c_wrappers wrappers) {
+    if (pattern.find_first_of("*?[") != std::string::npos) return false;
+    bool found = false;
+    for (const inlined_copies::function& each : image->inlined().functions()) {
+      if (each.has_own_code || each.copies.empty()) continue;
+      const bool is_mangled = !each.linkage_name.empty();
+      if (!is_mangled && (each.is_member || (each.is_external && wrappers == c_wrappers::excluded)))
+        continue;
+      // Demangling is slow, and a name that fits has the function's plain name in it.
+      if (pattern.find(each.name.substr(0, each.name.find('<'))) == std::string::npos) continue;
+      const std::string symbol{is_mangled ? each.linkage_name : each.name};
+      const std::string full = demangle(symbol);
+      if (!means(pattern, symbol, full, bare_function_name(full))) continue;
+      entry_for(image).only_inlined.try_emplace(&each, full);
+      found = true;
+    }
     return found;
   }
 
@@ -193,8 +227,9 @@ class probe_choice {
     return error{"no function or marker matches '" + text + "'", "",
                  (scoped != near_names_.end() ? "Did you mean '" + *scoped + "'? "
                                               : suggestion(name, near_names_)) +
-                     "A function that was inlined everywhere or stripped cannot be probed. For a "
-                     "file that the program loads or runs later, write PATH:NAME."};
+                     "A function that was stripped cannot be probed, and one that was inlined "
+                     "everywhere needs debug information and its name in full. For a file that the "
+                     "program loads or runs later, write PATH:NAME."};
   }
 
   probe_images& images_;

@@ -20,6 +20,7 @@ class probe_code {
     std::optional<elf_address> target{};
     bool is_return = false;
     bool takes_probe = true;
+    bool is_padding = false;
   };
 
   /// One function, or the cold part of one.
@@ -31,6 +32,14 @@ class probe_code {
     [[nodiscard]] const step* find(elf_address at) const {
       const auto found = std::ranges::lower_bound(steps, at, {}, &step::at);
       return found != steps.end() && found->at == at ? &*found : nullptr;
+    }
+
+    /// The first instruction from `at` on that can be probed, unless a branch comes before it.
+    [[nodiscard]] const step* first_probed_from(elf_address at) const {
+      const step* next = find(at);
+      while (next != nullptr && !next->takes_probe && next->flow == control_flow::next)
+        next = find(next->end);
+      return next != nullptr && next->takes_probe ? next : nullptr;
     }
   };
 
@@ -130,7 +139,8 @@ class probe_code {
             found.flow,
             found.target,
             found.flow == control_flow::stop && found.text.find("ret") != std::string::npos,
-            takes_probe(found, code)};
+            takes_probe(found, code),
+            found.text.find("nop") != std::string::npos || code.starts_with("\x66\x90")};
   }
 
   [[nodiscard]] body sweep(address_range range) const {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <opcore/base/pattern.hpp>
+#include <opcore/object/inlined_copies.hpp>
 #include <opcore/record/child_process.hpp>
 #include <opcore/record/mapped_files.hpp>
 
@@ -14,6 +15,13 @@ struct probe_image {
   std::string path;
   std::string needed_as;  ///< The name that the program asks for, which is often a link.
   std::shared_ptr<binary> code;
+  std::shared_ptr<inlined_copies> copies{};
+
+  /// Reads all of the debug information, the first time.
+  const inlined_copies& inlined() {
+    if (!copies) copies = std::make_shared<inlined_copies>(*code);
+    return *copies;
+  }
 
   /// `libz` means `libz.so.1`.
   [[nodiscard]] bool is_called(const std::string& pattern) const {
@@ -63,6 +71,11 @@ class probe_images {
         libraries_.push_back(found);
     });
     return libraries_;
+  }
+
+  /// Debug information is mapped, and a mapped file that is truncated would kill the recorder.
+  void close_debug_information() {
+    for (auto& [identity, image] : all_) image.copies.reset();
   }
 
   /// The images that a user means by a path, a name or a glob.

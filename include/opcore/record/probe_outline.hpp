@@ -97,10 +97,9 @@ class probe_outline {
     const elf_address target = *jump.target;
     if (&holder == home_ && target >= first_ && target <= *entry) {
       repeats.insert(jump.at);
-      const step* after = jump.flow == control_flow::branch ? holder.find(jump.end) : nullptr;
-      while (after != nullptr && !after->takes_probe && after->flow == control_flow::next)
-        after = holder.find(after->end);
-      if (after != nullptr && after->takes_probe) after_repeats.insert(after->at);
+      const step* after =
+          jump.flow == control_flow::branch ? holder.first_probed_from(jump.end) : nullptr;
+      if (after != nullptr) after_repeats.insert(after->at);
     } else if (const std::string_view import = code_.import_at(target); !import.empty()) {
       imported_tail_calls.emplace(import, jump.end - 1);
     } else if (!holder.contains(target)) {

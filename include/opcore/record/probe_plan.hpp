@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/object/inlined_copies.hpp>
 #include <opcore/record/call_tracker.hpp>
 #include <opcore/record/probe_choice.hpp>
+#include <opcore/record/probe_inlined_entry.hpp>
 #include <opcore/record/probe_outline.hpp>
 
 namespace opcore::detail {
@@ -26,6 +26,9 @@ class probe_plan {
     for (probe_image* each : std::set(callers.begin(), callers.end()))
       if (each != nullptr && each->code->elf().machine() == host_architecture)
         add_return_sites(*each);
+    if (images.empty() && refused_.empty())
+      throw error{"no instruction marks the beginning of any inlined call of " + listed(uncounted_),
+                  "", "Build with -fno-inline, or probe a caller instead."};
     if (images.empty())
       throw error{"the kernel cannot probe the first instruction of " + listed(refused_), "",
                   "Probe a caller instead."};
@@ -33,11 +36,7 @@ class probe_plan {
       warnings.push_back(
           {"left out, as the kernel cannot probe the first instruction: " + listed(refused_),
            "Probe a caller instead."});
-    if (!inlined_.empty())
-      warnings.push_back(
-          {"calls that the compiler inlined are not counted, and there are some of " +
-               listed(inlined_),
-           "To count them all, build with -fno-inline."});
+    warn_of_inlining();
     if (!renamed_.empty())
       notes.push_back("names for the same code are counted together: " + listed(renamed_));
   }
@@ -46,6 +45,11 @@ class probe_plan {
   std::deque<probe_subject> subjects;
   std::vector<std::string> notes;
   std::vector<notice> warnings;
+
+  /// How many of the functions were inlined somewhere, or may have been.
+  [[nodiscard]] std::size_t inexact_functions() const {
+    return counted_.size() + uncounted_.size() + undescribed_.size();
+  }
 
  private:
   struct outlined {
@@ -92,13 +96,9 @@ class probe_plan {
 
   void add_image(const probe_choice::of_image& chosen) {
     probe_image& image = *chosen.image;
-    std::vector<elf_address> starts;
-    for (const auto& each : chosen.functions) starts.push_back(each.first);
-    const inlined_copies copies{*image.code, starts};
-    for (const auto& [start, name] : chosen.functions) {
-      add_function(image, start, name);
-      if (copies.exist_of(start)) inlined_.push_back(demangle(name));
-    }
+    const std::size_t first = outlines_.size();
+    for (const auto& [start, name] : chosen.functions) add_function(image, start, name);
+    if (!chosen.functions.empty() || !chosen.only_inlined.empty()) add_inlined(chosen, first);
     for (const auto& [at, found] : chosen.markers) {
       probe_site& site = site_at(image, at);
       site.marks = &subjects.emplace_back(probe_subject{
@@ -121,6 +121,99 @@ class probe_plan {
         shown && demangle(shown->name) != demangle(name))
       renamed_.push_back(demangle(name) + " as " + demangle(shown->name));
     outlines_.push_back({&image, start, name, subject, std::move(outline)});
+  }
+
+  /// Of the symbols of one function, the first in this order is charged with its inlined calls. The
+  /// others are gcc's parts and clones, or a deleting destructor.
+  static auto rank(const outlined& symbol) {
+    const std::string& name = symbol.name;
+    return std::tuple{is_part(name), name.ends_with("D0Ev"), is_clone(symbol), symbol.start};
+  }
+
+  static bool is_part(const std::string& name) { return name.find(".part.") != std::string::npos; }
+  static bool is_clone(const outlined& symbol) {
+    return !symbol.subject->is_go && symbol.name.find('.') != std::string::npos;
+  }
+
+  /// For the functions from `outlines_[first]` on, and those that have no code of their own.
+  void add_inlined(const probe_choice::of_image& chosen, std::size_t first) {
+    probe_image& image = *chosen.image;
+    const inlined_copies& known = image.inlined();
+    std::map<const inlined_copies::function*, std::vector<const outlined*>> symbols_of;
+    for (std::size_t i = first; i < outlines_.size(); ++i) {
+      const outlined& symbol = outlines_[i];
+      auto functions = known.functions_at(symbol.start);
+      if (functions.empty() && known.function_called(symbol.name) != nullptr)
+        functions.push_back(known.function_called(symbol.name));
+      if (functions.empty()) undescribed_.push_back(demangle(symbol.name));
+      for (const auto* each : functions) symbols_of[each].push_back(&symbol);
+    }
+    for (const inlined_copies::function& each : known.functions()) {
+      if (const auto symbols = symbols_of.find(&each); symbols != symbols_of.end()) {
+        add_copies_beside(symbols->second, each);
+      } else if (const auto named = chosen.only_inlined.find(&each);
+                 named != chosen.only_inlined.end()) {
+        probe_subject& subject =
+            subjects.emplace_back(probe_subject{.marker = named->second, .is_only_inlined = true});
+        (add_copies(image, each, subject) ? counted_ : uncounted_).push_back(named->second);
+      }
+    }
+  }
+
+  void add_copies_beside(const std::vector<const outlined*>& symbols,
+                         const inlined_copies::function& function) {
+    const outlined& main =
+        *std::ranges::min(symbols, {}, [](const auto* each) { return rank(*each); });
+    const std::string name = demangle(main.name);
+    if (!function.copies.empty()) {
+      // A part is called from the copies, so their calls would count twice in its row.
+      const bool are_counted =
+          !is_part(main.name) && add_copies(*main.image, function, *main.subject);
+      (are_counted ? counted_ : uncounted_).push_back(name);
+    } else if (is_part(main.name) ||
+               (function.is_marked_inlined &&
+                std::ranges::none_of(symbols, [](const auto* each) { return is_clone(*each); }))) {
+      uncounted_.push_back(name);
+    } else if (!main.image->inlined().knows_all_copies(function)) {
+      undescribed_.push_back(name);
+    }
+  }
+
+  /// Whether every copy has got a probe.
+  bool add_copies(probe_image& image, const inlined_copies::function& function,
+                  const probe_subject& subject) {
+    constexpr std::size_t most = 10'000;
+    probe_code& code = code_of(image);
+    std::size_t added = 0;
+    for (const Dwarf_Die& each : function.copies) {
+      const auto entry = probed_copies_ < most
+                             ? countable_entry(image.inlined().describe(each), code)
+                             : std::nullopt;
+      if (!entry) continue;
+      probe_site& site = site_at(image, *entry);
+      site.holder = offset_of(image, code.body_at(*entry)->start);
+      added += site.inlines.insert(&subject).second ? 1U : 0U;
+      ++probed_copies_;
+    }
+    return added == function.copies.size();
+  }
+
+  void warn_of_inlining() {
+    const char* remedy = "For exact counts, build with -fno-inline.";
+    if (!counted_.empty())
+      warnings.push_back(
+          {"counts are lower bounds for " + listed(counted_) +
+               ": inlined calls are counted, but the compiler may have merged or removed some",
+           remedy});
+    if (!uncounted_.empty())
+      warnings.push_back({"counts are lower bounds for " + listed(uncounted_) +
+                              ": some inlined calls have no entry at which to count them",
+                          remedy});
+    if (!undescribed_.empty())
+      warnings.push_back(
+          {"counts are lower bounds for " + listed(undescribed_) +
+               ": debug information is missing, so inlined calls cannot be ruled out",
+           "Build all of the image with -g, or install its debug symbols."});
   }
 
   void link_tail_calls() {
@@ -160,7 +253,12 @@ class probe_plan {
   std::map<probe_image*, probe_code> code_;
   std::deque<outlined> outlines_;
   std::vector<std::string> refused_;
-  std::vector<std::string> inlined_;
+  // The inlined functions: with a probe on every copy, without, and with copies that may be
+  // unknown.
+  std::vector<std::string> counted_;
+  std::vector<std::string> uncounted_;
+  std::vector<std::string> undescribed_;
+  std::size_t probed_copies_ = 0;
   std::vector<std::string> renamed_;
 };
 

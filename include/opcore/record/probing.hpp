@@ -22,6 +22,7 @@ class probing {
     for (std::size_t i = 0; i < plan_.images.size(); ++i)
       for (const auto& [at, site] : plan_.images[i].sites)
         definitions_->add(i, plan_.images[i].image->code->elf().source(), at, site.semaphore);
+    images_.close_debug_information();
   }
 
   /// One event for each image, then the guard. The recorder adds the id, thread, time and CPU to
@@ -41,7 +42,9 @@ class probing {
 
   /// For the user, before the recording starts.
   [[nodiscard]] std::vector<std::string> notes() const {
-    const auto functions = std::ranges::count(plan_.subjects, "", &probe_subject::marker);
+    const auto functions = std::ranges::count_if(plan_.subjects, [](const probe_subject& each) {
+      return each.marker.empty() || each.is_only_inlined;
+    });
     std::vector<std::string> parts;
     for (const auto& [count, noun] :
          {std::pair{functions, "function"}, {std::ssize(plan_.subjects) - functions, "marker"}})
@@ -71,6 +74,8 @@ class probing {
     if (site->enters != nullptr) find_caller(made, space);
     calls_.add(*site, made, names);
     if (site->marks != nullptr) calls_.count(stack_of(*site->marks, place->image, segment), task);
+    for (const probe_subject* each : site->inlines)
+      calls_.count(stack_of_copy(*each, {place->image, site->holder}, segment), task);
   }
 
   void note_new_process(pid_t parent, catalog& names) const {
@@ -87,6 +92,8 @@ class probing {
     definitions_.reset();
     calls_.abandon_all();
     for (const notice& each : plan_.warnings) segment.names.warn(each);
+    if (const std::size_t count = plan_.inexact_functions())
+      segment.names.counters[counter::inlined_probes] = count;
     for (std::size_t i = 0; i < plan_.images.size(); ++i) {
       const auto id = find_image(i, segment.names);
       if (!id) {
@@ -94,9 +101,12 @@ class probing {
                             "Name the file that the program uses. opreport -f lists them."});
         continue;
       }
-      for (const auto& each : plan_.images[i].sites)
-        for (const probe_subject* subject : {each.second.enters, each.second.marks})
+      for (const auto& [at, site] : plan_.images[i].sites) {
+        for (const probe_subject* subject : {site.enters, site.marks})
           if (subject != nullptr) calls_.count(stack_of(*subject, *id, segment), task_id{}, 0);
+        for (const probe_subject* subject : site.inlines)
+          calls_.count(stack_of_copy(*subject, {*id, site.holder}, segment), task_id{}, 0);
+      }
     }
   }
 
@@ -163,9 +173,21 @@ class probing {
   static stack_id stack_of(const probe_subject& subject, image_id in, recording_segment& segment) {
     catalog& names = segment.names;
     const stack_id place = names.add(stack_id::empty, frame{in, subject.start});
-    if (subject.marker.empty()) return place;
-    const image_id markers = names.add(image{.kind = image_kind::unknown, .path = marker_image});
-    return names.add(place, segment.code.label(markers, subject.marker));
+    return subject.marker.empty() ? place : names.add(place, label_of(subject, segment));
+  }
+
+  /// An inlined call is charged to the function that holds the copy.
+  static stack_id stack_of_copy(const probe_subject& subject, frame holder,
+                                recording_segment& segment) {
+    return segment.names.add(
+        segment.names.add(stack_id::empty, holder),
+        subject.is_only_inlined ? label_of(subject, segment) : frame{holder.image, subject.start});
+  }
+
+  static frame label_of(const probe_subject& subject, recording_segment& segment) {
+    const image_id markers =
+        segment.names.add(image{.kind = image_kind::unknown, .path = marker_image});
+    return segment.code.label(markers, subject.marker);
   }
 
   [[nodiscard]] std::optional<image_id> find_image(std::size_t event, const catalog& names) const {
