@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import need, need_root, need_x86_64, short
+from support import WORKLOADS, need, need_root, need_x86_64, short
 from viewers import callgrind_annotate
 
 
@@ -135,7 +135,70 @@ def test_exceptions_pass_through_probed_functions(sh, build, compiler):
     found = calls(sh)
     assert found["shop::thrower"] == found["shop::passes_on"] == (300, 200)
     assert found["shop::catcher"] == (300, 300)
-    assert "inlined are not counted, and there are some of shop::tripled(int)\n" in done.stderr
+    assert "counts are lower bounds for shop::tripled(int):" in done.stderr
+    assert 300 <= found["shop::tripled"][0] <= 600
+
+
+def is_exact(shell):
+    exact = json.loads(shell.run("opreport", "--probes", "--format=json").stdout)["exact"]
+    head = "Exact counts" if exact else "Counts are lower bounds"
+    assert shell.run("opreport", "--probes").stdout.startswith(head)
+    return exact
+
+
+def two_units(build, *flags, compiler="g++"):
+    second = WORKLOADS / "probed_inlined_caller.cpp"
+    return build("probed_inlined.cpp", second, *flags, compiler=compiler)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        ("g++", []),
+        ("g++", ["-flto"]),
+        ("g++", ["-gdwarf-4", "-gsplit-dwarf"]),
+        ("clang++", []),
+        ("clang++", ["-flto", "-fuse-ld=lld"]),
+    ],
+)
+def test_copies_that_were_inlined_in_another_unit_are_counted(sh, build, compiler, flags):
+    if "-fuse-ld=lld" in flags:
+        need("ld.lld")
+    program = two_units(build, *flags, compiler=compiler)
+    done = probe(sh, ["step", "local_step", "drain", "never_outlined"], program)
+    assert "Probing 4 functions" in done.stderr and not is_exact(sh)
+    found = calls(sh)
+    assert found["step"] == (100_000, 1000)
+    assert found["local_step"] == (510, 10)
+    assert found["never_outlined"] == (300, 0)
+    assert found["drain"][0] in (1, 21)  # The rounds of its loop are no calls.
+    assert callers(report(sh)["step"]) == {"bulk": 99_000, "main": 1000}
+    probe(sh, ["never_inlined"], program)
+    assert calls(sh) == {"never_inlined": (7, 7)} and is_exact(sh)
+
+
+def test_counts_are_exact_without_inlining(sh, build):
+    probe(sh, ["local_step", "drain"], two_units(build, "-fno-inline"))
+    assert calls(sh)["drain"] == (21, 21) and is_exact(sh)
+
+
+def test_counts_are_not_exact_where_debug_information_is_missing(sh, build):
+    told = probe(sh, ["step"], two_units(build, "-g0")).stderr
+    assert "inlined calls cannot be ruled out" in told and not is_exact(sh)
+
+    sh.run(need("g++"), "-O2", "-c", WORKLOADS / "probed_inlined_caller.cpp", "-o", "caller.o")
+    sh.run("g++", "-O2", "-g", WORKLOADS / "probed_inlined.cpp", "caller.o", "-o", "mixed")
+    probe(sh, ["step"], "./mixed")
+    assert calls(sh) == {"step": (1000, 1000)} and not is_exact(sh)
+    probe(sh, ["never_inlined"], "./mixed")  # No other unit sees its body.
+    assert is_exact(sh)
+
+    sources = sorted(WORKLOADS.glob("probed_inlined*.cpp"))
+    sh.run("g++", "-O2", "-g", "-gsplit-dwarf", *sources, "-o", "split")
+    (lost,) = sh.folder.glob("*caller.dwo")
+    lost.unlink()
+    probe(sh, ["step"], "./split")
+    assert not is_exact(sh)
 
 
 def test_cpp_functions_go_by_the_names_that_people_write(sh, build):

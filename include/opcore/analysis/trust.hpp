@@ -98,6 +98,7 @@ inline void check_switch_stacks(const catalog& names, std::vector<notice>& out) 
 inline bool has_exact_calls(const catalog& names) {
   return names.info.finished != 0 && names.counted(counter::lost_probe_hits) == 0 &&
          names.counted(counter::unguarded_forks) == 0 &&
+         names.counted(counter::inlined_probes) == 0 &&
          names.counted(counter::damaged_records) == 0;
 }
 
