@@ -63,9 +63,8 @@ bool is_terminal(const std::string& path) {
 
 detail::distinctions needs_of(format chosen) {
   const bool has_timeline = chosen == format::speedscope || chosen == format::firefox;
-  return {.stacks = true,
-          .threads = has_timeline || chosen == format::pprof,
-          .interval = has_timeline ? 1U : 0U};
+  return {
+      .stacks = true, .threads = has_timeline || chosen == format::pprof, .times = has_timeline};
 }
 
 /// How far to trust the profile, for the formats that can carry it to whoever opens the file.

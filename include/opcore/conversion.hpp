@@ -18,6 +18,8 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
   std::size_t frames_named = 1;
   std::uint64_t count = 0;
   const auto is_dropped = [&](const sample& each) { return !chosen.keeps({each, names}); };
+  distinctions needs;
+  chosen.add_needs(needs);
   out.write(native::file_header());
   for (bool has_more = true; has_more;) {
     // Larger chunks compress better.
@@ -25,7 +27,10 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
     while (has_more && kept.size() < native::most_samples_a_chunk) {
       const std::span<const sample> batch = source.next_batch();
       has_more = !batch.empty();
-      std::ranges::remove_copy_if(batch, std::back_inserter(kept), is_dropped);
+      for (const sample& each : batch)
+        time_slices{needs.interval}.for_each_part(each, [&](const sample& part) {
+          if (!is_dropped(part)) kept.push_back(part);
+        });
     }
     for (const sample& each : kept) count += each.count;
     std::vector<std::pair<image_id, symbol>> symbols;

@@ -69,7 +69,8 @@ void values() {
                   image_kind::module, image_kind::vdso, image_kind::anonymous, image_kind::jit);
   are<stack_method>(stack_method::none, stack_method::unwound, stack_method::frame_pointers,
                     stack_method::imported, stack_method::arcs);
-  are<thread_state>(thread_state::running, thread_state::blocked, thread_state::runnable);
+  are<thread_state>(thread_state::running, thread_state::blocked, thread_state::runnable,
+                    thread_state::idle);
   are<cpu_mode>(cpu_mode::user, cpu_mode::kernel);
   are<frame>({.image = {}, .offset = at});
   are<task>({.pid = 1, .tid = 1, .comm = "", .app = {}, .host = "", .cgroup = ""});
@@ -81,7 +82,8 @@ void values() {
                .count = 1,
                .weight = 1,
                .mode = {},
-               .state = {}});
+               .state = {},
+               .lasts = false});
   are<event>({.name = "",
               .description = "",
               .is_clock = true,

@@ -135,3 +135,15 @@ TEST_CASE("The 95% interval holds the true share that often, also with unequal p
   }
   CHECK(hits == Approx(0.95 * trials).margin(4 * std::sqrt(0.95 * 0.05 * trials)));
 }
+
+TEST_CASE("A policy with slices of time splits a wait across them") {
+  memory_source source;
+  hundreds table;
+  const event_id wall = source.catalog().add(event{.name = "wall-clock"});
+  source.add({.event = wall, .time = 500, .count = 2, .weight = 2000, .lasts = true});
+  std::vector<std::uint64_t> weights;
+  for (const row& each :
+       aggregate(samples(source, table), by::comm & by::time(std::chrono::microseconds{1})))
+    weights.push_back(each.amount.weight);
+  CHECK(weights == std::vector<std::uint64_t>{1000, 500, 500});
+}

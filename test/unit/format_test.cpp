@@ -15,10 +15,10 @@ std::string spelled(const catalog& names, const sample& taken) {
   const task& thread = names[taken.task];
   const frame leaf = names[names.leaf(taken.stack)];
   const symbol* named = names[leaf.image].symbol_at(leaf.offset);
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", ::spelled(names, taken.stack),
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", ::spelled(names, taken.stack),
                      named != nullptr ? named->name : "", thread.pid, thread.comm,
                      names[thread.app].build_id, names[taken.event].name, taken.cpu, taken.time,
-                     taken.count, taken.weight, index(taken.mode), index(taken.state));
+                     taken.count, taken.weight, index(taken.mode), index(taken.state), taken.lasts);
 }
 
 /// A segment written in several flushes, each of which defines more.
@@ -42,7 +42,8 @@ std::string random_segment(unsigned seed, strings& expected) {
               1 + dice() % 3,
               dice(),
               cpu_mode(dice() % 2),
-              thread_state(dice() % 3)};
+              thread_state(dice() % 4),
+              dice() % 2 == 0};
       for (auto depth = 1 + dice() % 4; depth > 0; --depth)
         each.stack = names.add(each.stack, {owner, {dice() % 4}});
       expected.push_back(spelled(names, each));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/policy.hpp>
+#include <opcore/analysis/time_slices.hpp>
 #include <range/v3/range/concepts.hpp>
 
 namespace opcore {
@@ -48,18 +49,28 @@ class table {
 };
 
 /// Adds up a range of `sample_view` in one pass, in memory that grows only with the rows.
-/// Different events never share a row.
+/// Different events never share a row. A wait is split across the slices of `by::time`.
 template <ranges::input_range Samples, AggregationPolicy Policy>
 requires std::convertible_to<ranges::range_reference_t<Samples>, sample_view> table
 aggregate(Samples&& samples, const Policy& policy) {
   using policy_key = std::remove_cvref_t<decltype(policy.key(std::declval<const sample_view&>()))>;
   boost::unordered_flat_map<std::pair<event_id, policy_key>, std::size_t> positions;
   std::vector<row> rows;
-  for (const sample_view& taken : samples) {
+  const auto add = [&](const sample_view& taken) {
     const event_id event = taken.raw().event;
     const auto [entry, is_new] = positions.try_emplace({event, policy.key(taken)}, rows.size());
     if (is_new) rows.push_back({event, taken.event().name, detail::labels_of(policy, taken)});
     rows[entry->second].amount += taken.amount();
+  };
+  const detail::time_slices slices{detail::slice_length_of(policy)};
+  for (const sample_view& taken : samples) {
+    if (slices.cuts(taken.raw())) {
+      slices.for_each_part(taken.raw(), [&](const sample& part) {
+        add({part, detail::resolver_of(taken)});
+      });
+    } else {
+      add(taken);
+    }
   }
   std::map<event_id, tally> totals;
   for (const row& each : rows) totals[each.event] += each.amount;

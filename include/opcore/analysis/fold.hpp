@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <opcore/analysis/key.hpp>
+#include <opcore/analysis/time_slices.hpp>
 #include <opcore/base/large_buffer.hpp>
 
 namespace opcore::detail {
@@ -11,11 +12,13 @@ struct distinctions {
   bool stacks = false;
   bool threads = false;
   bool cpus = false;
-  std::uint64_t interval = 0;
-  bool on_calendar = false;  ///< Times count from a multiple of `interval` since 1970.
-  bool hosts = false;        ///< And cgroups. `threads` implies it.
-  bool addresses = false;    ///< Whether they are shown or tested.
-  bool lines = false;        ///< Only a hint, to read the debug information early.
+  bool states = false;  ///< Whether they are shown or tested. Otherwise idle threads are left out.
+  bool times = false;   ///< Each sample keeps its own.
+  std::uint64_t interval = 0;  ///< Of the slices of time, across which waits are split.
+  bool on_calendar = false;    ///< Times count from a multiple of `interval` since 1970.
+  bool hosts = false;          ///< And cgroups. `threads` implies it.
+  bool addresses = false;      ///< Whether they are shown or tested.
+  bool lines = false;          ///< Only a hint, to read the debug information early.
 
   void add(const key& asked) {
     stacks = stacks || asked.what == key::field::caller;
@@ -24,6 +27,7 @@ struct distinctions {
     hosts = hosts || asked.what == key::field::host || asked.what == key::field::cgroup;
     addresses = addresses || asked.what == key::field::address;
     cpus = cpus || asked.what == key::field::cpu;
+    states = states || asked.what == key::field::state;
     interval = std::gcd(interval, asked.interval);
   }
 };
@@ -44,7 +48,12 @@ class sample_folder {
         __builtin_prefetch(sums_.data() + first_at_[index(batch[i + 8].stack)]);
       }
       const sample& each = batch[i];
-      add(each, kept_.stacks ? index(each.stack) : index(known.leaf(each.stack)));
+      const std::size_t place = kept_.stacks ? index(each.stack) : index(known.leaf(each.stack));
+      if (slices_.cuts(each)) {
+        add_parts(each, place);
+      } else {
+        add(each, place);
+      }
     }
   }
 
@@ -77,11 +86,19 @@ class sample_folder {
     }
   }
 
+  void add_parts(const sample& wait, std::size_t place) {
+    const std::size_t before = sums_.size();
+    slices_.for_each_part(wait, [&](const sample& part) { add(part, place); });
+    time_slices::check_part_count(sums_of_parts_ += sums_.size() - before);
+  }
+
   void add(const sample& taken, std::size_t place) {
     const task_id owner = stand_ins_[index(taken.task)];
     const std::int32_t cpu = kept_.cpus ? taken.cpu : -1;
-    const std::uint64_t time =
-        kept_.interval != 0 ? (taken.time + phase_) / kept_.interval * kept_.interval : 0;
+    const std::uint64_t time = kept_.times ? taken.time
+                               : kept_.interval != 0
+                                   ? (taken.time + slices_.phase) / kept_.interval * kept_.interval
+                                   : 0;
     const auto is_like = [&](const sample& first) {
       return first.task == owner && first.cpu == cpu && first.time == time &&
              first.event == taken.event && first.mode == taken.mode && first.state == taken.state;
@@ -95,7 +112,7 @@ class sample_folder {
     }
     if (*number == 0) {
       sums_.emplace_back(sample{taken.stack, owner, taken.event, cpu, time, taken.count,
-                                taken.weight, taken.mode, taken.state},
+                                taken.weight, taken.mode, taken.state, taken.lasts},
                          tally{}, names_);
       *number = static_cast<std::uint32_t>(sums_.size());
     }
@@ -104,7 +121,9 @@ class sample_folder {
 
   resolver& names_;
   distinctions kept_;
-  std::uint64_t phase_ = kept_.on_calendar ? names_.names().info.started % kept_.interval : 0;
+  time_slices slices_{kept_.interval,
+                      kept_.on_calendar ? names_.names().info.started % kept_.interval : 0};
+  std::uint64_t sums_of_parts_ = 0;
   std::vector<task_id> stand_ins_;
   std::map<task, task_id> programs_;
   std::vector<sample_view> sums_;

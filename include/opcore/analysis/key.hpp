@@ -91,12 +91,11 @@ struct key {
   }
 
   [[nodiscard]] std::string label(const sample_view& taken) const {
-    constexpr std::array states{"running", "blocked", "runnable"};
     const std::uint64_t found = value(taken);
     switch (what) {
       case field::event: return taken.event().name;
       case field::mode: return taken.raw().mode == cpu_mode::kernel ? "kernel" : "user";
-      case field::state: return states.at(found);
+      case field::state: return state_names.at(found);
       case field::address: return fmt::format("{:#x}", found);
       case field::time: return seconds(found);
       default:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/classes.hpp>
+#include <opcore/analysis/idle_threads.hpp>
 #include <opcore/analysis/selection.hpp>
 #include <opcore/analysis/trust.hpp>
 #include <opcore/model/profile.hpp>
@@ -42,6 +43,7 @@ class loaded_profile {
     if (mismatch_ && !chosen.may_match_nothing) throw error{*mismatch_};
     if (needs.lines) prefetch_lines(chosen);
     std::erase_if(samples_, [&](const sample_view& each) { return !chosen.keeps(each); });
+    if (!needs.states) left_out_ = set_idle_threads_apart(samples_);
     if (needs.stacks)
       for (const sample& each : catalog().arcs)
         if (chosen.keeps_arc({each, names_})) arcs_.emplace_back(each, names_);
@@ -68,6 +70,7 @@ class loaded_profile {
     if (about_lines && names_.has_sought_lines())
       check_lines(catalog(), covered(), explain_lines_, found);
     if (about_lines) std::ranges::move(doubts_(), std::back_inserter(found));
+    if (left_out_) found.push_back(*left_out_);
     found.insert(found.end(), unknown_symbols_.begin(), unknown_symbols_.end());
     return found;
   }
@@ -114,6 +117,7 @@ class loaded_profile {
   std::vector<sample_view> samples_;
   std::vector<sample_view> arcs_;
   std::vector<notice> unknown_symbols_;
+  std::optional<notice> left_out_;
   std::map<event_id, tally> recorded_;
   std::optional<coverage> coverage_;
   std::optional<error> mismatch_;

@@ -12,6 +12,7 @@ struct by_key {
 
   [[nodiscard]] std::uint64_t key(const sample_view& taken) const { return chosen.value(taken); }
   [[nodiscard]] std::string label(const sample_view& taken) const { return chosen.label(taken); }
+  [[nodiscard]] std::uint64_t slice_length() const { return chosen.interval; }
 };
 
 struct by_keys {
@@ -29,6 +30,12 @@ struct by_keys {
     labels.reserve(chosen.size());
     for (const detail::key& each : chosen) labels.push_back(each.label(taken));
     return labels;
+  }
+
+  [[nodiscard]] std::uint64_t slice_length() const {
+    std::uint64_t length = 0;
+    for (const detail::key& each : chosen) length = std::gcd(length, each.interval);
+    return length;
   }
 };
 

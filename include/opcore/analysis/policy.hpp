@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/container_hash/hash.hpp>
+#include <numeric>
 #include <opcore/analysis/sample_view.hpp>
 
 namespace opcore {
@@ -33,6 +34,16 @@ std::vector<std::string> labels_of(const Policy& policy, const sample_view& take
   }
 }
 
+/// The nanoseconds in each of the slices of time that a policy tells apart; 0 if it has none.
+template <AggregationPolicy Policy>
+std::uint64_t slice_length_of(const Policy& policy) {
+  if constexpr (requires { policy.slice_length(); }) {
+    return policy.slice_length();
+  } else {
+    return 0;
+  }
+}
+
 template <AggregationPolicy First, AggregationPolicy Second>
 struct both {
   First first;
@@ -46,6 +57,10 @@ struct both {
     auto labels = labels_of(first, taken);
     for (std::string& each : labels_of(second, taken)) labels.push_back(std::move(each));
     return labels;
+  }
+
+  [[nodiscard]] std::uint64_t slice_length() const {
+    return std::gcd(slice_length_of(first), slice_length_of(second));
   }
 };
 

@@ -43,7 +43,10 @@ class timeline {
         index(raw.event) << 3U | index(raw.state) << 1U | (is_lasting ? 1U : 0U);
     const auto [entry, is_new] =
         track_ids_.try_emplace(pack(raw.task, kind), static_cast<std::uint32_t>(tracks_.size()));
-    if (is_new) tracks_.push_back({raw.event, thread_of(taken.task()), raw.state, is_lasting});
+    // The page draws an idle thread as what it is, a blocked one.
+    const thread_state state = raw.state == thread_state::idle ? thread_state::blocked : raw.state;
+    if (is_new) tracks_.push_back({raw.event, thread_of(taken.task()), state, is_lasting});
+    name_thread(tracks_[entry->second].thread, taken);
     return entry->second;
   }
 
@@ -56,15 +59,22 @@ class timeline {
     return taken.event().name == wall_clock_event && taken.image().path == wait_image;
   }
 
-  /// A thread goes by the last of its names. Without ids, only the name tells threads apart.
+  /// Without ids, only the name tells threads apart.
   std::uint32_t thread_of(const task& sampled) {
     const task thread{sampled.pid, sampled.tid, sampled.tid > 0 ? "" : sampled.comm,
                       image_id::unknown, sampled.host};
     const auto [entry, is_new] =
         thread_ids_.try_emplace(thread, static_cast<std::uint32_t>(threads_.size()));
     if (is_new) threads_.push_back(thread);
-    threads_[entry->second].comm = sampled.comm;
     return entry->second;
+  }
+
+  /// A thread goes by the last of its names. Waits are not stored in order of time.
+  void name_thread(std::uint32_t thread, const sample_view& taken) {
+    named_at_.resize(threads_.size());
+    if (taken.raw().time < named_at_[thread]) return;
+    named_at_[thread] = taken.raw().time;
+    threads_[thread].comm = taken.task().comm;
   }
 
   std::uint64_t tick_ = 0;
@@ -73,6 +83,7 @@ class timeline {
   std::vector<track> tracks_;
   std::map<task, std::uint32_t> thread_ids_;
   std::vector<task> threads_;
+  std::vector<std::uint64_t> named_at_;  // For each thread.
 };
 
 }  // namespace opcore::detail

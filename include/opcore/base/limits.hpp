@@ -13,6 +13,8 @@ inline constexpr std::uint64_t line_length = 64 * mebibyte;
 inline constexpr std::uint64_t tidied_name_length = 65536;
 inline constexpr std::uint64_t events = 4096;
 inline constexpr std::uint64_t warnings = 1000;
+/// Into which slices of time may cut the waits of `operf --wall`.
+inline constexpr std::uint64_t parts_of_waits = 10'000'000;
 /// Of samples, and of their weights. Exports hold them as signed numbers.
 inline constexpr std::uint64_t total = INT64_MAX;
 

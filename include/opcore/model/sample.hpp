@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <opcore/base/address.hpp>
 #include <opcore/base/ids.hpp>
@@ -30,8 +31,14 @@ struct task {
 
 /// Whose code the CPU was running. The numbers are stored in recordings.
 enum class cpu_mode : std::uint8_t { user = 0, kernel = 1 };
-/// Only `operf --wall` samples threads that wait: for an event, or (`runnable`) for a CPU.
-enum class thread_state : std::uint8_t { running = 0, blocked = 1, runnable = 2 };
+/// Only `operf --wall` samples threads that wait: for an event, or (`runnable`) for a CPU. An
+/// `idle` thread was blocked throughout a recording in which others ran.
+enum class thread_state : std::uint8_t { running = 0, blocked = 1, runnable = 2, idle = 3 };
+
+namespace detail {
+/// As the key `state` and the exports spell them.
+inline constexpr std::array state_names{"running", "blocked", "runnable", "idle"};
+}  // namespace detail
 
 /// One sample, or `count` equal ones. The ids refer to the source's catalog.
 struct sample {
@@ -44,6 +51,8 @@ struct sample {
   std::uint64_t weight = 1;  ///< The sum of their periods.
   cpu_mode mode = cpu_mode::user;
   thread_state state = thread_state::running;
+  /// It is no point in time, but covers `weight` nanoseconds from `time` on, as a wait does.
+  bool lasts = false;
 
   friend bool operator==(const sample&, const sample&) = default;
 };

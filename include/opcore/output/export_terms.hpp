@@ -111,8 +111,6 @@ inline std::vector<exported_event> exported_events(std::span<const sample_view> 
 }
 
 /// The word that `--group-by state` uses.
-inline const char* state_name(thread_state state) {
-  return std::array{"running", "blocked", "runnable"}.at(index(state));
-}
+inline const char* state_name(thread_state state) { return state_names.at(index(state)); }
 
 }  // namespace opcore::detail

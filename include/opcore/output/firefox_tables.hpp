@@ -59,7 +59,7 @@ class stack_tables {
         path.push_back({at.function, has_line ? at.line : 0, depth, category_of(at.function)});
       }
     }
-    if (taken.state == thread_state::blocked) path.back().colour = category::blocked;
+    if (taken.state != thread_state::running) path.back().colour = category::blocked;
     if (taken.state == thread_state::runnable) path.back().colour = category::runnable;
     std::size_t prefix = 0;
     for (const frame_row& each : path) prefix = stacks_({prefix, frames_(each)}) + 1;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <opcore/analysis/time_slices.hpp>
 #include <opcore/output/firefox_tables.hpp>
 #include <opcore/output/thread_tracks.hpp>
 
@@ -110,10 +112,40 @@ class writer {
         thread.pid == thread.tid && earlier == 0, json_string(std::to_string(thread.pid)),
         earlier == 0 ? std::to_string(thread.tid) : fmt::format("\"{}.{}\"", thread.tid, earlier));
     stack_tables stacks{names_, shared_};
-    write_samples(track.samples, stacks);
+    std::deque<sample_view> parts;
+    write_samples(sliced(track.samples, parts), stacks);
     write_waits(track.samples);
     stacks.write(out_);
     out_.write("}");
+  }
+
+  /// The profiler takes a sample for a point in time. So that a range of time gets its part of a
+  /// wait, waits are cut into slices, which are as short as keeps the file small.
+  [[nodiscard]] time_slices slices_of_waits() const {
+    constexpr std::uint64_t most_parts = 200'000;
+    time_slices slices{.length = 1'000'000};
+    while (event_.total.weight / slices.length > most_parts) slices.length *= 10;
+    return slices;
+  }
+
+  /// `samples` in order of time, with each long wait replaced by parts that are kept in `parts`.
+  sample_list sliced(const sample_list& samples, std::deque<sample_view>& parts) {
+    const time_slices slices = slices_of_waits();
+    sample_list all;
+    for (const sample_view* each : samples) {
+      sample whole = each->raw();
+      whole.count = each->amount().samples;
+      whole.weight = each->amount().weight;
+      if (slices.cuts(whole)) {
+        slices.for_each_part(
+            whole, [&](const sample& part) { all.push_back(&parts.emplace_back(part, names_)); });
+      } else {
+        all.push_back(each);
+      }
+    }
+    if (!parts.empty())
+      std::ranges::stable_sort(all, {}, [](const sample_view* each) { return each->raw().time; });
+    return all;
   }
 
   void write_samples(const sample_list& samples, stack_tables& stacks) {
@@ -154,7 +186,7 @@ class writer {
                 [](auto* each) { return milliseconds(each->raw().time + each->amount().weight); })
         .column("category",
                 [](auto* each) {
-                  const bool is_blocked = each->raw().state == thread_state::blocked;
+                  const bool is_blocked = each->raw().state != thread_state::runnable;
                   return std::to_string(index(is_blocked ? category::blocked : category::runnable));
                 })
         .same("phase", "1")  // An interval.

@@ -11,7 +11,7 @@ namespace opcore::detail {
 class html_writer {
  public:
   /// The profile must have been read with these.
-  static constexpr distinctions needs{.stacks = true, .threads = true, .interval = 1};
+  static constexpr distinctions needs{.stacks = true, .threads = true, .times = true};
 
   explicit html_writer(loaded_profile& loaded)
       : loaded_{loaded},

@@ -17,7 +17,8 @@ class jsonl_table {
   };
 
   static distinctions needs(std::uint64_t interval) {
-    return {.stacks = true, .threads = true, .interval = interval, .on_calendar = true};
+    return {
+        .stacks = true, .threads = true, .states = true, .interval = interval, .on_calendar = true};
   }
 
   /// `samples` have been folded as `needs(interval)` says.

@@ -1,52 +1,69 @@
 #pragma once
 
-#include <algorithm>
-#include <functional>
 #include <map>
-#include <opcore/model/sample.hpp>
-#include <optional>
+#include <opcore/perf/short_waits.hpp>
+#include <opcore/perf/unsampled_runs.hpp>
+#include <opcore/perf/wake_up_delays.hpp>
 #include <utility>
 
 namespace opcore::detail {
 
 /// Accounts for every nanosecond of each thread's life as running, runnable or blocked.
 ///
-/// Context switches give the exact times. Samples say where the running time went, and whatever
-/// they leave over is accounted for without a stack.
+/// Context switches give the exact times on and off the CPU. Samples say where the running time
+/// went, and whatever they leave over is accounted for without a stack. A wait passes through two
+/// steps before it is emitted: `wake_up_delays` finds when the thread was woken, and `short_waits`
+/// estimates a stack if it has none.
 class thread_clock {
  public:
-  /// Time that a thread spent in one way.
-  struct stretch {
-    std::int32_t pid = 0;
-    std::int32_t tid = 0;
-    std::int32_t cpu = -1;
-    thread_state state{};
-    std::optional<stack_id> stack{};
-    std::uint64_t start = 0;
-    std::uint64_t length = 0;
-    /// How many samples that time is worth. What is left over goes to the thread's next stretch.
-    std::uint64_t count = 0;
-  };
+  /// The task that a thread is at this moment, if that is settled.
+  using task_finder = std::function<std::optional<task_id>(std::int32_t pid, std::int32_t tid)>;
 
-  thread_clock(std::uint64_t period, std::function<void(const stretch&)> emit)
-      : period_{period}, emit_{std::move(emit)} {}
+  thread_clock(std::uint64_t period, task_finder find_task, stretch_sink emit)
+      : period_{period}, find_task_{std::move(find_task)}, emit_{std::move(emit)} {}
+
+  /// For a thread that was there before the recording. `running` may also mean runnable.
+  void attach(std::int32_t pid, std::int32_t tid, thread_state state, std::uint64_t time) {
+    enter(pid, tid, -1, state, time);
+    threads_.at(tid).has_run = false;
+  }
+
+  /// For a new thread, which begins by waiting for a CPU.
+  void fork(std::int32_t pid, std::int32_t tid, std::uint64_t time) {
+    exit(tid, time);
+    enter(pid, tid, -1, thread_state::runnable, time);
+    threads_.at(tid).delays.start_from_zero();
+  }
 
   /// From `time` on, the thread is in `state`. One that was not known begins its life.
   void enter(std::int32_t pid, std::int32_t tid, std::int32_t cpu, thread_state state,
              std::uint64_t time) {
     const auto [entry, is_new] = threads_.try_emplace(tid);
     thread& own = entry->second;
+    if (own.may_be_runnable() && state == thread_state::running)
+      own.now.state = thread_state::runnable;
+    if (!is_new && own.now.state != thread_state::running)
+      own.delays.note_end_of_wait(own.now.state, own.entered, time);
     if (!is_new) settle(own, time);
+    if (!own.has_run && own.now.state == thread_state::blocked)
+      own.first_wait = {std::min(own.entered, time), time};
     // The stack is sampled just before the switch that it explains.
     const auto stack = state == thread_state::running ? std::nullopt : own.coming_stack;
-    own.now = {pid, tid, cpu, state, stack, time};
+    own.now = {.pid = pid, .tid = tid, .cpu = cpu, .state = state, .stack = stack, .start = time};
     own.coming_stack.reset();
-    own.entered = time;
+    own.seen_awake.reset();
+    own.entered = own.seen_asleep = time;
+    own.has_run = true;
   }
 
-  void note_running_sample(std::int32_t tid, std::uint64_t weight) {
-    if (const auto found = threads_.find(tid); found != threads_.end())
-      found->second.unsampled -= static_cast<std::int64_t>(weight);
+  void note_running_sample(std::int32_t tid, std::uint64_t weight, std::uint64_t time) {
+    const auto found = threads_.find(tid);
+    if (found == threads_.end()) return;
+    thread& own = found->second;
+    own.has_run = true;
+    own.first_wait.reset();
+    if (own.now.state == thread_state::running) settle(own, time);
+    own.runs.claim(weight);
   }
 
   /// The stack with which a running thread is about to be switched out.
@@ -58,17 +75,42 @@ class thread_clock {
   /// Whether the thread has been blocked ever since `time`, and its stack is not yet known.
   [[nodiscard]] bool awaits_stack(std::int32_t tid, std::uint64_t time) const {
     const auto found = threads_.find(tid);
-    return found != threads_.end() && found->second.now.state == thread_state::blocked &&
-           found->second.entered <= time && !found->second.now.stack;
+    return found != threads_.end() && found->second.is_blocked_since(time) &&
+           !found->second.now.stack;
   }
 
   void set_stack(std::int32_t tid, stack_id stack) { threads_.at(tid).now.stack = stack; }
 
-  void exit(std::int32_t tid, std::uint64_t time) {
-    if (auto gone = threads_.extract(tid)) {
-      settle(gone.mapped(), time);
-      emit_unsampled(gone.mapped(), time, 0);
+  /// The state in which the scheduler had the thread at some moment of `read`.
+  void note_state(std::int32_t tid, thread_state state, time_span read) {
+    const auto found = threads_.find(tid);
+    if (found == threads_.end()) return;
+    thread& own = found->second;
+    if (!own.is_blocked_since(read.from) || own.seen_awake) return;
+    if (state == thread_state::blocked) {
+      own.seen_asleep = read.from;
+    } else {
+      own.seen_awake = read.until;
     }
+  }
+
+  /// How long the thread had waited for a CPU in all its life, at some moment of `read`.
+  void note_run_delay(std::int32_t tid, std::uint64_t total, time_span read) {
+    if (const auto found = threads_.find(tid); found != threads_.end())
+      found->second.delays.measure(total, read, to_short_waits(found->second));
+  }
+
+  void exit(std::int32_t tid, std::uint64_t time) {
+    auto gone = threads_.extract(tid);
+    if (!gone) return;
+    ++ended_threads_;
+    thread& own = gone.mapped();
+    if (own.first_wait)
+      woken_to_exit_.emplace_back(find_task_(own.now.pid, tid).value_or(task_id::unknown),
+                                  *own.first_wait);
+    settle(own, time);
+    release_waits(own, ~std::uint64_t{0});
+    emit_unsampled(own, 0);
   }
 
   void exit_process(std::int32_t pid, std::uint64_t time) {
@@ -78,63 +120,144 @@ class thread_clock {
 
   /// Emits what is certain up to `time`, so that a wait that never ends is recorded as well.
   void advance(std::uint64_t time) {
-    constexpr std::uint64_t patience = 200'000'000;
+    const std::uint64_t overdue = time - std::min(time, patience);
     for (auto& [tid, own] : threads_) {
-      if (awaits_stack(tid, time) && time - own.entered < patience) continue;
-      settle(own, time);
-      // A timer on each CPU may be close to firing, and will then claim a whole period.
-      emit_unsampled(own, time, 8 * period_);
+      if (own.now.state == thread_state::blocked) {
+        // Since it was last seen asleep, it may have been waiting for a CPU.
+        const std::uint64_t asleep_until =
+            own.seen_awake ? own.seen_asleep : std::max(own.seen_asleep, overdue);
+        const bool may_get_stack = !own.now.stack && own.entered > overdue;
+        if (asleep_until > own.entered + short_waits::longest && !may_get_stack)
+          if (const auto past = take_wait(own, asleep_until)) emit(own, *past);
+      } else {
+        settle(own, own.may_be_runnable() ? overdue : time);
+      }
+      release_waits(own, overdue);
     }
   }
 
-  void finish(std::uint64_t time) {
-    while (!threads_.empty()) exit(threads_.begin()->first, time);
+  /// Ends every thread's life. Returns those that were blocked from the first moment to the last,
+  /// or were woken only to exit as the program ended. Returns none if that is true of all threads:
+  /// a program that hangs has no idle ones.
+  std::vector<task_id> finish(std::uint64_t time) {
+    constexpr std::uint64_t longest_shutdown = 100'000'000;
+    std::vector<task_id> idle;
+    for (const auto& [who, wait] : woken_to_exit_)
+      if (time < wait.until + std::min(longest_shutdown, (wait.until - wait.from) / 10))
+        idle.push_back(who);
+    while (!threads_.empty()) {
+      const thread& own = threads_.begin()->second;
+      if (!own.has_run && own.now.state == thread_state::blocked && !own.seen_awake)
+        idle.push_back(find_task_(own.now.pid, own.now.tid).value_or(task_id::unknown));
+      exit(own.now.tid, time);
+    }
+    return idle.size() < ended_threads_ ? idle : std::vector<task_id>{};
   }
 
  private:
+  /// For how many nanoseconds a stretch is held back in the hope of learning more about it.
+  static constexpr std::uint64_t patience = 2'000'000'000;
+
   struct thread {
     stretch now;
     std::uint64_t entered = 0;
+    bool has_run = true;  ///< False from attaching until its first switch or sample.
+    /// The wait that it was in at attaching, once that has ended and until its first sample.
+    std::optional<time_span> first_wait;
     std::optional<stack_id> coming_stack;
-    std::int64_t unsampled = 0;
+    // While it is blocked by its switch records: when it was last seen asleep, and first seen
+    // awake.
+    std::uint64_t seen_asleep = 0;
+    std::optional<std::uint64_t> seen_awake;
+    unsampled_runs runs;
+    wake_up_delays delays;
+    short_waits waits;
     std::uint64_t uncounted = 0;
+
+    [[nodiscard]] bool may_be_runnable() const {
+      return !has_run && now.state == thread_state::running;
+    }
+    [[nodiscard]] bool is_blocked_since(std::uint64_t time) const {
+      return now.state == thread_state::blocked && entered <= time;
+    }
   };
 
+  stretch_sink to_output(thread& own) {
+    return [this, &own](const stretch& past) { emit(own, past); };
+  }
+
+  stretch_sink to_short_waits(thread& own) {
+    return [this, &own](const stretch& past) { own.waits.add(past, to_output(own)); };
+  }
+
+  /// Accounts for the thread's present state up to `time`, where a blocked thread's wait ends.
   void settle(thread& own, std::uint64_t time) {
-    if (time <= own.now.start) return;
-    stretch past = own.now;
-    past.length = time - std::exchange(own.now.start, time);
-    if (past.state == thread_state::running) {
-      own.unsampled += static_cast<std::int64_t>(past.length);
-      return;
+    if (own.now.state == thread_state::running) {
+      if (time <= own.now.start) return;
+      own.runs.add({std::exchange(own.now.start, time), time});
+      // A timer on each CPU may be close to firing, and will then claim a whole period.
+      return emit_unsampled(own, 8 * period_);
     }
+    auto past = take_wait(own, time);
+    if (!past) return;
+    if (past->state == thread_state::runnable) return emit(own, *past);
+    past->task = find_task_(past->pid, past->tid);
+    past->wake_up_delay =
+        std::min(past->length, time - std::min(time, own.seen_awake.value_or(time)));
+    own.delays.add(*past, to_short_waits(own));
+  }
+
+  /// The part of the present wait that has not been accounted for, up to `time`.
+  static std::optional<stretch> take_wait(thread& own, std::uint64_t time) {
+    if (time <= own.now.start) return std::nullopt;
+    stretch past = own.now;
+    past.is_continued = past.start != own.entered;
+    past.length = time - std::exchange(own.now.start, time);
     // The timer also runs through part of each switch. What samples have claimed of the time
     // between the two records must not count twice.
-    const std::int64_t claimed =
-        std::clamp<std::int64_t>(-own.unsampled, 0, static_cast<std::int64_t>(past.length));
-    own.unsampled += claimed;
-    past.length -= static_cast<std::uint64_t>(claimed);
-    if (past.length != 0) emit(own, past);
+    past.length -= own.runs.repay(past.length);
+    return past.length != 0 ? std::optional{past} : std::nullopt;
   }
 
-  void emit_unsampled(thread& own, std::uint64_t time, std::uint64_t kept) {
-    if (own.unsampled <= static_cast<std::int64_t>(kept)) return;
-    const auto length = static_cast<std::uint64_t>(own.unsampled) - kept;
-    own.unsampled = static_cast<std::int64_t>(kept);
-    emit(own, {own.now.pid, own.now.tid, own.now.cpu, thread_state::running, std::nullopt,
-               time - length, length});
+  /// Stops hoping to learn more of the waits that ended before `time`.
+  void release_waits(thread& own, std::uint64_t time) {
+    own.delays.give_up(time, to_short_waits(own));
+    own.waits.release(time, to_output(own));
   }
 
-  void emit(thread& own, stretch past) {
-    own.uncounted += past.length;
-    past.count = own.uncounted / period_;
-    own.uncounted %= period_;
-    emit_(past);
+  void emit_unsampled(thread& own, std::uint64_t kept) {
+    while (const auto run = own.runs.take_oldest(kept))
+      emit(own, {.pid = own.now.pid,
+                 .tid = own.now.tid,
+                 .cpu = own.now.cpu,
+                 .state = thread_state::running,
+                 .start = run->from,
+                 .length = run->until - run->from});
+  }
+
+  /// The end of a wait, after the wake-up, is emitted as a runnable stretch with the same stack.
+  void emit(thread& own, const stretch& past) {
+    stretch first = past;
+    first.length -= past.wake_up_delay;
+    stretch queued = past;
+    queued.state = thread_state::runnable;
+    queued.start += first.length;
+    queued.length = past.wake_up_delay;
+    for (stretch* part : {&first, &queued}) {
+      if (part->length == 0) continue;
+      own.uncounted += part->length;
+      part->count = own.uncounted / period_;
+      own.uncounted %= period_;
+      emit_(*part);
+    }
   }
 
   std::uint64_t period_;
-  std::function<void(const stretch&)> emit_;
+  task_finder find_task_;
+  stretch_sink emit_;
   std::map<std::int32_t, thread> threads_;
+  std::vector<std::pair<task_id, time_span>> woken_to_exit_;  // Each with its `first_wait`.
+  std::size_t ended_threads_ = 0;
 };
 
 }  // namespace opcore::detail

@@ -49,6 +49,7 @@ class recording_segment {
     for (code_load& each : news.loads) each.time -= std::min(each.time, builder.origin());
     writer_.add(builder.samples(), news.names, news.loads);
     writer_.add_calls(calls);
+    writer_.add_idle_tasks(std::exchange(idle_tasks, {}));
     builder.samples().clear();
     return writer_.take();
   }
@@ -62,6 +63,7 @@ class recording_segment {
   catalog names;
   live_code code;
   sample_builder<live_code> builder;
+  std::vector<task_id> idle_tasks;  ///< Threads that never ran, for the next `flush`.
 
  private:
   static catalog described(recording_info info, const std::vector<event>& events) {

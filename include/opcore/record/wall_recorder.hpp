@@ -1,9 +1,9 @@
 #pragma once
 
 #include <opcore/perf/thread_clock.hpp>
-#include <opcore/record/blocked_stacks.hpp>
 #include <opcore/record/recording_segment.hpp>
 #include <opcore/record/system_calls.hpp>
+#include <opcore/record/thread_poller.hpp>
 
 namespace opcore::detail {
 
@@ -15,22 +15,24 @@ class wall_recorder {
       : segment_{segment},
         names_{segment.names},
         waits_{names_.add(image{.kind = image_kind::unknown, .path = wait_image})},
-        clock_{names_[event_id{}].period, [this](const auto& past) { emit(past); }} {}
+        clock_{names_[event_id{}].period,
+               [this](pid_t pid, pid_t tid) { return task_of(pid, tid); },
+               [this](const auto& past) { emit(past); }} {}
   wall_recorder(const wall_recorder&) = delete;
   wall_recorder& operator=(const wall_recorder&) = delete;
   ~wall_recorder() = default;
 
   /// For a thread that was there before the recording.
   void start(pid_t pid, pid_t tid, thread_state state, std::uint64_t time) {
-    clock_.enter(pid, tid, -1, state, time);
+    clock_.attach(pid, tid, state, time);
   }
 
-  /// Stacks come in order of time, and are used when the records have caught up with them.
-  void add(blocked_stack read) { coming_.push_back(std::move(read)); }
+  /// Readings come in order of time, and are used when the records have caught up with them.
+  void add(thread_reading read) { coming_.push_back(std::move(read)); }
 
   /// Sees each record before the builder does, in order of time.
   void observe(record raw, const event_table::entry& writer, std::uint64_t time) {
-    use_stacks_until(time);
+    use_readings_until(time);
     byte_cursor in{raw.body()};
     if (raw.type() == PERF_RECORD_SWITCH) {
       const auto [pid, tid] = in.read<std::array<std::int32_t, 2>>();
@@ -38,7 +40,7 @@ class wall_recorder {
       if (pid > 0) clock_.enter(pid, tid, cpu, state_after_switch(raw), time);
     } else if (raw.type() == PERF_RECORD_FORK) {
       const auto [pid, parent_pid, tid] = in.read<std::array<std::int32_t, 3>>();
-      clock_.enter(pid, tid, -1, thread_state::runnable, time);
+      clock_.fork(pid, tid, time);
     } else if (raw.type() == PERF_RECORD_EXIT) {
       clock_.exit(in.seek(8).read<std::int32_t>(), time);
     } else if (raw.type() == PERF_RECORD_COMM && (raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) {
@@ -48,7 +50,7 @@ class wall_recorder {
       clock_.enter(pid, pid, -1, thread_state::running, time);
     } else if (raw.type() == PERF_RECORD_SAMPLE && writer.event) {
       const sample_record sampled = decode_sample(raw, writer.attr, false);
-      clock_.note_running_sample(sampled.user.tid, sampled.period);
+      clock_.note_running_sample(sampled.user.tid, sampled.period, time);
     } else if (raw.type() == PERF_RECORD_SAMPLE &&
                writer.serves == event_table::purpose::switch_stacks) {
       sample_record sampled = decode_sample(raw, writer.attr, true);
@@ -60,13 +62,13 @@ class wall_recorder {
 
   /// `time` is that up to which all records have been observed.
   void advance(std::uint64_t time) {
-    use_stacks_until(time);
+    use_readings_until(time);
     clock_.advance(time);
   }
 
   void finish(std::uint64_t time) {
-    use_stacks_until(~std::uint64_t{0});
-    clock_.finish(time);
+    use_readings_until(~std::uint64_t{0});
+    segment_.idle_tasks = clock_.finish(time);
   }
 
  private:
@@ -76,18 +78,32 @@ class wall_recorder {
 
   stack_id no_stack() { return names_.add(stack_id::empty, truncation_mark(stack_end::no_copy)); }
 
-  void use_stacks_until(std::uint64_t time) {
-    for (; !coming_.empty() && coming_.front().read_until <= time; coming_.pop_front())
-      if (const blocked_stack& read = coming_.front();
-          clock_.awaits_stack(read.tid, read.read_from))
-        clock_.set_stack(read.tid, stack_of(read));
+  /// Nothing during exec, when the thread's executable is not yet known.
+  std::optional<task_id> task_of(pid_t pid, pid_t tid) {
+    process_tracker& tracker = segment_.builder.tracker();
+    auto& thread = tracker.thread_of(pid, tid);
+    if (thread.owner->in_exec || !thread.owner->app) return std::nullopt;
+    return tracker.task_of(thread, *thread.owner->app);
   }
 
-  stack_id stack_of(const blocked_stack& read) {
-    if (read.is_forbidden) {
+  void use_readings_until(std::uint64_t time) {
+    for (; !coming_.empty() && coming_.front().read.until <= time; coming_.pop_front()) {
+      const thread_reading& next = coming_.front();
+      if (next.of == thread_reading::subject::run_delay) {
+        clock_.note_run_delay(next.tid, next.run_delay, next.read);
+      } else if (next.of == thread_reading::subject::state) {
+        clock_.note_state(next.tid, next.state, next.read);
+      } else if (clock_.awaits_stack(next.tid, next.read.from)) {
+        clock_.set_stack(next.tid, stack_of(next));
+      }
+    }
+  }
+
+  stack_id stack_of(const thread_reading& read) {
+    if (read.of == thread_reading::subject::forbidden_stack) {
       names_.warn({"the stacks of blocked threads could not be read",
                    "Run operf with sudo, or let it start the command itself."});
-      return labelled(no_stack(), "[blocked, and its stack may not be read]");
+      return labelled(no_stack(), forbidden);
     }
     const std::array values{read.sp, read.pc};
     sample_record sampled{.ip = {read.pc}};
@@ -120,37 +136,53 @@ class wall_recorder {
     return cause;
   }
 
-  stack_id explained(const thread_clock::stretch& past) {
+  /// The stack of a stretch, ending in the frame that says what the thread was doing.
+  stack_id explain(const stretch& past) {
     if (past.state == thread_state::running) return labelled(no_stack(), "[running, not sampled]");
-    if (past.state == thread_state::runnable)
-      return labelled(past.stack ? *past.stack : no_stack(), "[waiting for a CPU]");
-    if (names_[event_id{}].stacks == stack_method::none) return labelled(no_stack(), "[blocked]");
-    if (!past.stack) return labelled(no_stack(), "[blocked too briefly to catch]");
-    if (names_[names_.leaf(*past.stack)].image == waits_) return *past.stack;
-    const auto [entry, is_new] = blocked_.try_emplace(*past.stack);
-    if (is_new) entry->second = labelled(*past.stack, cause_of_block(*past.stack));
-    return entry->second;
+    stack_id stack = past.stack ? *past.stack : no_stack();
+    std::string label;
+    // A stack that was read from outside already ends in its system call.
+    if (const frame last = names_[names_.leaf(stack)]; last.image == waits_) {
+      label = names_[waits_].symbol_at(last.offset)->name;
+      stack = names_.caller(stack);
+    }
+    const bool is_estimate = past.is_estimate && label != forbidden;
+    if (past.state == thread_state::runnable) {
+      label = "[waiting for a CPU]";
+    } else if (names_[event_id{}].stacks == stack_method::none) {
+      label = "[blocked]";
+    } else if (label.empty()) {
+      label = past.stack ? cause_of_block(stack) : "[blocked too briefly to catch]";
+    }
+    if (is_estimate) label.insert(label.size() - 1, ", estimated");
+    return labelled(stack, label);
   }
 
-  void emit(const thread_clock::stretch& past) {
-    segment_.builder.add({.stack = explained(past),
-                          .cpu = past.cpu,
-                          .time = past.start - std::min(past.start, segment_.builder.origin()),
-                          .count = past.count,
-                          .weight = past.length,
-                          .mode = cpu_mode::kernel,
-                          .state = past.state},
-                         past.pid, past.tid);
+  void emit(const stretch& past) {
+    const auto [stack, is_new] = explained_.try_emplace({past.stack, past.state, past.is_estimate});
+    if (is_new) stack->second = explain(past);
+    const sample made{.stack = stack->second,
+                      .task = past.task.value_or(task_id::unknown),
+                      .cpu = past.cpu,
+                      .time = past.start - std::min(past.start, segment_.builder.origin()),
+                      .count = past.count,
+                      .weight = past.length,
+                      .mode = cpu_mode::kernel,
+                      .state = past.state,
+                      .lasts = true};
+    if (past.task) return segment_.builder.samples().push_back(made);
+    segment_.builder.add(made, past.pid, past.tid);
   }
 
   static constexpr const char* outside_calls = "[blocked outside a system call]";
+  static constexpr const char* forbidden = "[blocked, and its stack may not be read]";
 
   recording_segment& segment_;
   catalog& names_;
   image_id waits_;
   thread_clock clock_;
-  std::deque<blocked_stack> coming_;
-  boost::unordered_flat_map<stack_id, stack_id> blocked_;
+  std::deque<thread_reading> coming_;
+  std::map<std::tuple<std::optional<stack_id>, thread_state, bool>, stack_id> explained_;
 };
 
 }  // namespace opcore::detail

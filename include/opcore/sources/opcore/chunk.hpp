@@ -28,6 +28,7 @@ inline constexpr bytes stacks = "STAK";
 inline constexpr bytes samples = "SMPL";
 inline constexpr bytes arcs = "arcs";
 inline constexpr bytes calls = "call";
+inline constexpr bytes idle_tasks = "idle";
 inline constexpr bytes counters = "cntr";
 inline constexpr bytes warnings = "warn";
 inline constexpr bytes end = "done";

@@ -31,7 +31,7 @@ inline encoded_samples encode_samples(std::span<const sample> samples) {
     time.signed_varint(static_cast<std::int64_t>(each.time - std::exchange(last_time, each.time)));
     count.varint(each.count);
     weight.varint(each.weight);
-    flags.varint(index(each.mode) | index(each.state) << 1U);
+    flags.varint(index(each.mode) | index(each.state) << 1U | (each.lasts ? 8U : 0U));
   }
   byte_writer out;
   out.varint(samples.size());
@@ -64,7 +64,8 @@ inline void decode_samples(bytes payload, std::vector<sample>& samples) {
             count.varint(),
             weight.varint(),
             cpu_mode(bits & 1U),
-            thread_state(std::min<std::uint64_t>(bits >> 1U & 3U, 2))};
+            thread_state(bits >> 1U & 3U),
+            (bits & 8U) != 0};
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <opcore/sources/opcore/chunk.hpp>
 #include <opcore/sources/opcore/entries.hpp>
+#include <set>
 
 namespace opcore::detail::native {
 
@@ -34,6 +35,8 @@ class segment {
            each(type::stacks,
                 [&](byte_cursor& in) { with_stacks_ ? add_stack(in) : add_leaves(in); }) ||
            each(type::calls, [&](byte_cursor& in) { add(get_entry<call_group>(in)); }) ||
+           each(type::idle_tasks,
+                [&](byte_cursor& in) { idle_tasks_.insert(known_as(tasks_, in.varint())); }) ||
            each(type::counters, [&](byte_cursor& in) { add(get_entry<counter_value>(in)); }) ||
            each(type::warnings, [&](byte_cursor& in) { catalog_.warn(get_entry<notice>(in)); });
   }
@@ -49,6 +52,10 @@ class segment {
       each.event = known_as(events_, index(each.event));
     }
     history_.settle(catalog_, samples);
+    if (!idle_tasks_.empty())
+      for (sample& each : samples)
+        if (each.state == thread_state::blocked && idle_tasks_.contains(each.task))
+          each.state = thread_state::idle;
     if (time_shift != 0)
       for (sample& each : samples) each.time += time_shift;
   }
@@ -140,6 +147,7 @@ class segment {
   std::vector<event_id> events_;
   std::vector<image_id> images_{image_id::unknown, image_id::truncated};
   std::vector<task_id> tasks_{task_id::unknown};
+  std::set<task_id> idle_tasks_;
   std::vector<frame_id> frames_{frame_id{}};
   std::vector<stack_id> stacks_{stack_id::empty};
   std::vector<std::uint32_t> depths_{0};

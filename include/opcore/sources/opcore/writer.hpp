@@ -60,6 +60,11 @@ class writer {
     add_all(type::calls, calls, [&](const call_group& each) { put_entry(payload_, each); });
   }
 
+  /// For tasks that `add` has already defined. Their blocked samples are read as idle.
+  void add_idle_tasks(const std::vector<task_id>& tasks) {
+    add_all(type::idle_tasks, tasks, [&](task_id each) { payload_.varint(index(each)); });
+  }
+
   /// Says that the recording ended as it should, at `time` in nanoseconds since 1970.
   void finish(std::uint64_t time) {
     payload_.varint(time);

@@ -159,6 +159,7 @@ class reader {
             .mode = text(label::mode) == "kernel" ? cpu_mode::kernel : cpu_mode::user,
             .state = state == "blocked"    ? thread_state::blocked
                      : state == "runnable" ? thread_state::runnable
+                     : state == "idle"     ? thread_state::idle
                                            : thread_state::running};
   }
 
