@@ -26,7 +26,9 @@ class recorder {
                 {target_.pid, target_.from_exec, target_.cpus, cgroup_.descriptor()}},
         probes_{probes},
         watches_kernel_{plan.may_sample_kernel},
-        follows_switches_{plan.switches && !plan.switch_stacks && plan.options().stacks} {
+        poller_{!plan.options().stacks ? polled_stacks::none
+                : plan.switch_stacks   ? polled_stacks::of_earlier_waits
+                                       : polled_stacks::all} {
     if (target_.pid == whole_system && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
     if (watches_kernel_) describe_kernel();
@@ -166,13 +168,11 @@ class recorder {
       wall_->start(target_.pid, tid,
                    state[0] == 'R' ? thread_state::running : thread_state::blocked,
                    complete_until_);
-      blocked_.add(target_.pid, tid);
+      poller_.add(target_.pid, tid);
     }
   }
 
-  void start_reader() {
-    reader_.emplace(rings_, events_.table, wall_ ? &blocked_ : nullptr, follows_switches_);
-  }
+  void start_reader() { reader_.emplace(rings_, events_.table, wall_ ? &poller_ : nullptr); }
 
   template <class Action>
   void catch_up(Action while_unread) {
@@ -184,7 +184,7 @@ class recorder {
 
   void take_rounds() {
     for (ring_reader::round& each : reader_->take()) {
-      for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
+      for (thread_reading& read : each.readings) wall_->add(std::move(read));
       router_.enqueue(each.records, events_.may_overlap(), segment_->names);
       reader_->give_back(std::move(each.records));
       if (watches_kernel_) follow_modules(each.complete_until);
@@ -244,7 +244,6 @@ class recorder {
   event_set events_;
   probing* probes_;
   bool watches_kernel_;
-  bool follows_switches_;
   recording_counters counters_{target_, events_};
   record_router router_{events_.table, probes_};
   module_watch modules_;
@@ -252,7 +251,7 @@ class recorder {
   std::optional<interrupt_code> interrupts_;
   std::unique_ptr<recording_segment> segment_;
   std::optional<wall_recorder> wall_;
-  blocked_stacks blocked_;
+  thread_poller poller_;
   std::uint64_t complete_until_ = 0;
   std::uint64_t next_check_ = 0;
   std::optional<std::uint64_t> sampling_since_;

@@ -10,8 +10,8 @@
 #include <opcore/base/threads.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/sample_record.hpp>
-#include <opcore/record/blocked_stacks.hpp>
 #include <opcore/record/ring.hpp>
+#include <opcore/record/thread_poller.hpp>
 #include <thread>
 
 namespace opcore::detail {
@@ -27,16 +27,12 @@ class ring_reader {
     std::uint64_t complete_until = 0;
     std::uint64_t shed_stacks = 0;
     std::map<event_table::purpose, std::uint64_t> shed{};
-    std::vector<blocked_stack> blocked{};
+    std::vector<thread_reading> readings{};
   };
 
-  /// `blocked` may be null. With `follows_switches` it is told of each thread that blocks.
-  ring_reader(ring_set& rings, event_table& events, blocked_stacks* blocked, bool follows_switches)
-      : rings_{rings},
-        events_{events},
-        blocked_{blocked},
-        follows_switches_{follows_switches},
-        thread_{[this] { run(); }} {}
+  /// `poller` may be null. It is told of each context switch.
+  ring_reader(ring_set& rings, event_table& events, thread_poller* poller)
+      : rings_{rings}, events_{events}, poller_{poller}, thread_{[this] { run(); }} {}
   ring_reader(const ring_reader&) = delete;
   ring_reader& operator=(const ring_reader&) = delete;
   ~ring_reader() { stop(); }
@@ -71,7 +67,7 @@ class ring_reader {
   static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
 
   void run() {
-    const int longest_wait_ms = follows_switches_ ? 2 : 50;
+    const int longest_wait_ms = poller_ != nullptr ? 2 : 50;
     block_signals();
     // Where it is allowed, so that a busy machine cannot starve this thread.
     ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
@@ -100,8 +96,8 @@ class ring_reader {
     // Last, so that the mappings of every sample above are in this round.
     for (const auto& cpu : rings_.cpus)
       cpu.mappings->drain([&](record raw) { next.records += raw.whole(); });
-    if (blocked_ != nullptr && backlog_ < shed_stacks_above) next.blocked = blocked_->read();
-    const bool is_idle = next.records.empty() && next.shed.empty() && next.blocked.empty();
+    if (poller_ != nullptr && backlog_ < shed_stacks_above) next.readings = poller_->read();
+    const bool is_idle = next.records.empty() && next.shed.empty() && next.readings.empty();
     // Time must be seen to pass even when nothing happens, since threads may be waiting.
     if (std::exchange(was_idle_, is_idle) && is_idle && !is_last &&
         next.complete_until < last_round_ + 200'000'000)
@@ -109,17 +105,16 @@ class ring_reader {
     last_round_ = next.complete_until;
     const std::scoped_lock lock{mutex_};
     backlog_ += next.records.size();
-    for (const blocked_stack& each : next.blocked) backlog_ += each.memory.capacity();
+    for (const thread_reading& each : next.readings) backlog_ += each.memory.capacity();
     waiting_.push_back(std::move(next));
     ::eventfd_write(ready_.descriptor(), 1);
   }
 
   void add(record raw, round& into) try {
-    if (follows_switches_ && raw.type() == PERF_RECORD_SWITCH) {
+    if (poller_ != nullptr && raw.type() == PERF_RECORD_SWITCH) {
       byte_cursor in{raw.body()};
       const auto ids = in.read<std::array<std::int32_t, 2>>();
-      blocked_->note_switch(ids[0], ids[1], state_after_switch(raw) == thread_state::blocked,
-                            in.u64());
+      poller_->note_switch(ids[0], ids[1], state_after_switch(raw), in.u64());
     }
     const event_table::entry* writer =
         raw.type() == PERF_RECORD_SAMPLE ? events_.writer_of(raw) : nullptr;
@@ -141,8 +136,7 @@ class ring_reader {
 
   ring_set& rings_;
   event_table& events_;
-  blocked_stacks* blocked_;
-  bool follows_switches_;
+  thread_poller* poller_;
   std::uint64_t last_round_ = 0;
   file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   file stop_{::eventfd(0, EFD_CLOEXEC)};
