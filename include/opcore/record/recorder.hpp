@@ -28,7 +28,9 @@ class recorder {
                  cgroup_.descriptor()}},
         probes_{probes},
         watches_kernel_{plan.may_sample_kernel},
-        follows_switches_{plan.switches && !plan.switch_stacks && plan.options().stacks} {
+        poller_{!plan.options().stacks ? polled_stacks::none
+                : plan.switch_stacks   ? polled_stacks::of_earlier_waits
+                                       : polled_stacks::all} {
     if (target_.is_whole_system() && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
     if (!target_.is_whole_system()) segment_->arguments.emplace();
@@ -213,12 +215,12 @@ class recorder {
       if (state.empty() || state[0] == 'Z') continue;
       wall_->start(pid, tid, state[0] == 'R' ? thread_state::running : thread_state::blocked,
                    complete_until_);
-      blocked_.add(pid, tid);
+      poller_.add(pid, tid);
     }
   }
 
   void start_reader() {
-    reader_.emplace(rings_, events_.table, wall_ ? &blocked_ : nullptr, follows_switches_);
+    reader_.emplace(rings_, events_.table, wall_ ? &poller_ : nullptr);
     if (segment_->arguments) reader_->read_arguments();
   }
 
@@ -232,7 +234,7 @@ class recorder {
 
   void take_rounds() {
     for (ring_reader::round& each : reader_->take()) {
-      for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
+      for (thread_reading& read : each.readings) wall_->add(std::move(read));
       for (auto& read : each.arguments) segment_->arguments->add(std::move(read));
       counters_.count_replaced(segment_->names, each.replaced);
       router_.enqueue(each.records, events_.may_overlap(), segment_->names);
@@ -324,7 +326,6 @@ class recorder {
   probing* probes_;
   std::size_t cores_ = usable_cores();
   bool watches_kernel_;
-  bool follows_switches_;
   recording_counters counters_{target_, events_};
   record_router router_{events_.table, probes_};
   module_watch modules_;
@@ -334,7 +335,7 @@ class recorder {
   std::optional<wall_recorder> wall_;
   std::optional<unsampled_time> unsampled_;
   multiplexing multiplexing_;
-  blocked_stacks blocked_;
+  thread_poller poller_;
   std::uint64_t complete_until_ = 0;
   std::uint64_t next_check_ = 0;
   std::optional<std::uint64_t> sampling_since_;

@@ -10,9 +10,9 @@
 #include <opcore/base/threads.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/sample_record.hpp>
-#include <opcore/record/blocked_stacks.hpp>
 #include <opcore/record/exec_arguments.hpp>
 #include <opcore/record/reserve_samples.hpp>
+#include <opcore/record/thread_poller.hpp>
 #include <thread>
 
 namespace opcore::detail {
@@ -30,19 +30,15 @@ class ring_reader {
     std::uint64_t replaced = 0;  ///< Lost samples for which the reserve had others.
     std::map<event_table::purpose, std::uint64_t> shed{};
     std::vector<exec_arguments::reading> arguments{};
-    std::vector<blocked_stack> blocked{};
+    std::vector<thread_reading> readings{};
   };
 
   /// How soon a round comes when nothing happens.
   enum class pace : std::uint8_t { usual, prompt };
 
-  /// `blocked` may be null. With `follows_switches` it is told of each thread that blocks.
-  ring_reader(ring_set& rings, event_table& events, blocked_stacks* blocked, bool follows_switches)
-      : rings_{rings},
-        events_{events},
-        blocked_{blocked},
-        follows_switches_{follows_switches},
-        thread_{[this] { run(); }} {}
+  /// `poller` may be null. It is told of each context switch.
+  ring_reader(ring_set& rings, event_table& events, thread_poller* poller)
+      : rings_{rings}, events_{events}, poller_{poller}, thread_{[this] { run(); }} {}
   ring_reader(const ring_reader&) = delete;
   ring_reader& operator=(const ring_reader&) = delete;
   ~ring_reader() { stop(); }
@@ -108,9 +104,9 @@ class ring_reader {
     // those that are still to come.
     for (int early_wait_ms = 2; watched.front().revents == 0;
          early_wait_ms = std::min(early_wait_ms + 1, 50)) {
-      const int longest_wait_ms = follows_switches_ || arguments_.is_waiting() ? 2
-                                  : pace_ == pace::prompt                      ? 10
-                                                                               : 50;
+      const int longest_wait_ms = poller_ != nullptr || arguments_.is_waiting() ? 2
+                                  : pace_ == pace::prompt                       ? 10
+                                                                                : 50;
       ::poll(watched.data(), watched.size(), std::min(early_wait_ms, longest_wait_ms));
       drain(watched.front().revents != 0);
     }
@@ -139,9 +135,9 @@ class ring_reader {
     for (const auto& cpu : rings_.cpus)
       cpu.mappings->drain([&](record raw) { add_mapping(raw, next); });
     if (reads_arguments_) next.arguments = arguments_.read();
-    if (blocked_ != nullptr && backlog_ < shed_stacks_above) next.blocked = blocked_->read();
-    const bool is_idle =
-        next.records.empty() && next.shed.empty() && next.arguments.empty() && next.blocked.empty();
+    if (poller_ != nullptr && backlog_ < shed_stacks_above) next.readings = poller_->read();
+    const bool is_idle = next.records.empty() && next.shed.empty() && next.arguments.empty() &&
+                         next.readings.empty();
     // Time must be seen to pass even when nothing happens, since threads may be waiting.
     if (std::exchange(was_idle_, is_idle) && is_idle && !is_last && pace_ == pace::usual &&
         next.complete_until < last_round_ + 200'000'000)
@@ -149,7 +145,7 @@ class ring_reader {
     last_round_ = next.complete_until;
     const std::scoped_lock lock{mutex_};
     backlog_ += next.records.size();
-    for (const blocked_stack& each : next.blocked) backlog_ += each.memory.capacity();
+    for (const thread_reading& each : next.readings) backlog_ += each.memory.capacity();
     waiting_.push_back(std::move(next));
     ::eventfd_write(ready_.descriptor(), 1);
   }
@@ -169,11 +165,10 @@ class ring_reader {
   }
 
   void add(record raw, round& into) try {
-    if (follows_switches_ && raw.type() == PERF_RECORD_SWITCH) {
+    if (poller_ != nullptr && raw.type() == PERF_RECORD_SWITCH) {
       byte_cursor in{raw.body()};
       const auto ids = in.read<std::array<std::int32_t, 2>>();
-      blocked_->note_switch(ids[0], ids[1], state_after_switch(raw) == thread_state::blocked,
-                            in.u64());
+      poller_->note_switch(ids[0], ids[1], state_after_switch(raw), in.u64());
     }
     const event_table::entry* writer =
         raw.type() == PERF_RECORD_SAMPLE ? events_.writer_of(raw) : nullptr;
@@ -195,8 +190,7 @@ class ring_reader {
 
   ring_set& rings_;
   event_table& events_;
-  blocked_stacks* blocked_;
-  bool follows_switches_;
+  thread_poller* poller_;
   std::uint64_t last_round_ = 0;
   std::map<int, reserve_samples> reserves_;  // By CPU.
   file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
