@@ -8,7 +8,6 @@ import signal
 import stat
 import termios
 import time
-from pathlib import Path
 
 import pytest
 from support import (

@@ -115,7 +115,9 @@ def test_opdiff_sees_more_work_in_the_kernel(nobody, build):
         nobody.run("mkdir", side)
         for run in range(5):
             nobody.record("-o", f"{side}/{run}.opcore", build("kernel_regression.c", *flags))
-    assert "slower" in nobody.run("opdiff", "--fail-above", 5, "old", "--vs", "new", status=1).stdout
+    assert (
+        "slower" in nobody.run("opdiff", "--fail-above", 5, "old", "--vs", "new", status=1).stdout
+    )
 
 
 def test_gprof2dot_reads_the_rows_of_unsampled_time(nobody):
@@ -123,7 +125,9 @@ def test_gprof2dot_reads_the_rows_of_unsampled_time(nobody):
     nobody.record(*DD)
     graph = nobody.run("opreport", "-cgf").stdout
     nobody.user = None
-    assert "kernel, not sampled" in nobody.run(need("gprof2dot"), "-f", "oprofile", input=graph).stdout
+    assert (
+        "kernel, not sampled" in nobody.run(need("gprof2dot"), "-f", "oprofile", input=graph).stdout
+    )
 
 
 def test_outputs_that_count_samples_follow_unequal_periods(sh, build):
@@ -179,7 +183,9 @@ def test_hundreds_of_busy_threads_lose_no_stretch(nobody, build, threads):
 
 def stall(shell, build, sleepers):
     """Stops the recorder for a second of the program's CPU time."""
-    program = "sleep 10 2>&- & " * sleepers + f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
+    program = (
+        "sleep 10 2>&- & " * sleepers + f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
+    )
     # Without random addresses, copies of a shallow stack stop early, at the end of memory.
     deep = {"PADDING": "x" * 65536}
     process = shell.start("operf", "-e", "cpu-clock", "sh", "-c", program, env=deep)
@@ -244,6 +250,8 @@ def test_multiplexed_counters_in_perf_data_are_scaled_by_their_running_time(sh):
 
     # The counter is on all the time while 1 runs, and for a quarter of the time while 2 does.
     records = [reading(1, 1000 * i, 500 * i, 500 * i) for i in range(1, 41)]
-    records += [reading(2, 40_000 + 1000 * i, 20_000 + 2000 * i, 20_000 + 500 * i) for i in range(1, 11)]
+    records += [
+        reading(2, 40_000 + 1000 * i, 20_000 + 2000 * i, 20_000 + 500 * i) for i in range(1, 11)
+    ]
     layout = {"fields": made_up.IP | made_up.TID | made_up.READ, "read_format": 7, "ids": [7]}
     assert report_made_up(sh, *records, **layout) == {"1": 40_000, "2": 40_000}

@@ -135,13 +135,11 @@ class thread_poller {
     return true;
   }
 
-  /// The file has the time on a CPU, the time on a run queue, and the number of time slices.
   static bool read_run_delay(thread_reading& into) {
-    const std::string line = file_of(into, "schedstat");
-    const auto words = split(line, ' ');
-    if (words.size() < 3) return false;
+    const scheduler_times times = schedstat_of(into.pid, into.tid);
+    if (times.running == 0 && times.queued == 0) return false;
     into.of = subject::run_delay;
-    into.run_delay = parse_number(words[1]).value_or(0);
+    into.run_delay = times.queued;
     return true;
   }
 
