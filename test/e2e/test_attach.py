@@ -109,7 +109,8 @@ def test_cmdline_tells_runs_of_one_program_apart_and_stays_out_of_exports(anyone
 
 
 def test_a_forked_worker_goes_by_its_title(sh):
-    script = "for $n (1, 2) { next if fork; $0 = qq(worker $n); 1 while (times)[0] < 0.3; exit } 1 while wait > 0"
+    worker = "$0 = qq(worker $n); 1 while (times)[0] < 0.3; exit"
+    script = f"for $n (1, 2) {{ next if fork; {worker} }} 1 while wait > 0"
     sh.record(need("perl"), "-e", script)
     assert {line for line, _ in sh.weights("cmdline").most_common(2)} == {"worker 1", "worker 2"}
 

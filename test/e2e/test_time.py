@@ -120,7 +120,7 @@ def test_opdiff_sees_more_work_in_the_kernel(nobody, build):
     )
 
 
-def test_gprof2dot_reads_the_rows_of_unsampled_time(nobody):
+def test_gprof2dot_reads_the_rows_of_unsampled_time(nobody, sh):
     need_hidden_kernel()
     nobody.record(*DD)
     graph = nobody.run("opreport", "-cgf").stdout
