@@ -22,9 +22,9 @@ class Frame(NamedTuple):
         return f"{Path(self.image).name} {self.address:#x} {self.name}"
 
 
-def recorded_stacks(sh):
+def recorded_stacks(sh, *flags):
     """Samples by user stack, outermost frame first. A cut one starts with the image `CUT`."""
-    sh.run("opexport", "--no-inline", "--where=image!=[unsampled]", "-o", "stacks.pb.gz")
+    sh.run("opexport", "--no-inline", "--where=image!=[unsampled]", "-o", "stacks.pb.gz", *flags)
     raw = pprof(sh, "-raw", "-symbolize=none", "stacks.pb.gz")
     samples, locations, mappings = re.split(r"^(?:Locations|Mappings)\n", raw, flags=re.M)
     images = dict(re.findall(r"^(\d+): \S+ (\S+)", mappings, re.M))

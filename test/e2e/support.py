@@ -6,6 +6,7 @@ import math
 import os
 import pwd
 import shutil
+import socket
 import subprocess
 import time
 from collections import Counter
@@ -56,6 +57,16 @@ def read_until(terminal, text):
     while text not in seen:
         seen += os.read(terminal, 4096)
     return seen
+
+
+def stolen_time():
+    """Nanoseconds that the hypervisor has taken. Timers count them, and wait4 does not."""
+    return int(Path("/proc/stat").read_text().split()[8]) * 10_000_000
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def assert_share(count, total, expected):

@@ -17,6 +17,7 @@ from support import (
     WORKLOADS,
     assert_share,
     need,
+    stolen_time,
     wait_for,
 )
 
@@ -26,11 +27,6 @@ DD = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=30000")
 def need_hidden_kernel():
     if PARANOID < 2:
         pytest.skip("any user may sample the kernel")
-
-
-def stolen_time():
-    """Nanoseconds that the hypervisor has taken. Timers count them, and wait4 does not."""
-    return int(Path("/proc/stat").read_text().split()[8]) * 10_000_000
 
 
 def record_timed(shell, build, *command, flags=()):

@@ -1,11 +1,10 @@
 """operf attached to Debian's PostgreSQL under load, as the user who runs it."""
 
-import socket
 from pathlib import Path
 
 import pytest
 from conftest import nobody, tools  # noqa: F401
-from support import assert_complete, wait_for
+from support import assert_complete, free_port, wait_for
 
 CLIENTS = 4
 
@@ -16,9 +15,7 @@ def server(nobody):  # noqa: F811
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
     if programs is None:
         pytest.skip("PostgreSQL is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address = ("-h", "127.0.0.1", "-p", port)
+    address = ("-h", "127.0.0.1", "-p", free_port())
     nobody.run(programs / "initdb", "--no-sync", "--auth=trust", "data")
     postmaster = nobody.start(programs / "postgres", "-D", "data", "-F", "-k", "", *address)
     wait_for(lambda: nobody.run(programs / "pg_isready", *address, status=None).returncode == 0)

@@ -1,0 +1,169 @@
+"""Real programs under operf, as a user without privileges. docs/field-test.md has the method."""
+
+import hashlib
+import re
+import shutil
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import pytest
+from address_stacks import CUT, is_complete, perf_stacks, recorded_stacks
+from call_audit import FALSE, PROVEN, UNDECIDED, audit, describe, instructions_up_to, pairs_with
+from conftest import build, shell_of, tools  # noqa: F401
+from programs import PROGRAMS
+from support import BUILD, IS_ROOT, PARANOID, Shell, need, need_x86_64, stolen_time
+
+COLUMNS = ("Output", "Weight", "Stacks", "Complete", "perf", "Proven", "Undecided", "False")
+KEPT = BUILD / "field"
+
+
+class Outcome(NamedTuple):
+    status: int
+    output: str
+    errors: str
+
+
+@pytest.fixture(scope="module")
+def table(request):
+    """The cells of each program's row, which are printed after the last test."""
+    rows = defaultdict(dict)
+    yield rows
+    lines = [("Program", *COLUMNS), ("---", "---", *["--:"] * (len(COLUMNS) - 1))]
+    lines += [(title, *(row.get(name, "") for name in COLUMNS)) for title, row in rows.items()]
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    with request.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+        print(f"\n\n{text}")
+
+
+class Trial:
+    """One program with its input, in a folder of its own."""
+
+    def __init__(self, name, shell, compile_workload, row):
+        self.name = name
+        self.sh = shell
+        self.row = row
+        self.run = PROGRAMS[name].prepare(shell, compile_workload)
+        self.waited = compile_workload("waited.c")
+
+    def outcome(self, *profiler):
+        folder = self.sh.folder
+        with open(folder / "output", "wb") as output:
+            words = (*profiler, self.waited, "used", *self.run.command)
+            process = self.sh.start(*words, stdout=output, env={"HOME": str(folder)})
+        answers = self.run.client()
+        errors = process.communicate(timeout=120)[1]
+        written = self.steady((folder / "output").read_bytes().decode("latin-1")) + answers
+        for product in sorted(folder.glob(self.run.products)) if self.run.products else ():
+            written += product.read_bytes().decode("latin-1")
+            product.unlink()
+        digest = hashlib.sha256(written.encode()).hexdigest()
+        return Outcome(process.returncode, digest, self.steady(errors))
+
+    def steady(self, text):
+        return re.sub(self.run.varying, "", text) if self.run.varying else text
+
+    def record(self, *flags):
+        before = stolen_time()
+        self.recorded = self.outcome("operf", *flags)
+        self.stolen = stolen_time() - before
+        self.used = int((self.sh.folder / "used").read_text().split()[-1])
+
+
+@pytest.fixture(scope="module", params=PROGRAMS)
+def trial(request, tools, build, table):  # noqa: F811
+    if PARANOID > 2:
+        pytest.skip(f"kernel.perf_event_paranoid is {PARANOID}")
+    name = request.param
+    with shell_of("nobody" if IS_ROOT else None, tools) as shell:
+        trial = Trial(name, shell, build, table[PROGRAMS[name].title])
+        trial.record()
+        KEPT.mkdir(exist_ok=True)
+        shutil.copy(shell.folder / "oprofile_data/samples/current.opcore", KEPT / f"{name}.opcore")
+        yield trial
+
+
+@pytest.fixture(scope="module")
+def native(trial):
+    need_x86_64()
+    if PROGRAMS[trial.name].complete is None:
+        pytest.skip("the frames of generated code are not judged")
+
+
+@pytest.fixture(scope="module")
+def stacks(trial, native):
+    # Go may be installed where `nobody` cannot reach it.
+    reader = Shell(trial.sh.folder, trial.sh.tools)
+    stacks = recorded_stacks(reader, "--input", KEPT / f"{trial.name}.opcore")
+    trial.row["Stacks"] = str(stacks.total())
+    assert stacks.total() >= 100
+    return stacks
+
+
+def complete_share(stacks):
+    return sum(count for stack, count in stacks.items() if is_complete(stack)) / stacks.total()
+
+
+def describe_cuts(stacks, most=12):
+    """The functions that most cut stacks end in, each with its commonest stack."""
+    groups = defaultdict(Counter)
+    for stack, count in stacks.items():
+        if not is_complete(stack):
+            frames = tuple(frame for frame in stack if frame.image != CUT)
+            why = f"reason {stack[0].address}" if frames != stack else "NOT MARKED"
+            outermost = frames and (frames[0].image, frames[0].name or frames[0].address >> 12)
+            groups[why, outermost][frames] += count
+    lines = []
+    for (why, _), group in sorted(groups.items(), key=lambda each: -each[1].total())[:most]:
+        frames = group.most_common(1)[0][0]
+        lines.append(f"{group.total():6}  {why}: {' -> '.join(map(str, frames[:4]))}")
+        lines += [f"{'':10}{each}" for frame in frames[:1] for each in instructions_up_to(frame)]
+    return "\n".join(lines)
+
+
+def test_output(trial):
+    plain, recorded = trial.outcome(), trial.recorded
+    assert plain.status == trial.run.status, plain.errors
+    # operf adds lines of its own to the standard error.
+    is_same = recorded[:2] == plain[:2] and plain.errors in recorded.errors
+    trial.row["Output"] = "same" if is_same else "differs"
+    assert is_same, (plain, recorded)
+
+
+def test_weight(trial):
+    if "weight of cpu-clock" not in trial.sh.stats():
+        # The default event is cycles where there are counters, and its weight is no time.
+        trial.record("-e", "cpu-clock")
+    total = trial.sh.weights("comm", "--where=comm!=waited").total()
+    trial.row["Weight"] = f"{total / trial.used:.1%}"
+    print(f"CPU time: {trial.used} ns; stolen: {trial.stolen} ns")
+    print(trial.sh.weights("symbol", "--where=image=[unsampled]"))
+    assert 0.97 * trial.used <= total <= 1.03 * trial.used + trial.stolen
+
+
+def test_complete(trial, stacks):
+    share = complete_share(stacks)
+    trial.row["Complete"] = f"{share:.1%}"
+    print(describe_cuts(stacks))
+    assert share >= PROGRAMS[trial.name].complete
+
+
+def test_callers(trial, stacks):
+    findings = audit(stacks)
+    for verdict in (PROVEN, UNDECIDED, FALSE):
+        trial.row[verdict.capitalize()] = str(len(pairs_with(verdict, findings)))
+    for found, pairs in sorted(findings.items()):
+        print(f"{len(pairs):6} pairs {found.verdict}: {found.reason}")
+    print(describe(findings, FALSE))
+    false = len(pairs_with(FALSE, findings))
+    assert false == 0
+    assert pairs_with(PROVEN, findings), "the audit had nothing to judge"
+
+
+def test_perf(trial, native):
+    flags = ("--quiet", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", 499)
+    outcome = trial.outcome(need("perf"), "record", *flags, "--call-graph", "dwarf", "--")
+    assert outcome.status == trial.run.status, outcome.errors
+    stacks = perf_stacks(trial.sh)
+    assert stacks.total() >= 50
+    trial.row["perf"] = f"{complete_share(stacks):.1%}"
+    print(describe_cuts(stacks))
