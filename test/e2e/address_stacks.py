@@ -61,8 +61,16 @@ def is_complete(stack):
         return False
     _, address, name = stack[0]
     return (
-        0 <= address - file.entry < 64
+        address in start_of(file)
         or name.lstrip("_") in ("clone", "clone3", "GI___clone", "GI___clone3")
         or file.go_name_at(address)
         in ("runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.clone")
     )
+
+
+def start_of(file):
+    """The code from the entry point to its first jump or halt."""
+    last = file.instruction_at(file.entry)
+    while last.goes_on:
+        last = file.instruction_at(last.end)
+    return range(file.entry, last.end)

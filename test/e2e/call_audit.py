@@ -105,7 +105,7 @@ class Search:
             extent = function or range(address, file.instruction_at(address).end)
             if file is goal_file and goal in extent:
                 return True
-            self.leave(file, list(file.instructions_of(extent)), function)
+            self.leave(file, file.instructions_of(extent), function)
         return bool(goal_file) and is_cold_part(goal_file, goal, seen)
 
     def leave(self, file, code, function):
@@ -185,7 +185,7 @@ def is_cold_part(file, address, reached):
     for each in file.instructions_of(part) if part else ():
         owner = each.name != "call" and each.target and file.function_at(each.target)
         if owner and each.target != owner.start and (file, owner) in reached:
-            code = list(file.instructions_of(owner))
+            code = file.instructions_of(owner)
             ends = (index + 1 for index, jump in enumerate(code) if jump.name == "jmp")
             if any(is_switch(file, code[max(end - 9, 0) : end], owner) for end in ends):
                 return True
@@ -197,9 +197,8 @@ def instructions_up_to(frame, count=4):
     if not (file := binary(frame.image)):
         return []
     if function := file.function_at(frame.address):
-        return [each for each in file.instructions_of(function) if each.start <= frame.address][
-            -count:
-        ]
+        code = [each for each in file.instructions_of(function) if each.start <= frame.address]
+        return code[-count:]
     return [call_before(file, frame.address + 1) or file.instruction_at(frame.address)]
 
 

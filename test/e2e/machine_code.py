@@ -61,6 +61,7 @@ class Binary:
     def __init__(self, path):
         self.path = path
         self.decoded = {}
+        self.listings = {}
 
     def readelf(self, flag, pattern):
         command = [need("readelf"), "-W", "--debug-dump=no-follow-links", flag, self.path]
@@ -162,11 +163,13 @@ class Binary:
         return self.decoded.get(address, Instruction(address, address + 1, "(bad)", ""))
 
     def instructions_of(self, function):
-        address = function.start
-        while address in function:
-            instruction = self.instruction_at(address, function.stop - address)
-            yield instruction
-            address = instruction.end
+        if function not in self.listings:
+            code, address = [], function.start
+            while address in function:
+                code.append(self.instruction_at(address, function.stop - address))
+                address = code[-1].end
+            self.listings[function] = code
+        return self.listings[function]
 
     def disassemble(self, start, size):
         with tempfile.NamedTemporaryFile() as piece:

@@ -3,9 +3,11 @@
 A function here makes its program's input in the shell's folder, and says how to run it.
 """
 
+import base64
 import hashlib
 import http.client
 import os
+import random
 import signal
 import socket
 from collections.abc import Callable
@@ -135,7 +137,7 @@ def apache(sh, build):
             connection.close()
         return answers.hexdigest()
 
-    # The server stops its workers by a signal to its process group, so it needs one of its own.
+    # It stops its workers by a signal to its process group. NO_DETACH gives it one of its own.
     return Run((server, "-d", sh.folder, "-f", "httpd.conf", "-DNO_DETACH"), client)
 
 
@@ -165,7 +167,7 @@ def python(sh, build):
     script = """if True:
         import argparse, ast, inspect, json, zlib
         source = inspect.getsource(argparse)
-        for _ in range(15):
+        for _ in range(30):
             text = json.dumps(ast.unparse(ast.parse(source)).split())
         print(zlib.crc32(text.encode()))"""
     return Run((need(PYTHON), "-c", script))
@@ -226,10 +228,12 @@ def x264(sh, build):
 
 @program("zstd -d", 0.95)
 def zstd(sh, build):
-    sh.run(need("zstd"), "-1", need_file(TYPESCRIPT), "-o", "text.zst")
-    (sh.folder / "many.zst").write_bytes((sh.folder / "text.zst").read_bytes() * 20)
+    # Source code is mostly matches. Base64 is all literals, which are decoded in assembly.
+    literals = base64.b64encode(random.Random(0).randbytes(15_000_000))
+    (sh.folder / "text").write_bytes(Path(need_file(TYPESCRIPT)).read_bytes() + literals)
+    sh.run(need("zstd"), "-1", "text")
     # Each frame's checksum is verified, so the status speaks for the bytes.
-    return Run((need("zstd"), "-d", "-q", *["many.zst"] * 5, "-f", "-o", os.devnull))
+    return Run((need("zstd"), "-d", "-q", *["text.zst"] * 40, "-f", "-o", os.devnull))
 
 
 @program("a C program on musl", 0.95)
@@ -239,13 +243,14 @@ def musl(sh, build):
 
 @program("esbuild (Go)")
 def esbuild(sh, build):
-    return Run((need("esbuild"), "--minify", "--log-level=error", need_file(TYPESCRIPT)))
+    flags = ("--minify", "--sourcemap=inline", "--log-level=error")
+    return Run((need("esbuild"), *flags, need_file(TYPESCRIPT)))
 
 
 @program("ripgrep (Rust)")
 def ripgrep(sh, build):
     pattern = r"\b(\w+)\s*=\s*\w+\.\w+\("
-    return Run((need("rg"), "--sort=path", "-or", "$1", pattern, *[need_file(TYPESCRIPT)] * 4))
+    return Run((need("rg"), "--sort=path", "-or", "$1", pattern, *[need_file(TYPESCRIPT)] * 20))
 
 
 @program("javac (Java)", None)

@@ -11,9 +11,10 @@ from address_stacks import CUT, is_complete, perf_stacks, recorded_stacks
 from call_audit import FALSE, PROVEN, UNDECIDED, audit, describe, instructions_up_to, pairs_with
 from conftest import build, shell_of, tools  # noqa: F401
 from programs import PROGRAMS
-from support import BUILD, IS_ROOT, PARANOID, Shell, need, need_x86_64, stolen_time
+from support import BUILD, IS_ROOT, PARANOID, UNSAMPLED, Shell, need, need_x86_64, stolen_time
 
-COLUMNS = ("Output", "Weight", "Stacks", "Complete", "perf", "Proven", "Undecided", "False")
+PAIRS = ("Proven", "Undecided", "False")
+COLUMNS = ("Output", "Weight", "Unwrapped", "Stacks", "Complete", "perf", *PAIRS)
 KEPT = BUILD / "field"
 
 
@@ -41,14 +42,16 @@ class Trial:
     def __init__(self, name, shell, compile_workload, row):
         self.name = name
         self.sh = shell
+        # Go and the build folder may be where `nobody` cannot reach them.
+        self.reader = Shell(shell.folder, shell.tools)
         self.row = row
+        self.recording = KEPT / f"{name}.opcore"
         self.run = PROGRAMS[name].prepare(shell, compile_workload)
-        self.waited = compile_workload("waited.c")
 
     def outcome(self, *profiler):
         folder = self.sh.folder
         with open(folder / "output", "wb") as output:
-            words = (*profiler, self.waited, "used", *self.run.command)
+            words = (*profiler, *self.run.command)
             process = self.sh.start(*words, stdout=output, env={"HOME": str(folder)})
         answers = self.run.client()
         errors = process.communicate(timeout=120)[1]
@@ -62,11 +65,10 @@ class Trial:
     def steady(self, text):
         return re.sub(self.run.varying, "", text) if self.run.varying else text
 
-    def record(self, *flags):
+    def record(self, *words):
+        """The outcome under operf, and the time that the hypervisor took meanwhile."""
         before = stolen_time()
-        self.recorded = self.outcome("operf", *flags)
-        self.stolen = stolen_time() - before
-        self.used = int((self.sh.folder / "used").read_text().split()[-1])
+        return self.outcome("operf", *words), stolen_time() - before
 
 
 @pytest.fixture(scope="module", params=PROGRAMS)
@@ -76,9 +78,9 @@ def trial(request, tools, build, table):  # noqa: F811
     name = request.param
     with shell_of("nobody" if IS_ROOT else None, tools) as shell:
         trial = Trial(name, shell, build, table[PROGRAMS[name].title])
-        trial.record()
+        trial.recorded, trial.stolen = trial.record()
         KEPT.mkdir(exist_ok=True)
-        shutil.copy(shell.folder / "oprofile_data/samples/current.opcore", KEPT / f"{name}.opcore")
+        shutil.copy(shell.folder / "oprofile_data/samples/current.opcore", trial.recording)
         yield trial
 
 
@@ -91,9 +93,7 @@ def native(trial):
 
 @pytest.fixture(scope="module")
 def stacks(trial, native):
-    # Go may be installed where `nobody` cannot reach it.
-    reader = Shell(trial.sh.folder, trial.sh.tools)
-    stacks = recorded_stacks(reader, "--input", KEPT / f"{trial.name}.opcore")
+    stacks = recorded_stacks(trial.reader, "--input", trial.recording)
     trial.row["Stacks"] = str(stacks.total())
     assert stacks.total() >= 100
     return stacks
@@ -129,15 +129,28 @@ def test_output(trial):
     assert is_same, (plain, recorded)
 
 
-def test_weight(trial):
-    if "weight of cpu-clock" not in trial.sh.stats():
-        # The default event is cycles where there are counters, and its weight is no time.
-        trial.record("-e", "cpu-clock")
-    total = trial.sh.weights("comm", "--where=comm!=waited").total()
-    trial.row["Weight"] = f"{total / trial.used:.1%}"
-    print(f"CPU time: {trial.used} ns; stolen: {trial.stolen} ns")
-    print(trial.sh.weights("symbol", "--where=image=[unsampled]"))
-    assert 0.97 * trial.used <= total <= 1.03 * trial.used + trial.stolen
+def check_weight(trial, column, used, stolen, *flags):
+    weights = trial.reader.weights("symbol", *flags)
+    trial.row[column] = f"{weights.total() / used:.1%}"
+    print(f"CPU time: {used} ns; stolen: {stolen} ns")
+    print({name: weight for name, weight in weights.items() if name in UNSAMPLED})
+    total = weights.total()
+    assert 0.97 * used <= total <= 1.03 * used + stolen
+
+
+def test_weight_against_wait4(trial, build):  # noqa: F811
+    _, stolen = trial.record("-e", "cpu-clock", build("waited.c"), "used")
+    used = int((trial.sh.folder / "used").read_text())
+    check_weight(trial, "Weight", used, stolen, "--where=comm!=waited")
+
+
+def test_weight_without_a_wrapper(trial):
+    """operf accounts for its own child in another way than for that child's children."""
+    stats = trial.reader.stats("--input", trial.recording)
+    if "weight of cpu-clock" not in stats:
+        pytest.skip("the default event's weight is not a time here")
+    used = int(stats["cpu_time_ns"])
+    check_weight(trial, "Unwrapped", used, trial.stolen, "--input", trial.recording)
 
 
 def test_complete(trial, stacks):

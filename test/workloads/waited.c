@@ -1,5 +1,5 @@
 // usage: waited FILE COMMAND... Runs the command, and adds a line to FILE with the nanoseconds of
-// CPU time that wait4 gives for it. Exits with the command's status.
+// CPU time that wait4 gives for it.
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -22,6 +22,5 @@ int main(int count, char** words) {
   FILE* out = fopen(words[1], "a");
   if (out == NULL) return 2;
   fprintf(out, "%ld\n", nanoseconds(used.ru_utime) + nanoseconds(used.ru_stime));
-  if (fclose(out) != 0) return 2;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return fclose(out) != 0 || status != 0;
 }
