@@ -7,14 +7,19 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import pytest
+from conftest import build, shell_of, tools  # noqa: F401
+
+# conftest must come first, to have the assertions of the others explained.
+# isort: split
 from address_stacks import CUT, is_complete, perf_stacks, recorded_stacks
 from call_audit import FALSE, PROVEN, UNDECIDED, audit, describe, instructions_up_to, pairs_with
-from conftest import build, shell_of, tools  # noqa: F401
 from programs import PROGRAMS
 from support import BUILD, IS_ROOT, PARANOID, UNSAMPLED, Shell, need, need_x86_64, stolen_time
 
 PAIRS = ("Proven", "Undecided", "False")
 COLUMNS = ("Output", "Weight", "Unwrapped", "Stacks", "Complete", "perf", *PAIRS)
+# /proc rounds user and kernel time down to 10 ms each.
+ROUNDING = 20_000_000
 KEPT = BUILD / "field"
 
 
@@ -129,13 +134,13 @@ def test_output(trial):
     assert is_same, (plain, recorded)
 
 
-def check_weight(trial, column, used, stolen, *flags):
+def check_weight(trial, column, used, allowance, *flags):
     weights = trial.reader.weights("symbol", *flags)
     trial.row[column] = f"{weights.total() / used:.1%}"
-    print(f"CPU time: {used} ns; stolen: {stolen} ns")
+    print(f"CPU time: {used} ns; allowed above 103%: {allowance} ns")
     print({name: weight for name, weight in weights.items() if name in UNSAMPLED})
     total = weights.total()
-    assert 0.97 * used <= total <= 1.03 * used + stolen
+    assert 0.97 * used <= total <= 1.03 * used + allowance
 
 
 def test_weight_against_wait4(trial, build):  # noqa: F811
@@ -149,8 +154,8 @@ def test_weight_without_a_wrapper(trial):
     stats = trial.reader.stats("--input", trial.recording)
     if "weight of cpu-clock" not in stats:
         pytest.skip("the default event's weight is not a time here")
-    used = int(stats["cpu_time_ns"])
-    check_weight(trial, "Unwrapped", used, trial.stolen, "--input", trial.recording)
+    used = int(stats["user_time_ns"]) + int(stats["kernel_time_ns"])
+    check_weight(trial, "Unwrapped", used, trial.stolen + ROUNDING, "--input", trial.recording)
 
 
 def test_complete(trial, stacks):
@@ -173,7 +178,8 @@ def test_callers(trial, stacks):
 
 
 def test_perf(trial, native):
-    flags = ("--quiet", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", 499)
+    # A kernel may refuse a user any event that would have the kernel's frames.
+    flags = ("--quiet", "--no-buildid-cache", "-e", "cpu-clock:u", "--user-callchains", "-F", 499)
     outcome = trial.outcome(need("perf"), "record", *flags, "--call-graph", "dwarf", "--")
     assert outcome.status == trial.run.status, outcome.errors
     stacks = perf_stacks(trial.sh)
