@@ -48,6 +48,14 @@ def test_a_process_that_is_given_twice_over_counts_once(sh, build):
     assert 0 < sh.weights("pid")[worker] < 1.1 * int(sh.stats()["wall_time_ns"])
 
 
+def test_many_threads_can_be_attached_to_with_1024_descriptors(nobody, build):
+    target = nobody.start(build("busy_threads.c"), 400 // os.cpu_count(), 10**6)
+    wait_for(lambda: len(os.listdir(f"/proc/{target.pid}/task")) > 400 // os.cpu_count())
+    limited = ("prlimit", "--nofile=1024:1024", nobody.tools / "operf")
+    nobody.run(*limited, "--pid", target.pid, "--duration=300ms")
+    assert nobody.counts("symbol")["big"] > 0
+
+
 def test_wall_follows_descendants_too(sh, build):
     parent, worker = start_family(sh, build)
     sh.record("--wall", "--pid", parent.pid, "--duration=300ms")

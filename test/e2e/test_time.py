@@ -81,6 +81,16 @@ def test_threads_that_never_finish_a_period_on_one_cpu_have_their_time(anyone, b
     assert anyone.weights("symbol")[TOO_SHORT] > 0.3 * threads.total()
 
 
+def test_the_command_itself_has_its_time_once(anyone):
+    for _ in range(8):
+        before = stolen_time()
+        script = "1 while (times)[0] < 0.1; ($user, $kernel) = times; print $user + $kernel"
+        used = 1e9 * float(anyone.record("-e", "cpu-clock", need("perl"), "-e", script).stdout)
+        # `times` cuts each of the two to ticks of 10 ms.
+        most = 1.03 * used + 25_000_000 + stolen_time() - before
+        assert 0.97 * used <= anyone.weights("comm").total() <= most
+
+
 def test_rotated_files_have_all_the_time_together(nobody, build):
     record_timed(nobody, build, *DD[:-1], "count=100000", flags=["--rotate=400ms"])
 

@@ -140,11 +140,12 @@ TEST_CASE("A refusal names its cause and the command that lifts it") {
   CHECK_THAT(refusal(EPERM, 2, {3, true}).remedy(), Contains("--cap-add PERFMON"));
 }
 
-TEST_CASE("Only the executable lines of /proc/PID/maps are taken") {
+TEST_CASE("The lines of /proc/PID/maps are read, and nonsense is skipped") {
   const auto found = parse_maps(
       "1000-2000 r--p 00000000 fe:00 7   /a\n2000-3000 r-xp 00001000 fe:00 7   /my dir/a\\012b "
       "(deleted)\nnonsense\n",
       1);
-  REQUIRE(found.size() == 1);
-  CHECK((found[0].path == "/my dir/a\nb" && found[0].deleted && found[0].offset.value == 0x1000));
+  REQUIRE(found.size() == 2);
+  CHECK((!found[0].executable && found[1].executable && found[1].device == makedev(0xfe, 0)));
+  CHECK((found[1].path == "/my dir/a\nb" && found[1].deleted && found[1].offset.value == 0x1000));
 }

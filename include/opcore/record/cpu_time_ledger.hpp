@@ -1,33 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <opcore/model/unsampled.hpp>
+#include <opcore/record/cpu_time_snapshot.hpp>
 #include <unordered_map>
 
 namespace opcore::detail {
-
-/// What the kernel says of the recorded threads' CPU time at one moment. Times are nanoseconds.
-struct cpu_time_snapshot {
-  struct thread {
-    pid_t pid = 0;
-    pid_t tid = 0;
-    std::uint64_t used = 0;       ///< In its whole life.
-    std::uint64_t in_kernel = 0;  ///< Part of that. It is only as exact as the scheduler's tick.
-    bool is_exiting = false;
-    task_id task{};
-  };
-
-  std::uint64_t time = 0;         ///< When the last of it had been read.
-  std::vector<thread> threads{};  ///< Those that have not run may be left out.
-  /// What all processes have used since the recording began, those that have ended too. It is never
-  /// too high. Nothing if some threads that have run were left out.
-  std::optional<std::uint64_t> total{};
-  /// What a hypervisor has taken from the machine since then. Events count it, and the total does
-  /// not.
-  std::uint64_t stolen = 0;
-  bool has_losses = false;  ///< Samples were lost since the last snapshot.
-};
 
 /// Compares each thread's CPU time with the time that its samples stand for, and finds the cause of
 /// the difference:
@@ -95,7 +72,7 @@ class cpu_time_ledger {
   /// All that a thread has used on one CPU. Each CPU reports that when the thread exits.
   void note_time_on_cpu(pid_t tid, std::uint64_t time) {
     const auto found = accounts_.find(tid);
-    if (found == accounts_.end()) return;
+    if (found == accounts_.end() || !found->second.exited_at) return;
     ++found->second.reports;
     found->second.reported += time;
     found->second.reported_unfinished += time % how_.period;
@@ -159,7 +136,10 @@ class cpu_time_ledger {
     }
     // A thread that started while we attached may have had two sets of events.
     const std::uint64_t total = owner.reported / (owner.reports / how_.cpus);
-    const std::uint64_t most = excess(*owner.exited_at, owner.seen_at) + longest_tick;
+    // What /proc said after the exit is complete, and has no time that a hypervisor took.
+    const bool was_read_since = owner.last_reading && owner.last_reading->is_exiting;
+    const std::uint64_t most =
+        was_read_since ? 0 : excess(*owner.exited_at, owner.seen_at) + longest_tick;
     add_time(owner, std::min(excess(total, owner.used), most));
   }
 
@@ -175,7 +155,7 @@ class cpu_time_ledger {
   void apply(const cpu_time_snapshot::thread& reading, std::uint64_t time) {
     if (reading.is_exiting && !accounts_.contains(reading.tid)) return;
     account& owner = account_of(reading.tid);
-    if (has_total(owner)) return;
+    if (has_total(owner) && !reading.is_exiting) return;
     const auto before = owner.last_reading.value_or(cpu_time_snapshot::thread{});
     std::uint64_t used = excess(reading.used, before.used);
     // A thread that calls exec may come to us under a new id, with a past.

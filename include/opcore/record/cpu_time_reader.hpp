@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <opcore/record/cpu_time_ledger.hpp>
+#include <opcore/record/cpu_time_snapshot.hpp>
 #include <opcore/record/recording_target.hpp>
 
 namespace opcore::detail {

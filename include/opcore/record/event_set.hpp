@@ -1,24 +1,12 @@
 #pragma once
 
+#include <opcore/record/event_scope.hpp>
 #include <opcore/record/multiplexing.hpp>
-#include <opcore/record/process_choice.hpp>
 #include <opcore/record/ring.hpp>
 #include <opcore/record/sampling_plan.hpp>
 #include <set>
 
 namespace opcore::detail {
-
-/// In place of a process or thread: everything that runs.
-inline constexpr pid_t whole_system = -1;
-
-/// Where events are opened.
-struct event_scope {
-  std::vector<pid_t> pids{};  ///< None means the whole system.
-  existing_children children = existing_children::left_out;
-  bool from_exec = false;   ///< They stay off until the process calls exec.
-  std::vector<int> cpus{};  ///< The only ones to take samples on; none means all.
-  int cgroup = -1;          ///< The open folder of the only group to take samples in.
-};
 
 /// The open events of a recording. Threads and children inherit them, which needs one for each CPU.
 class event_set {
@@ -196,8 +184,9 @@ class event_set {
     for (int pass = 0; pass < most_passes; ++pass) {
       const std::vector<pid_t> threads = find_threads(covered);
       if (threads.empty()) break;
+      if (threads.size() * (rings_.cpus.size() * sources_.size() + 1) > free_descriptors() / 2)
+        do_without_extras();
       for (const pid_t tid : threads) {
-        if (times_exits_) keep_from_swapping(tid);
         open_for(tid);
       }
       may_overlap_ = pass > 0;
@@ -207,7 +196,16 @@ class event_set {
                   "Give the id of a running process."};
   }
 
+  /// Where descriptors are short, as each thread needs its own for each CPU.
+  void do_without_extras() {
+    times_exits_ = false;
+    std::erase_if(sources_, [](const source& each) {
+      return each.entry->serves == purpose::exit_times || each.entry->serves == purpose::reserve;
+    });
+  }
+
   void open_for(pid_t tid) {
+    if (times_exits_) keep_from_swapping(tid);
     for (const auto& cpu : rings_.cpus) open_on(cpu, tid);
   }
 
@@ -215,7 +213,7 @@ class event_set {
   /// back the counts of exit clocks, pairing the events by their order. Inherited events are in one
   /// order, but those that were opened on a thread are in another, so a count could land in some
   /// other event, or another profiler's. An event that is not inherited keeps this thread out of
-  /// such swaps. A command that we launch needs none: all of its events are inherited.
+  /// such swaps. That makes its switches dearer, so a command is executed by a new thread.
   void keep_from_swapping(pid_t tid) {
     if (file idle = open_event(basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), tid, -1))
       guards_.push_back(std::move(idle));
@@ -260,7 +258,7 @@ class event_set {
     if (!handle ||
         ::ioctl(handle.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, target.descriptor()) != 0 ||
         ::ioctl(handle.descriptor(), PERF_EVENT_IOC_ID, &id) != 0)
-      throw failure(errno, tid, entry.serves);
+      throw failure_to_open(errno, scope_, tid, entry.serves);
     table.add_id(id, entry);
     if (!scope_.from_exec && (is_tracker || (is_sampling_ && is_used(entry.serves))))
       turn(handle, true);
@@ -269,32 +267,6 @@ class event_set {
     opened_.push_back(
         {std::move(handle), entry.serves, cpu, has_counter ? entry.event : std::nullopt});
     return true;
-  }
-
-  [[nodiscard]] error failure(int cause, pid_t tid, purpose serves) const {
-    if ((cause == EACCES || cause == EPERM) && tid == whole_system) return refusal(cause, 0);
-    if (cause == EMFILE || cause == ENFILE)
-      return error{"too many open files: each thread needs four for each CPU", "",
-                   "Raise the hard limit, as with: sudo prlimit --nofile=1048576 operf ..."};
-    if (serves == purpose::probe)
-      return error{"the kernel refuses a probe: " + errno_text(cause), "",
-                   "Run operf with sudo, or probe other functions."};
-    if (cause == EACCES || cause == EPERM)
-      return error{
-          fmt::format(
-              "no permission to profile process {}: it belongs to another user, or is protected",
-              tid),
-          "", "Run operf with sudo."};
-    // The perf controller reaches a tree's groups only once some controller has been turned on.
-    if (scope_.cgroup >= 0 && cause == ENOENT)
-      return error{"that cgroup has no perf_event controller", "",
-                   "Turn any controller on, as with: echo +pids | sudo tee "
-                   "/sys/fs/cgroup/cgroup.subtree_control"};
-    if (scope_.cgroup >= 0)
-      return error{"cannot sample that cgroup: " + errno_text(cause), "",
-                   "The kernel needs CONFIG_CGROUP_PERF. Use --system-wide or --pid instead."};
-    return error{fmt::format("cannot open an event on thread {}: {}", tid, errno_text(cause)), "",
-                 "Try fewer events, or cpu-clock."};
   }
 
   ring_set& rings_;

@@ -128,20 +128,8 @@ class recorder {
 
   /// Call after `stop`, if that was because the target had ended.
   void note_survivors() {
-    std::vector<std::string> left;
-    for (const pid_t pid : segment_->builder.tracker().live_processes())
-      if (const stat_fields state{proc_path(pid, "stat")}; state && !state.is_exiting())
-        left.push_back(fmt::format("{} ({})", read_setting(proc_path(pid, "comm")), pid));
-    if (left.empty()) return;
-    const std::size_t count = left.size();
-    if (count > 5) left.resize(5), left.emplace_back("and others");
-    segment_->names.warn(
-        {fmt::format("the command exited while {} still running, so the recording lacks the rest "
-                     "of {} work: {}",
-                     count == 1 ? "a child was" : fmt::format("{} children were", count),
-                     count == 1 ? "its" : "their", join(left, ", ")),
-         "Let the command wait for its children, as in: sh -c '... & wait'. Keep a server in the "
-         "foreground, or attach to it with --pid."});
+    if (const auto told = tell_of_survivors(segment_->builder.tracker().live_processes()))
+      segment_->names.warn(*told);
   }
 
   /// The chunks that make the recording whole so far.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/model/recording_info.hpp>
 #include <opcore/record/remapped_text.hpp>
 
 namespace opcore::detail {
@@ -39,6 +40,27 @@ void describe_running_process(Builder& builder, pid_t pid) {
   builder.tracker().exec(pid, created != 0 ? created : creation_time(pid));
   builder.tracker().process_of(pid).live_threads = live_threads;
   for (const mapping_record& each : mappings) builder.map_user(each);
+}
+
+/// A warning if any of these processes, whose command has exited, still runs.
+inline std::optional<notice> tell_of_survivors(const std::vector<pid_t>& processes) {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> named;
+  std::size_t count = 0;
+  for (const pid_t pid : processes) {
+    const stat_fields state{proc_path(pid, "stat")};
+    if (state && !state.is_exiting() && ++count <= most_named)
+      named.push_back(fmt::format("{} ({})", read_setting(proc_path(pid, "comm")), pid));
+  }
+  if (count == 0) return std::nullopt;
+  if (count > most_named) named.emplace_back("and others");
+  return notice{
+      fmt::format("the command exited while {} still running, so the recording lacks the "
+                  "rest of {} work: {}",
+                  count == 1 ? "a child was" : fmt::format("{} children were", count),
+                  count == 1 ? "its" : "their", join(named, ", ")),
+      "Let the command wait for its children, as in: sh -c '... & wait'. Keep a server in "
+      "the foreground, or attach to it with --pid."};
 }
 
 /// In a container, all processes outside it have the pid 0, like the idle task.

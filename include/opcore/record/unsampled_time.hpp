@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/record/cpu_time_ledger.hpp>
 #include <opcore/record/cpu_time_reader.hpp>
 #include <opcore/record/recording_counters.hpp>
 #include <opcore/record/recording_segment.hpp>

@@ -13,7 +13,7 @@ struct frame_rule {
     outermost,      ///< Nothing called it.
     generated,      ///< JIT code, which keeps frame pointers if it can be unwound at all.
     go,             ///< A Go function whose frame is `cfa_offset` bytes.
-    go_switch,      ///< A Go function that changes stacks; only its frame pointer holds.
+    go_switch,      ///< A Go function that changes stacks; only its frame record holds, if any.
     signal_return,  ///< The trampoline that ends a signal handler.
     stub,           ///< A PLT stub that the linker gave no rules.
     undescribed,    ///< Other code without rules.
@@ -36,8 +36,6 @@ struct frame_rule {
   bool has_frame_record =
       false;  ///< The frame pointer points at the caller's and the return address.
   bool return_is_in_register = false;
-  /// It leaves a goroutine only for a moment, so a stack that ends here lacks its outer part.
-  bool works_for_goroutine = false;
   /// It is between Go and C, and its frame record is on the stack of the other side.
   bool joins_go_and_c = false;
   std::uint64_t return_column = 0;

@@ -168,9 +168,15 @@ class frame_stepper {
   /// pointer alone.
   outcome by_generated_code(frame place, bool interrupted) {
     outcome result;
-    return follow_code(place, interrupted, interrupted ? guess::tail_call : guess::none, result)
-               ? result
-               : by_frame_record();
+    if (follow_code(place, interrupted, interrupted ? guess::tail_call : guess::none, result))
+      return result;
+    return is_record_of_described_code() ? stack_end::no_rule : by_frame_record();
+  }
+
+  /// Code that made no frame record would be charged to its caller's caller.
+  bool is_record_of_described_code() {
+    const auto caller = caller_at(memory.read(fp().value_or(0) + 8).value_or(0));
+    return caller && evidence_.calls_described(*caller);
   }
 
   outcome by_undescribed_code(frame place, bool interrupted) {
@@ -282,8 +288,8 @@ class frame_stepper {
 
   /// The scheduler clears the frame pointer when it leaves a goroutine for the thread's own stack.
   outcome by_go_switch(const frame_rule& rule) {
-    if (fp() != 0) return by_frame_record(true);
-    return rule.works_for_goroutine ? stack_end::beyond_copy : stack_end::complete;
+    if (!rule.has_frame_record) return stack_end::beyond_copy;
+    return fp() == 0 ? stack_end::complete : by_frame_record(true);
   }
 
   outcome by_signal_context() {
@@ -314,10 +320,7 @@ class frame_stepper {
       if (caller && around.keeps_link && !around.follows_frame_setup && is_return_point(*caller))
         return arrive(frameless_return(0), std::nullopt);
     }
-    // Code that made no frame record would be charged to its caller's caller.
-    const auto caller = caller_at(memory.read(fp().value_or(0) + 8).value_or(0));
-    if (!around.follows_frame_setup || (caller && evidence_.calls_described(*caller)))
-      return stack_end::no_rule;
+    if (!around.follows_frame_setup || is_record_of_described_code()) return stack_end::no_rule;
     return by_frame_record();
   }
 

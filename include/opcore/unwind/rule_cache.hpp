@@ -72,7 +72,7 @@ class rule_cache {
     constexpr std::uint64_t longest = 128;
     const elf_address entry = code.elf().entry();
     const auto next = first_after(code.eh_frame().entries(), entry);
-    return entry.value != 0 && at - entry < longest &&
+    return entry.value != 0 && at - entry < longest && code.eh_frame().find(entry) == nullptr &&
            (next == code.eh_frame().entries().end() || at < next->start) &&
            !Arch::sets_frame_pointer(code.elf().read(entry, at - entry));
   }
@@ -80,15 +80,16 @@ class rule_cache {
   static std::optional<frame_rule> from_go(binary& code, elf_address at) {
     const auto function = code.go() != nullptr ? code.go()->find(at) : std::nullopt;
     if (!function) return std::nullopt;
-    if (function->name.starts_with("runtime.morestack") && function->switches_stack)
-      return frame_rule{
-          .how = kind::go_switch, .has_frame_record = true, .works_for_goroutine = true};
-    if (function->starts_stack) return frame_rule{.how = kind::outermost};
+    const auto is = [&](std::string_view name) { return function->name.starts_with(name); };
+    // These work for a goroutine, and keep its place only in memory that was not sampled.
+    if (is("runtime.sigtramp") || (is("runtime.morestack") && function->switches_stack))
+      return frame_rule{.how = kind::go_switch};
+    if (function->starts_stack || is("runtime.mcall")) return frame_rule{.how = kind::outermost};
+    // Before Go 1.21 some have no frame, and the frame pointer then skips their caller.
     if (function->switches_stack)
       return frame_rule{.how = kind::go_switch,
-                        .has_frame_record = true,
-                        .joins_go_and_c = function->name.starts_with("runtime.asmcgocall") ||
-                                          function->name.starts_with("runtime.cgocallback")};
+                        .has_frame_record = code.go()->frame_size(*function, at).value_or(0) != 0,
+                        .joins_go_and_c = is("runtime.asmcgocall") || is("runtime.cgocallback")};
     const auto size = code.go()->frame_size(*function, at);
     if (!size) return std::nullopt;
     return frame_rule{.how = kind::go,

@@ -56,7 +56,7 @@ class stack_walker {
         end = stepper.step(*place, rule, interrupted);
       if (end) {
         if (*end != stack_end::beyond_copy) return *end;
-        if (rule.joins_go_and_c && !interrupted && anchor.latest != 0) {
+        if (rule.joins_go_and_c && rule.has_frame_record && !interrupted && anchor.latest != 0) {
           anchor.proposed = anchor.latest;
           anchor.proposed_elsewhere = record;
         }
@@ -145,7 +145,7 @@ class stack_walker {
       const frame_rule& rule = rules_.rule_for(*place);
       const bool is_last = i + 1 == user.chain.size() && !user.chain_at_limit;
       if (rule.how == kind::outermost ||
-          (rule.how == kind::go_switch && !rule.works_for_goroutine && is_last))
+          (rule.how == kind::go_switch && rule.has_frame_record && is_last))
         return stack_end::complete;
       if (!keeps_record(*place, rule)) break;
     }
@@ -167,9 +167,9 @@ class stack_walker {
   /// Chains end in the C library, whose start-up code has no frame pointers. Where there is no
   /// file to look at, nothing speaks against the chain.
   bool may_start_thread(frame last, bool is_alone) {
-    if (rules_.rule_for(last).works_for_goroutine) return false;
     const kind how = rules_.rule_for(last).how;
-    if (how == kind::outermost || how == kind::go_switch || how == kind::unavailable) return true;
+    if (how == kind::go_switch) return rules_.rule_for(last).has_frame_record;
+    if (how == kind::outermost || how == kind::unavailable) return true;
     const auto [entry, is_new] = thread_starts_.try_emplace(last);
     if (is_new) entry->second = is_start_up_code(last);
     return entry->second && !is_alone;
