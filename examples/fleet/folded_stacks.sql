@@ -9,11 +9,11 @@ WITH stacks AS (
   FROM profile
   GROUP BY comm, stack
 ), periods AS (
-  -- Time that was not sampled is already counted in whole periods.
+  -- Waits, and time that was not sampled, are already counted in whole periods.
   SELECT min(samples) > 0
            AND min(weight / nullif(samples, 0)) = max(weight / nullif(samples, 0)) AS are_equal
   FROM profile
-  WHERE image <> '[unsampled]' OR symbol = '[lost samples]'
+  WHERE image NOT IN ('[unsampled]', '[wait]') OR symbol = '[lost samples]'
 ), running AS (
   SELECT *, sum(samples) OVER () / sum(weight) OVER () AS scale,
          sum(weight) OVER (ORDER BY frames ROWS UNBOUNDED PRECEDING) AS reached

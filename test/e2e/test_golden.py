@@ -1,5 +1,5 @@
-"""Each version of the file format has a recording in test/golden. Neither it nor what is expected
-of it may ever change."""
+"""Each version of the file format has a recording in test/golden. It may never change, and its
+reports only where CHANGELOG.md says that they do."""
 
 import re
 import shlex

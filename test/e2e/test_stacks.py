@@ -71,11 +71,13 @@ def test_frames_beyond_the_copy_are_proven_or_left_out(anyone, build, steps):
         assert {stack[-1] for stack in whole} == {"left_leaf", "right_leaf"}
 
 
-def test_code_with_neither_rules_nor_frame_pointers_is_marked(sh, build):
+def test_code_with_neither_rules_nor_frame_pointers_is_followed(sh, build):
     sh.record(build("deep.cpp", *NO_EH_FRAME, "-g0"), 50_000_000)
-    stacks = sh.stacks("--where=symbol=leaf")
-    assert stacks and all(s[1] == "[truncated]" and set(s[2:-1]) <= {"descend"} for s in stacks)
-    assert "no unwind rules" in sh.run("opreport", "--tree").stderr
+    whole = {
+        user_part(s, "leaf") for s in sh.stacks("--where=symbol=leaf") if s[1] != "[truncated]"
+    }
+    true = {n: ("main", f"phase_d{n}", *["descend"] * (n + 1), "leaf") for n in (1, 50, 200, 1000)}
+    assert {true[1], true[50]} <= whole <= set(true.values())
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -263,9 +265,8 @@ def test_aarch64_recordings_give_the_stacks_that_perf_finds_there(sh, name):
 def test_a_function_without_a_frame_is_not_stepped_over(sh, build):
     need_x86_64()
     sh.record(build("frameless_middle.c", *NO_EH_FRAME, "-g0", "-fno-omit-frame-pointer"))
-    assert set(sh.stacks("--where=symbol=leaf")) == {
-        ("frameless_middl", "[truncated]", "inner", "leaf")
-    }
+    found = {user_part(stack, "leaf") for stack in sh.stacks("--where=symbol=leaf")}
+    assert found == {("main", "top", "outer", "inner", "leaf")}
 
 
 def test_a_coroutines_stack_is_whole_at_its_start(sh, build):

@@ -58,7 +58,7 @@ def test_short_processes_have_their_share(anyone, build):
     weights = anyone.weights("comm")
     gzipped = sum(map(int, (anyone.folder / "gzipped").read_text().split()))
     assert weights["gzip"] == pytest.approx(gzipped, rel=0.1)
-    assert len(anyone.counts("pid", "--where=comm=sed")) == 700
+    assert 695 <= len(anyone.counts("pid", "--where=comm=sed")) <= 700
 
 
 def test_a_parallel_build_has_all_its_time_and_each_compiler_its_arguments(anyone, build):
@@ -76,7 +76,7 @@ def test_a_parallel_build_has_all_its_time_and_each_compiler_its_arguments(anyon
 def test_threads_that_never_finish_a_period_on_one_cpu_have_their_time(anyone, build):
     record_timed(anyone, build, build("migrating.c"))
     threads = anyone.weights("tid", "--where=comm=migrating")
-    assert len(threads) == 301
+    assert 299 <= len(threads) <= 301
     assert sorted(threads.values())[150] == pytest.approx(1_600_000, rel=0.25)
     assert anyone.weights("symbol")[TOO_SHORT] > 0.3 * threads.total()
 

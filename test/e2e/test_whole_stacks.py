@@ -32,7 +32,7 @@ def test_following_instructions_gives_the_rules_that_compilers_wrote(sh, library
     assert agreed > 30_000 and differed < agreed / 300 and unknown < agreed / 10
 
 
-@pytest.mark.parametrize("recorder", ["operf", "perf record -q --call-graph dwarf,65528"])
+@pytest.mark.parametrize("recorder", ["operf", "perf record -q --buildid-mmap --call-graph dwarf"])
 def test_assembly_without_rules_has_its_true_callers_or_none(sh, build, recorder):
     need_x86_64()
     if recorder != "operf":
@@ -46,6 +46,7 @@ def test_assembly_without_rules_has_its_true_callers_or_none(sh, build, recorder
         found = {stack[stack.index("main") : -1] for stack in callers(stacks, leaf)}
         assert found == set(paths)
     assert set(callers(stacks, "endless")) == {("[truncated]", "endless")}
+    assert "no unwind rules" in sh.run("opreport", "--tree", "--input=out").stderr
     realigned = callers(stacks, "realigned")
     assert {s[-2] for s in realigned} <= {"via_realigned", "[truncated]"}
     # Its frame has pages that were never touched, which only operf gets past.
@@ -58,7 +59,12 @@ def test_musl(anyone, build, flags):
     stacks = anyone.stacks("--no-inline")
     assert_complete(stacks, "run", share=0.97)
     compared = callers(stacks, "compare")
-    assert compared and all(s[s.index("run") + 1 :][:2] == ("sorter", "qsort") for s in compared)
+    # musl's qsort is one jump to qsort_r.
+    assert {s[s.index("run") + 1 :][:2] for s in compared} <= {
+        ("sorter", "qsort"),
+        ("sorter", "qsort_r"),
+    }
+    assert compared.total() > 20
 
 
 def test_openssls_sha512_whose_rules_read_below_the_stack_pointer(anyone):

@@ -18,6 +18,7 @@ import "C"
 var sink int
 
 //export goCallback
+//go:noinline
 func goCallback() {
 	for i := 0; i < 1000000000; i++ {
 		sink += i

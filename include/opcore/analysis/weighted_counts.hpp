@@ -19,8 +19,10 @@ class weighted_counts {
   void add(const sample_view& taken) {
     const tally& more = taken.amount();
     total_ += more;
-    // Unsampled time comes in parts of a period too, and is already counted in whole ones.
-    if (is_unsampled(taken.image()) && taken.catalog()[leaf_of(taken)].offset != lost) return;
+    // Unsampled time and waits come in parts of a period too, and are already counted in whole
+    // ones.
+    const bool is_in_periods = is_unsampled(taken.image()) || taken.image().path == wait_image;
+    if (is_in_periods && !is_lost(taken.catalog(), taken.catalog()[leaf_of(taken)])) return;
     if (!period_ && more.samples != 0) period_ = more.weight / more.samples;
     has_equal_periods_ =
         has_equal_periods_ && more.samples != 0 && more.weight == more.samples * *period_;
@@ -38,8 +40,6 @@ class weighted_counts {
   }
 
  private:
-  static constexpr file_offset lost{index(unsampled_cause::lost)};
-
   tally total_;
   std::optional<std::uint64_t> period_;
   bool has_equal_periods_ = true;

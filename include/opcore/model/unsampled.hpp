@@ -20,6 +20,10 @@ inline bool is_unsampled(const image& of) {
   return of.kind == image_kind::unknown && of.path == unsampled_image;
 }
 
+inline bool is_lost(const catalog& names, frame place) {
+  return is_unsampled(names[place.image]) && place.offset.value == index(unsampled_cause::lost);
+}
+
 inline stack_id unsampled_stack(catalog& names, unsampled_cause cause) {
   constexpr std::array labels{"[kernel, not sampled]", "[too short to sample]", "[lost samples]",
                               "[not sampled]"};

@@ -4,6 +4,7 @@
 #include <opcore/record/cpu_time_reader.hpp>
 #include <opcore/record/recording_counters.hpp>
 #include <opcore/record/recording_segment.hpp>
+#include <opcore/record/whole_periods.hpp>
 
 namespace opcore::detail {
 
@@ -87,7 +88,10 @@ class unsampled_time {
   /// Call after that, when all records have been passed on.
   void finish(recording_counters& counters) {
     const cpu_time_snapshot present = prepare(std::move(last_), counters);
-    for (timed_event& each : events_) add_samples(each, each.ledger.close(present));
+    for (timed_event& each : events_) {
+      add_samples(each, each.ledger.close(present));
+      round_off(each);
+    }
   }
 
   /// Call before the builder's samples are taken.
@@ -101,7 +105,7 @@ class unsampled_time {
     scan_samples();
     for (timed_event& each : events_) {
       add_samples(each, each.ledger.forget_tasks(time));
-      each.unfinished.clear();
+      round_off(each);
     }
   }
   void continue_in(recording_segment& next) { segment_ = &next; }
@@ -119,8 +123,7 @@ class unsampled_time {
     std::uint64_t period = 0;
     bool wants_kernel = true;
     cpu_time_ledger ledger;
-    /// Parts of a period add up to whole samples, by program and cause.
-    std::map<std::pair<image_id, unsampled_cause>, std::uint64_t> unfinished{};
+    whole_periods parts{period};
   };
 
   /// An event's count in a nanosecond of a busy thread.
@@ -168,7 +171,6 @@ class unsampled_time {
   void add_samples(timed_event& of, const std::vector<cpu_time_ledger::charge>& charges) {
     for (const cpu_time_ledger::charge& each : charges)
       if (each.cause != unsampled_cause::kernel || of.wants_kernel) add_samples(of, each);
-    scanned_ = segment_->builder.samples().size();
   }
 
   void add_samples(timed_event& of, const cpu_time_ledger::charge& charged) {
@@ -178,21 +180,29 @@ class unsampled_time {
         .task = charged.task,
         .event = of.id,
         .mode = charged.cause == unsampled_cause::kernel ? cpu_mode::kernel : cpu_mode::user};
-    std::uint64_t& unfinished =
-        of.unfinished.try_emplace({names[charged.task].app, charged.cause}, of.period / 2)
-            .first->second;
     const std::uint64_t pieces = (charged.time + of.period - 1) / of.period;
     const std::uint64_t step = (charged.until - charged.from) / pieces;
     for (std::uint64_t i = 0; i < pieces; ++i) {
       const std::uint64_t length = std::min(of.period, charged.time - i * of.period);
       const std::uint64_t time = charged.from + i * step + step / 2;
       made.time = time - std::min(time, segment_->builder.origin());
-      made.weight = static_cast<std::uint64_t>(static_cast<double>(length) * of.ledger.rate());
-      // Lost samples have a counter of their own.
-      made.count = charged.cause == unsampled_cause::lost ? 0 : (unfinished + length) / of.period;
-      unfinished = (unfinished + length) % of.period;
-      segment_->builder.samples().push_back(made);
+      made.weight = length;
+      of.parts.add(names, made, [&](const sample& each) { emit(of, each); });
     }
+  }
+
+  /// Takes a weight in nanoseconds.
+  void emit(const timed_event& of, sample made) {
+    const catalog& names = segment_->names;
+    made.weight = static_cast<std::uint64_t>(static_cast<double>(made.weight) * of.ledger.rate());
+    // Lost samples have a counter of their own.
+    if (is_lost(names, names[names.leaf(made.stack)])) made.count = 0;
+    segment_->builder.samples().push_back(made);
+    scanned_ = segment_->builder.samples().size();
+  }
+
+  void round_off(timed_event& of) {
+    of.parts.finish([&](const sample& each) { emit(of, each); });
   }
 
   recording_segment* segment_;
