@@ -16,8 +16,15 @@ void run(bytes input) {
 }
 
 strings seeds() {
-  return {"_ZNSt6vectorIiSaIiEE9push_backERKi@@V1", "_RNvCs1234_7mycrate3foo",
+  return {"_ZNSt6vectorIiSaIiEE9push_backERKi@@V1",
+          "_RNvCs1234_7mycrate3foo",
           "_ZN4core3fmt5write17h0123456789abcdefE",
+          "_ZN3app11constrainedITkSt8integraliEEvT_.isra.0",
+          "_ZN3app8requiredIiQgtstT_Li1EEEvS1_",
+          "_ZN1AcvT_IiTnDaLi1EEEv",
+          "_Z1fITnDaLi1EJilEEvDpT0_",
+          "_D4shop4cart__T6BasketTlZQk5totalMFNaNbNiNfiZl",
+          "camlCart__$2b$21_81",
           "std::map<int, std::basic_string<char>, std::less<int> >::at\xc3\xa9"};
 }
 

@@ -9,6 +9,9 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE COMPONENT dev)
 write_basic_package_version_file(opcore-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES opcore-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/opcore-config-version.cmake
   ${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake DESTINATION ${config_folder} COMPONENT dev)
+if(TARGET opcore_demangler)
+  install(TARGETS opcore_demangler EXPORT opcore ARCHIVE COMPONENT dev)
+endif()
 
 if(OPCORE_BUILD_TOOLS)
   include(tools.cmake)

@@ -51,8 +51,15 @@ def test_a_very_long_name_is_kept_whole_and_a_line_without_end_refused(report):
 
 @pytest.mark.parametrize(
     "name",
-    ["_Z1f" + "P" * 100_000 + "i", "_RINvC1a1f" + "R" * 100_000 + "uE"],
-    ids=["c++", "rust"],
+    [
+        "_Z1f" + "P" * 100_000 + "i",
+        "_Z1f" + "P" * 60_000 + "i",
+        "_Z1fI" + "Tp" * 30_000 + "TyiEvv",
+        "_Z1f" + "u1aI" * 16_000 + "i",
+        "_RINvC1a1f" + "R" * 100_000 + "uE",
+        "_D1fF" + "P" * 100_000 + "iZv",
+    ],
+    ids=["c++", "pointers", "packs", "vendor types", "rust", "d"],
 )
 def test_a_name_nested_too_deeply_stays_mangled(report, name):
     assert name in report(f"p;{name} 1\n".encode(), "-l").stdout

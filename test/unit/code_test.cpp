@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/jit_dump.hpp>
@@ -18,6 +20,33 @@ TEST_CASE("C++ and both kinds of Rust name are demangled") {
   CHECK(demangle("_ZN11collections4work17h0123456789abcdefE") == "collections::work");
   CHECK(demangle("_RNvCs1234_7mycrate3foo") == "mycrate::foo");
   CHECK(demangle("_Znonsense") == "_Znonsense");
+}
+
+TEST_CASE("D and OCaml names are demangled") {
+  CHECK(demangle("_D4shop4cart__T6BasketTlZQk5totalMFNaNbNiNfiZl.part.0") ==
+        "shop.cart.Basket!(long).Basket.total(int) [clone .part.0]");
+  for (const char* name :
+       {"camlStdlib__List__add_12", "camlStdlib__List.add_12", "camlStdlib__List$add_12"})
+    CHECK(demangle(name) == "Stdlib.List.add");
+  for (const char* name : {"camlCart__$2b$21_81", "camlCart.$2b$21_81", "camlCart$$$2b$$21_81"})
+    CHECK(demangle(name) == "Cart.+!");
+  CHECK(demangle("camlCart__fun_90") == "Cart.fun_90");
+  CHECK(demangle("camlCart__entry") == "Cart.entry");
+  for (const char* name : {"caml_alloc", "camlCase", "caml", "_DYNAMIC"})
+    CHECK(demangle(name) == name);
+}
+
+TEST_CASE("A short name that stands for a huge one stays mangled") {
+  std::string cpp = "_Z1fITnDaLi1EEv1AIiiE";
+  for (const char earlier : "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"sv)
+    cpp += fmt::format("S0_IS{0}_S{0}_E", earlier);
+  std::string doubling = "_D1fFHiiHQeQg";
+  std::string nested = "_D1fF";
+  for (int i = 0; i < 60; ++i) {
+    doubling += "HQgQi";
+    nested += "S1aF";
+  }
+  for (const std::string& name : {cpp, doubling + "Zv", nested}) CHECK(demangle(name) == name);
 }
 
 TEST_CASE("Smart names lose only what the standard library supplies by default") {

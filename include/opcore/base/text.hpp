@@ -122,6 +122,12 @@ inline std::string to_lower(std::string_view text) {
   return lower;
 }
 
+/// Whether a symbol starts as those of C++, Rust, D or OCaml do.
+inline bool looks_mangled(std::string_view name) {
+  return name.starts_with("_Z") || name.starts_with("_R") || name.starts_with("_D") ||
+         name.starts_with("caml");
+}
+
 inline std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
