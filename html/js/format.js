@@ -90,5 +90,7 @@ export function shorterNames(name) {
   // Brackets that do not pair up are no C++, and what is left might be another function's name.
   if (round > 0 || angle > 0 || !last.trim()) return [clipped(name, 2000)];
   const readable = [name, withoutParameters].filter((each) => each.length <= READABLE_LENGTH);
-  return [...readable, bare, last].map((each) => clipped(each, 2000));
+  // The last part of a list of folded functions would pass for the only one.
+  const shortest = name.startsWith("[folded: ") ? bare : last;
+  return [...readable, bare, shortest].map((each) => clipped(each, 2000));
 }

@@ -22,8 +22,11 @@ struct function {
   bool is_named = false;  ///< False for the one function that stands for an image's unnamed code.
   bool is_placeholder = false;
   bool is_inlined = false;
-  text_id file{};  ///< With `line`, where an inlined function is declared.
+  bool is_folded = false;  ///< `linkage_name` is then that of only one of the functions.
+  text_id file{};          ///< With `line`, where an inlined function is declared.
   std::uint32_t line = 0;
+  /// Every name that it has, mangled and as shown, if it has several.
+  std::vector<std::pair<text_id, text_id>> aliases{};
 };
 
 /// A place in source code, and the function that it is in.
@@ -192,6 +195,10 @@ class resolver {
   bool merges_builds = false;
 
  private:
+  /// By build and name: the places of the functions, numbered as they are met.
+  using namesake_numbers =
+      std::map<std::pair<std::string, text_id>, std::map<std::uint64_t, std::uint64_t>>;
+
   struct frame_state {
     std::optional<function_id> holder;
     std::optional<code_location> line;
@@ -215,15 +222,41 @@ class resolver {
   }
 
   /// Two static functions of one name differ in `position`. Generated code moves, so has none.
-  function_id add(function added, std::uint64_t position) {
+  function_id add(function added, std::uint64_t position, const symbol& source = {}) {
     const auto [entry, is_new] = function_ids_.try_emplace(
         {path_of(added.image), added.linkage_name, position, added.is_inlined},
         function_id(functions_.size()));
     if (!is_new) return entry->second;
     added.name =
         added.is_named ? intern(demangle((*this)[added.linkage_name])) : added.linkage_name;
-    functions_.push_back(added);
+    if (!source.aliases.empty() || !source.folded.empty())
+      added.aliases.emplace_back(added.linkage_name, added.name);
+    for (const auto* list : {&source.folded, &source.aliases})
+      for (const std::string& each : *list)
+        added.aliases.emplace_back(intern(each), intern(demangle(each)));
+    added.is_folded = !source.folded.empty();
+    if (added.is_folded) added.name = intern(folded_name(source.folded));
+    functions_.push_back(std::move(added));
     return entry->second;
+  }
+
+  /// Nothing tells which of the folded functions ran, so the name lists them.
+  [[nodiscard]] std::string folded_name(const std::vector<std::string>& folded) const {
+    constexpr std::size_t most_listed = 16;
+    std::vector<std::string> listed;
+    for (std::size_t i = 0; i < std::min(folded.size(), most_listed); ++i)
+      listed.push_back(demangle(folded[i]));
+    if (folded.size() > most_listed)
+      listed.push_back(std::to_string(folded.size() - most_listed) + " more");
+    return "[folded: " + join(listed, " | ") + "]";
+  }
+
+  /// Places differ between builds, so where builds are merged namesakes are numbered instead.
+  std::uint64_t position_of(const image& owner, text_id name, std::uint64_t place,
+                            namesake_numbers& numbers) const {
+    if (!merges_builds) return place;
+    auto& namesakes = numbers[{owner.build_id + owner.content_hash, name}];
+    return namesakes.try_emplace(place, namesakes.size()).first->second;
   }
 
   function_id find_holder(frame place) {
@@ -240,11 +273,6 @@ class resolver {
     }
     const bool stays_put = (owner.kind == image_kind::file || owner.in_kernel()) && found->size > 1;
     const text_id name = intern(found->name);
-    std::uint64_t position = stays_put ? found->start.value : 0;
-    if (merges_builds && stays_put) {
-      auto& namesakes = namesakes_[{owner.build_id + owner.content_hash, name}];
-      position = namesakes.try_emplace(position, namesakes.size()).first->second;
-    }
     return add({.linkage_name = name,
                 .image = place.image,
                 .start = found->start,
@@ -252,7 +280,7 @@ class resolver {
                 .size = found->size,
                 .is_named = true,
                 .is_placeholder = found->placeholder},
-               position);
+               stays_put ? position_of(owner, name, found->start.value, namesakes_) : 0, *found);
   }
 
   std::vector<code_location> find_locations(frame_id id) {
@@ -265,8 +293,11 @@ class resolver {
                              .is_inlined = true,
                              .file = intern(each.file),
                              .line = each.function_line};
-      chain.push_back(
-          {each.function.empty() ? holder_of(id) : add(inlined, 0), intern(each.file), each.line});
+      const std::uint64_t position =
+          position_of(catalog_[place.image], inlined.linkage_name, index(intern(each.declaration)),
+                      inlined_namesakes_);
+      chain.push_back({each.function.empty() ? holder_of(id) : add(inlined, position),
+                       intern(each.file), each.line});
     }
     chain.resize(std::max<std::size_t>(chain.size(), 1));
     chain.back().function = holder_of(id);
@@ -287,8 +318,8 @@ class resolver {
   std::map<text_id, std::string> found_at_;
   std::map<std::pair<std::string_view, std::string_view>, text_id>
       first_paths_;  // By build id and file name.
-  // By build and name: the starts of the functions, numbered as they are met.
-  std::map<std::pair<std::string, text_id>, std::map<std::uint64_t, std::uint64_t>> namesakes_;
+  namesake_numbers namesakes_;
+  namesake_numbers inlined_namesakes_;
   std::map<function_id, code_location> origins_;
   std::deque<function> functions_;
   std::map<std::tuple<text_id, text_id, std::uint64_t, bool>, function_id> function_ids_;

@@ -21,11 +21,25 @@ inline tally tally_of(const sample& taken) {
           taken.count == 0 ? 0 : weight * weight / static_cast<double>(taken.count)};
 }
 
-/// Whether `pattern` names a function: as shown, as mangled, or without its parameters.
+/// Whether `pattern` is `name` as shown, or without its parameters, its place or the anonymous
+/// namespace that it starts with.
+inline bool spells_name(const std::string& pattern, const std::string& name) {
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  const auto spells = [&](const std::string& text) {
+    return matches(pattern, text) ||
+           (!pattern.empty() && text.starts_with(pattern) &&
+            (text[pattern.size()] == '(' || text.compare(pattern.size(), 4, " at ") == 0));
+  };
+  return spells(name) || (name.starts_with(unnamed) && spells(name.substr(unnamed.size())));
+}
+
+/// Whether `pattern` names a function by any of its names, mangled or not.
 inline bool names_function(const resolver& names, function_id id, const std::string& pattern) {
-  const std::string& name = names.name_of(id);
-  return matches(pattern, name) || pattern == names[names[id].linkage_name] ||
-         (name.starts_with(pattern) && !pattern.empty() && name[pattern.size()] == '(');
+  const auto is_meant = [&](const std::pair<text_id, text_id>& name) {
+    return pattern == names[name.first] || spells_name(pattern, names[name.second]);
+  };
+  return is_meant({names[id].linkage_name, names[id].name}) ||
+         std::ranges::any_of(names[id].aliases, is_meant);
 }
 
 }  // namespace detail

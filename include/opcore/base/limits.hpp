@@ -11,6 +11,8 @@ inline constexpr std::uint32_t chunk_size = 16 * mebibyte;
 inline constexpr std::uint32_t stack_depth = 65536;
 inline constexpr std::uint64_t line_length = 64 * mebibyte;
 inline constexpr std::uint64_t tidied_name_length = 65536;
+/// Of all the other names of one function.
+inline constexpr std::uint64_t aliases_length = 4 * mebibyte;
 inline constexpr std::uint64_t events = 4096;
 inline constexpr std::uint64_t warnings = 1000;
 /// Of samples, and of their weights. Exports hold them as signed numbers.

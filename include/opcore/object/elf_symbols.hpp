@@ -3,6 +3,7 @@
 #include <deque>
 #include <opcore/object/address_range.hpp>
 #include <opcore/object/elf_file.hpp>
+#include <set>
 
 namespace opcore::detail {
 
@@ -48,18 +49,21 @@ class elf_symbols {
     const char* name = "";
     std::uint8_t binding = STB_LOCAL;
     bool is_function = false;
+    bool is_indirect = false;
     bool in_full_table = false;  ///< From a table that lists local functions too.
+    std::uint32_t group = 0;  ///< Of the symbols at its address, counted from 1; 0 if it is alone.
 
     [[nodiscard]] bool has_size() const { return start < end; }
   };
 
   void add(const elf_file& owner) {
+    linker_can_fold_ = linker_can_fold_ || is_from_folding_linker(owner);
     for (const elf_file::section& each : owner.sections())
       if (each.header.sh_type == SHT_SYMTAB || each.header.sh_type == SHT_DYNSYM)
         add(owner, tables_.emplace_back(owner, each), each.header.sh_type == SHT_SYMTAB);
   }
 
-  /// Call once, after the last `add`. Keeps the best name for each address.
+  /// Call once, after the last `add`. Picks the best name for each address.
   void finish() {
     sort_by_start(entries_);
     std::vector<entry> kept;
@@ -69,9 +73,7 @@ class elf_symbols {
         // A symbol without a size inside a function is only a label.
         if (next.has_size() || next.start >= reach) kept.push_back(next);
       } else {
-        const elf_address end = std::max(kept.back().end, next.end);
-        if (rank(next) < rank(kept.back())) kept.back() = next;
-        kept.back().end = end;
+        merge(kept.back(), next);
       }
       reach = std::max(reach, next.end);
     }
@@ -108,7 +110,51 @@ class elf_symbols {
 
   [[nodiscard]] const std::vector<entry>& entries() const { return entries_; }
 
+  /// The symbols at an entry's address, its own among them, best first. None if it has one name.
+  [[nodiscard]] std::vector<entry> group_of(const entry& best) const {
+    if (best.group == 0) return {};
+    std::vector<entry> group = groups_[best.group - 1];
+    std::ranges::sort(group, {}, rank);
+    return group;
+  }
+
+  /// The indirect function that a local one is a variant of, by glibc's convention: `memmove` for
+  /// `__memmove_avx_unaligned`. Empty if there is none.
+  [[nodiscard]] std::string_view indirect_function_of(const entry& variant) const {
+    std::string_view name = variant.name;
+    if (variant.binding != STB_LOCAL || !name.starts_with("__")) return {};
+    for (std::size_t end = 0; (end = name.rfind('_')) > 2;) {
+      name = name.substr(0, end);
+      for (const std::string_view stem : {name.substr(2), name})
+        if (indirect_functions_.contains(stem)) return stem;
+    }
+    return {};
+  }
+
+  /// Whether the linker is one that has identical code folding. GNU ld has not.
+  [[nodiscard]] bool linker_can_fold() const { return linker_can_fold_; }
+
  private:
+  static bool is_from_folding_linker(const elf_file& owner) {
+    const std::string comment = owner.read(owner.find_section(".comment"));
+    return owner.find_section(".note.gnu.gold-version") != nullptr ||
+           comment.find("Linker: ") != std::string::npos ||
+           comment.find("mold ") != std::string::npos;
+  }
+
+  void merge(entry& best, const entry& other) {
+    if (best.group == 0 && std::string_view{best.name} != other.name) {
+      groups_.push_back({best});
+      best.group = static_cast<std::uint32_t>(groups_.size());
+    }
+    const std::uint32_t group = best.group;
+    const elf_address end = std::max(best.end, other.end);
+    if (group != 0) groups_[group - 1].push_back(other);
+    if (rank(other) < rank(best)) best = other;
+    best.group = group;
+    best.end = end;
+  }
+
   void add(const elf_file& owner, const symbol_section& table, bool is_full) {
     const bool has_thumb_bit = owner.machine() == architecture::arm;
     for (std::size_t i = 0; i < table.size(); ++i) {
@@ -122,10 +168,12 @@ class elf_symbols {
       if (!home.is_code() || !home.contains(start) || (!is_function && is_marker(name)) ||
           *name == '\0')
         continue;
+      if (type == STT_GNU_IFUNC) indirect_functions_.insert(unversioned(name));
       entries_.push_back({{start, start + std::min(raw.st_size, home.end() - start)},
                           name,
                           static_cast<std::uint8_t>(ELF64_ST_BIND(raw.st_info)),
                           is_function,
+                          type == STT_GNU_IFUNC,
                           is_full});
     }
   }
@@ -151,6 +199,9 @@ class elf_symbols {
 
   std::deque<symbol_section> tables_;
   std::vector<entry> entries_;
+  std::vector<std::vector<entry>> groups_;
+  std::set<std::string_view> indirect_functions_;
+  bool linker_can_fold_ = false;
 };
 
 }  // namespace opcore::detail

@@ -194,7 +194,7 @@ class writer {
       fields.add_uint64(function_field::id, functions_(key) + 1);
       fields.add_uint64(function_field::name, text(exported_name(names_[named.name])));
       // Where the two names are the same, pprof cuts out whatever stands in <> and ().
-      if (named.linkage_name != named.name)
+      if (named.linkage_name != named.name && !named.is_folded)
         fields.add_uint64(function_field::system_name, text(names_[named.linkage_name]));
       fields.add_uint64(function_field::file, text(names_[key.second]));
       if (origin.file == key.second) fields.add_uint64(function_field::start_line, origin.line);

@@ -4,6 +4,7 @@
 
 #include <opcore/model/symbol.hpp>
 #include <opcore/object/binary.hpp>
+#include <opcore/symbols/aliases.hpp>
 
 namespace opcore::detail {
 
@@ -29,14 +30,19 @@ class function_finder {
             .placeholder = placeholder};
   }
 
+  symbol make(const elf_symbols::entry& named, address_range range) {
+    symbol made = make(unversioned(named.name), range);
+    add_other_names(made, named, code_.symbols());
+    return made;
+  }
+
   std::optional<symbol> identify(elf_address at) {
     const elf_file::section* section = code_.elf().code_section_at(at);
     if (is_plt(section)) {
       if (const auto* stub = code_.stubs().find(at)) return make(stub->name, *stub);
       return make(section->name, {at, at + 1});
     }
-    if (const auto sized = code_.symbols().find_sized(at))
-      return make(unversioned(sized->name), *sized);
+    if (const auto sized = code_.symbols().find_sized(at)) return make(*sized, *sized);
     if (const go_table* go = code_.go())
       if (const auto function = go->find(at)) return make(function->name, *function);
 
@@ -46,9 +52,8 @@ class function_finder {
     if (const auto* function = unwind.find(at)) {
       const address_range range{std::max(gap.start, function->start),
                                 std::min(gap.end, function->end)};
-      if (is_open_ended && before->start >= function->start)
-        return make(unversioned(before->name), range);
-      if (const auto entry = entry_that_jumps_to(function->start)) return make(*entry, range);
+      if (is_open_ended && before->start >= function->start) return make(*before, range);
+      if (const auto* entry = entry_that_jumps_to(function->start)) return make(*entry, range);
       return make(fmt::format("{}+{:#x}", image_name_, function->start.value), range, true);
     }
     // Assembly often has neither sizes nor unwind rules. Its symbol reaches to the next function,
@@ -60,20 +65,19 @@ class function_finder {
     if (unwind.find(before->start) != nullptr) return std::nullopt;
     if (next != unwind.entries().end()) gap.end = std::min(gap.end, next->start);
     gap.end = std::min(gap.end, section->end());
-    return gap.contains(at) ? std::optional{make(unversioned(before->name), gap)} : std::nullopt;
+    return gap.contains(at) ? std::optional{make(*before, gap)} : std::nullopt;
   }
 
   /// The vDSO's exported functions are often one jump to a body that has no symbol.
-  std::optional<std::string_view> entry_that_jumps_to(elf_address body) {
-    if (image_name_ != "[vdso]" || code_.elf().machine() != architecture::x86_64)
-      return std::nullopt;
+  const elf_symbols::entry* entry_that_jumps_to(elf_address body) {
+    if (image_name_ != "[vdso]" || code_.elf().machine() != architecture::x86_64) return nullptr;
     for (const elf_symbols::entry& each : code_.symbols().entries()) {
       const std::string text = code_.elf().read(each.start, each.end - each.start);
       if (text.size() < 5 || text.size() > 16 || text[text.size() - 5] != '\xe9') continue;
       if (each.end + static_cast<std::uint64_t>(load<std::int32_t>(&text[text.size() - 4])) == body)
-        return unversioned(each.name);
+        return &each;
     }
-    return std::nullopt;
+    return nullptr;
   }
 
   binary& code_;

@@ -51,8 +51,12 @@ class kallsyms {
     const auto after = first_after(lines_, at);
     if (after == lines_.begin()) return std::nullopt;
     entry best{after[-1]};
-    for (auto alias = after - 1; alias != lines_.begin() && (--alias)->start == best.start;)
-      if (rank(entry{*alias}) < rank(best)) best = entry{*alias};
+    std::vector<std::string> aliases;
+    for (auto alias = after - 1; alias != lines_.begin() && (--alias)->start == best.start;) {
+      entry other{*alias};
+      if (rank(other) < rank(best)) std::swap(other, best);
+      if (rank(other) == std::pair{false, false}) aliases.emplace_back(other.name);
+    }
     const bool is_last =
         after == lines_.end() || entry{*after}.module != best.module || best.module == "[bpf]";
     // A BPF program's image is as long as the program.
@@ -65,7 +69,8 @@ class kallsyms {
                                 ? best.module != owner.path || best.start.value < base
                                 : is_module && !trusts_modules;
     if (!best.is_code() || is_foreign || at - best.start >= size) return std::nullopt;
-    return symbol{std::string{best.name}, offset - (at - best.start), size, best.start};
+    return symbol{std::string{best.name}, offset - (at - best.start), size, best.start, false,
+                  std::move(aliases)};
   }
 
   /// Calls `visit(name, address, size)` for each symbol of the kernel itself.

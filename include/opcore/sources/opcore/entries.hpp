@@ -37,7 +37,7 @@ inline auto fields(task& t) {
 }
 inline auto fields(owned_symbol& s) {
   return std::tie(s.owner, s.named.name, s.named.start.value, s.named.size, s.named.address.value,
-                  s.named.placeholder);
+                  s.named.placeholder, s.named.aliases, s.named.folded);
 }
 inline auto fields(code_load& l) { return std::tie(l.owner, l.time, l.address, l.size, l.name); }
 inline auto fields(call_group& g) {
@@ -50,6 +50,9 @@ template <class T>
 void put_field(byte_writer& out, const T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     out.counted(value);
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    out.varint(value.size());
+    for (const std::string& each : value) out.counted(each);
   } else if constexpr (std::is_same_v<T, double>) {
     out.write(value);
   } else if constexpr (std::is_signed_v<T>) {
@@ -64,6 +67,8 @@ void get_field(byte_cursor& in, T& value) {
   if (in.at_end()) return;
   if constexpr (std::is_same_v<T, std::string>) {
     value = in.counted();
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    for (std::uint64_t left = in.varint(); left > 0; --left) value.emplace_back(in.counted());
   } else if constexpr (std::is_same_v<T, double>) {
     value = in.read<double>();
   } else if constexpr (std::is_signed_v<T>) {

@@ -58,8 +58,7 @@ class frame_builder {
 
   /// Reports demangle names themselves, as the user asks.
   std::string name_of(const document::function& named) {
-    const bool is_mangled =
-        named.system_name.starts_with("_Z") || named.system_name.starts_with("_R");
+    const bool is_mangled = looks_mangled(named.system_name);
     return texts_.copy(is_mangled || named.name.empty() ? named.system_name : named.name);
   }
 
@@ -72,7 +71,7 @@ class frame_builder {
     for (const document::line& each : place.lines)
       lines.push_back({&each == &place.lines.back() ? "" : name_of(*each.owner),
                        texts_.copy(each.owner->file), narrow(each.number),
-                       narrow(each.owner->start_line)});
+                       narrow(each.owner->start_line), std::to_string(each.owner->start_line)});
     if (lines.size() == 1 && lines[0].file.empty()) lines.clear();
     return lines;
   }
