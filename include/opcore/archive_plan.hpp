@@ -2,6 +2,7 @@
 
 #include <opcore/analysis/loaded_profile.hpp>
 #include <opcore/base/staged_file.hpp>
+#include <opcore/object/split_units.hpp>
 #include <opcore/sources/oprofile/file_name.hpp>
 #include <opcore/sources/session_runs.hpp>
 #include <opcore/symbols/image_store.hpp>
@@ -242,6 +243,7 @@ class archive_plan {
         add(debug->path(), by_id(*debug) + ".debug");
     }
     add_shared_debug_file(code);
+    if (const auto package = find_dwarf_package(code)) add(package->path(), owner.path + ".dwp");
   }
 
   void add_shared_debug_file(binary& code) {

@@ -287,6 +287,10 @@ def test_lines_and_inlines_agree_with_llvm_symbolizer(sh, build, source, flags, 
             expected = [("", "", "0")]
         fields = our_line.split("\t")[:-1] or ["", "", "0"]
         found = list(zip(fields[0::3], fields[1::3], fields[2::3], strict=True))
+        # It gives neither places, nor more than the bare name where there is no linkage name.
+        for level, ((name, *place), (bare, *_)) in enumerate(zip(found, expected, strict=False)):
+            if bare and re.search(rf"(^|::){re.escape(bare)}($|\(| at )", name):
+                found[level] = (bare, *place)
         inlined += len(found) > 1
         if found != expected:
             different.append((found, expected))

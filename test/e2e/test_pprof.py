@@ -49,7 +49,7 @@ def test_pprof_has_opreports_lines_and_marks_inlined_functions(exported):
     own, _ = pprof_top(exported, "out.pb.gz", "-lines", "-sample_index=samples")
     lines = {name.split()[-1]: n for name, n in own.items() if "work.h" in name}
     assert lines == figures(exported, "file,line", "samples", "--where=file=work.h") != {}
-    assert re.search(r"inl_outer\S* \(inline\)", pprof(exported, "-top", "out.pb.gz"))
+    assert re.search(r"inl_outer.* \(inline\)", pprof(exported, "-top", "out.pb.gz"))
     assert "6364136223846793005" in pprof(exported, "-list=churn", "out.pb.gz")
 
 

@@ -34,6 +34,7 @@ class binary {
         search_{std::move(search)} {}
 
   elf_file& elf() { return *elf_; }
+  [[nodiscard]] const std::string& recorded_path() const { return recorded_path_; }
   file_search& search() { return *search_; }
 
   /// Keeps the tables that have been read. The debug file is found again when it is needed.

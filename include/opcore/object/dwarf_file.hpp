@@ -25,6 +25,23 @@ class dwarf_file {
     dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
   }
 
+  /// Shows libdw `parts`, by the names that follow `.debug_`, in place of all the debug sections of
+  /// `owner`. They must outlive the handle.
+  dwarf_file(elf_file& owner, const std::map<std::string, bytes>& parts)
+      : owner_{owner}, elf_{owner.handle(ELF_C_READ_MMAP_PRIVATE)} {
+    constexpr std::string_view prefix = ".debug_";
+    if (!elf_ || owner.changed()) return;
+    for (const elf_file::section& each : owner.sections()) {
+      if (!each.name.starts_with(prefix)) continue;
+      if (const auto part = parts.find(each.name.substr(prefix.size())); part != parts.end()) {
+        replace(each, part->second);
+      } else {
+        hide(each);
+      }
+    }
+    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  }
+
   [[nodiscard]] const elf_file& owner() const { return owner_; }
   /// Null if the file has no DWARF that can be read.
   [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
@@ -48,12 +65,19 @@ class dwarf_file {
            packed.name != ".debug_frame";
   }
 
+  /// libdw ignores all `.dwo` sections of a file that has another, such as a package's index.
+  void hide(const elf_file::section& unwanted) {
+    GElf_Shdr header = unwanted.header;
+    header.sh_name = 0;
+    gelf_update_shdr(handle_of(unwanted), &header);
+  }
+
   /// Before 0.189 libdw takes zstd sections for empty ones.
-  void replace(const elf_file::section& packed, std::string& plain) {
+  void replace(const elf_file::section& packed, bytes plain) {
     Elf_Data* data = elf_getdata(handle_of(packed), nullptr);
     if (data == nullptr) return;
 
-    data->d_buf = plain.data();
+    data->d_buf = const_cast<char*>(plain.data());
     data->d_size = plain.size();
     data->d_type = ELF_T_BYTE;
     GElf_Shdr header = packed.header;

@@ -9,10 +9,11 @@ namespace opcore::detail {
 /// Finds the source behind an image's addresses. A unit is read when an address first falls in it.
 class dwarf_index {
  public:
-  dwarf_index(std::unique_ptr<dwarf_file> opened, file_search& search)
-      : source_{opened->owner()}, dwarf_{std::move(opened)} {
+  /// `opened` is the DWARF of `code`.
+  dwarf_index(std::unique_ptr<dwarf_file> opened, binary& code)
+      : source_{opened->owner()}, dwarf_{std::move(opened)}, split_{code, *dwarf_} {
     if (dwarf_->get() == nullptr) return;
-    attach_shared_file(search);
+    attach_shared_file(code.search());
     Dwarf_Die root;
     Dwarf_Half version = 0;
     for (Dwarf_CU* unit = nullptr;
@@ -39,12 +40,16 @@ class dwarf_index {
     for (auto next = first_after(ranges_, at); next != ranges_.begin() && at < next[-1].reach;) {
       if (!(--next)->contains(at)) continue;
       auto& [root, unit] = units_[next->unit];
-      if (!unit) unit = std::make_unique<dwarf_unit>(root, dwarf_->section("line"), is_code_);
+      if (!unit)
+        unit = std::make_unique<dwarf_unit>(root, dwarf_->section("line"), is_code_, split_, tree_);
       if (auto chain = unit->locate(at, with_inlines && names_are_safe_); !chain.empty())
         return chain;
     }
     return {};
   }
+
+  /// Whether inlined frames were left out because a `.dwo` or `.dwp` file was not found.
+  [[nodiscard]] bool lacks_split_units() const { return split_.were_missed(); }
 
  private:
   struct unit_range : address_range {
@@ -69,6 +74,8 @@ class dwarf_index {
   std::unique_ptr<dwarf_file> shared_;
   bool names_are_safe_ = true;
   std::unique_ptr<dwarf_file> dwarf_;
+  split_units split_;
+  dwarf_tree tree_;
   std::vector<std::pair<Dwarf_Die, std::unique_ptr<dwarf_unit>>> units_;
   std::vector<unit_range> ranges_;
 };

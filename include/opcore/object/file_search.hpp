@@ -100,6 +100,19 @@ class file_search {
     return found;
   }
 
+  /// The first DWARF package (`.dwp`) that `accept` takes, for the file that has the skeleton units
+  /// of a binary. `path` is where the binary was found.
+  template <class Accept>
+  std::unique_ptr<elf_file> find_package(const elf_file& skeletons, const std::string& path,
+                                         const std::string& recorded_path, Accept accept) {
+    std::vector<std::string> places{path + ".dwp", skeletons.path() + ".dwp"};
+    for (const std::string& root : {paths_.root, std::string{}})
+      for (const char* folder : {"", debug_folder})
+        places.push_back(root + folder + recorded_path + ".dwp");
+    add_by_name(places, std::string{base_name(recorded_path)} + ".dwp");
+    return first_of(places, accept);
+  }
+
   static constexpr const char* debug_folder = "/usr/lib/debug";
 
   static std::string by_build_id(const std::string& id) {

@@ -55,9 +55,8 @@ class file_symbols {
       opened[i] = std::make_unique<dwarf_file>(*wanted[i].second->dwarf_file());
     });
     for (std::size_t i = 0; i < wanted.size(); ++i)
-      dwarf_[wanted[i].first].get([&] {
-        return std::make_unique<dwarf_index>(std::move(opened[i]), wanted[i].second->search());
-      });
+      dwarf_[wanted[i].first].get(
+          [&] { return std::make_unique<dwarf_index>(std::move(opened[i]), *wanted[i].second); });
   }
 
   std::vector<source_location> find_lines(const image& owner, file_offset offset) {
@@ -111,8 +110,17 @@ class file_symbols {
   /// The verified files behind the images.
   image_store& images() { return images_; }
 
-  /// A warning if names or lines so far came from files that the recording cannot vouch for.
-  [[nodiscard]] std::vector<notice> doubts() const { return images_.doubts(); }
+  /// Warnings if names or lines so far came from files that the recording cannot vouch for, or
+  /// from only a part of the debug information.
+  [[nodiscard]] std::vector<notice> doubts() const {
+    std::vector<notice> found = images_.doubts();
+    if (!lacking_split_units_.empty())
+      found.push_back(
+          {"inlined frames are missing, because no matching .dwp or .dwo file was found for " +
+               join(lacking_split_units_, ", "),
+           "Put NAME.dwp beside the binary, or in a folder given with --image-path."});
+    return found;
+  }
 
  private:
   std::vector<source_location> locate(const image& owner, file_offset offset, bool with_inlines) {
@@ -122,10 +130,12 @@ class file_symbols {
     binary* code = images_.open(owner);
     const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
     if (!at) return chain;
-    if (dwarf_index* dwarf = dwarf_of(owner, *code))
+    if (dwarf_index* dwarf = dwarf_of(owner, *code)) {
       for (const dwarf_location& each : dwarf->locate(*at, with_inlines))
-        chain.push_back(
-            {std::string{each.function}, std::string{each.file}, each.line, each.function_line});
+        chain.push_back({std::string{each.function}, std::string{each.file}, each.line,
+                         each.function_line, std::string{each.declaration}});
+      if (dwarf->lacks_split_units()) lacking_split_units_.insert(owner.path);
+    }
     if (const go_table* go = chain.empty() ? code->go() : nullptr)
       if (const auto function = go->find(*at))
         chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});
@@ -179,15 +189,16 @@ class file_symbols {
   dwarf_index* dwarf_of(const image& owner, binary& code) {
     return dwarf_[owner.id].get([&] {
       elf_file* source = code.dwarf_file();
-      return source != nullptr ? std::make_unique<dwarf_index>(
-                                     std::make_unique<dwarf_file>(*source), code.search())
-                               : nullptr;
+      return source != nullptr
+                 ? std::make_unique<dwarf_index>(std::make_unique<dwarf_file>(*source), code)
+                 : nullptr;
     });
   }
 
   image_store images_;
   kernel_symbols kernel_;
   std::map<image_id, lazy<dwarf_index>> dwarf_;
+  std::set<std::string> lacking_split_units_;
 };
 
 }  // namespace opcore::detail
