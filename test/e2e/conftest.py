@@ -79,9 +79,13 @@ def build():
                 ".c": [compiler or "gcc", "-O2", "-g", "-pthread", "-o", program, path, *flags],
                 ".cpp": [compiler or "g++", "-O2", "-g", "-pthread", "-o", program, path, *flags],
                 ".rs": ["rustc", "-O", "-g", "-o", program, *flags, path],
+                ".d": ["gdc", "-O2", "-g", "-o", program, path, *flags],
+                ".ml": ["ocamlopt", "-g", "-o", program, *flags, path.name],
                 ".go": ["go", "build", "-o", program, *flags, path],
             }[path.suffix]
             need(command[0])
+            if path.suffix == ".ml":  # ocamlopt writes beside its source.
+                shutil.copy(path, program.parent)
             env = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
             subprocess.run(command, check=True, cwd=program.parent, env=env)
             built[key] = program
