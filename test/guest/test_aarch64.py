@@ -51,6 +51,15 @@ def test_weights_add_up_to_the_count(user):
     assert int(row["weight"]) == pytest.approx(cycles, rel=0.02)
 
 
+def test_cycles_in_the_kernel_are_estimated_for_a_user_who_cannot_sample_them(root, user):
+    command = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000")
+    (cycles,) = counted(root, "cycles", *command)
+    assert "is an estimate" in user.record("--no-callgraph", *command).stderr
+    weights = user.weights("symbol")
+    assert weights["[kernel, not sampled]"] > 0.9 * weights.total()
+    assert weights.total() == pytest.approx(cycles, rel=0.15)
+
+
 def test_ocount_counts_cycles_and_instructions(user):
     few = counted(user, "cycles,instructions", "calltree", 10)
     many = counted(user, "cycles,instructions", "calltree", 60)
