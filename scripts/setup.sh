@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${OPCORE_BUILD_DIR:-$root/build}
-conda_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/opcore/conda
+conda_folder=${XDG_CACHE_HOME:-$HOME/.cache}/opcore/conda-forge
 
 # The Debian packages of one or more groups in scripts/packages.txt.
 packages_of() {
@@ -33,20 +33,21 @@ install_packages() {
 }
 
 # Programs that Debian 12 lacks come from conda-forge, if micromamba is there to fetch them.
-# Arguments are PROGRAM or PROGRAM=PACKAGE.
+# Arguments are PROGRAM or PROGRAM=PACKAGE. Each gets an environment of its own, since one may need
+# an older Python than another has brought in.
 install_from_conda() {
-  local wanted missing=() action=create
-  PATH=$PATH:$conda_prefix/bin
+  local wanted package
   for wanted in "$@"; do
-    command -v "${wanted%=*}" >/dev/null || missing+=("${wanted#*=}")
+    package=${wanted#*=}
+    PATH=$PATH:$conda_folder/$package/bin
+    if command -v "${wanted%=*}" >/dev/null; then
+      continue
+    elif command -v micromamba >/dev/null; then
+      micromamba create -y -q -p "$conda_folder/$package" -c conda-forge "$package" >&2
+    else
+      echo "Not installed, and there is no micromamba to fetch it: $package" >&2
+    fi
   done
-  ((${#missing[@]})) || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "Not installed, and there is no micromamba to fetch them: ${missing[*]}" >&2
-    return
-  fi
-  [[ ! -d $conda_prefix/conda-meta ]] || action=install
-  micromamba "$action" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2
 }
 
 # The locked npm packages of a folder.

@@ -5,6 +5,7 @@
 #include <opcore/opcore.hpp>
 #include <opcore/self_recorder.hpp>
 #include <opcore_disasm/disassemblers.hpp>
+#include <opcore_disasm/instruction_effects.hpp>
 #include <range/v3/view/filter.hpp>
 
 using namespace opcore;
@@ -69,7 +70,8 @@ void values() {
                   image_kind::module, image_kind::vdso, image_kind::anonymous, image_kind::jit);
   are<stack_method>(stack_method::none, stack_method::unwound, stack_method::frame_pointers,
                     stack_method::imported, stack_method::arcs);
-  are<thread_state>(thread_state::running, thread_state::blocked, thread_state::runnable);
+  are<thread_state>(thread_state::running, thread_state::blocked, thread_state::runnable,
+                    thread_state::idle);
   are<cpu_mode>(cpu_mode::user, cpu_mode::kernel);
   are<frame>({.image = {}, .offset = at});
   are<task>({.pid = 1, .tid = 1, .comm = "", .app = {}, .host = "", .cgroup = "", .cmdline = ""});
@@ -81,7 +83,8 @@ void values() {
                .count = 1,
                .weight = 1,
                .mode = {},
-               .state = {}});
+               .state = {},
+               .lasts = false});
   are<event>({.name = "",
               .description = "",
               .is_clock = true,
@@ -155,7 +158,9 @@ void sources(memory_source& source) {
   are<profile>(open("a"), open("a", options), open_all({"a", "b", "c"}), open_all({"a"}, options));
   are<profile>(
       self_recorder{}.stop(),
-      self_recorder{self_recorder_options{.events = "", .frequency = 1, .stacks = true}}.stop());
+      self_recorder{self_recorder_options{
+                        .events = "", .frequency = 1, .stacks = true, .decoder = decode_effect}}
+          .stop());
   symbolizer{}.prefetch(names);
   are<source_location>(symbolizer{search}.find_line(image{}, {}));
   are<string>(symbolizer::demangle(""), recorded_symbols::demangle(""));

@@ -17,6 +17,7 @@ from support import (
     WORKLOADS,
     assert_share,
     need,
+    stolen_time,
     wait_for,
 )
 
@@ -26,11 +27,6 @@ DD = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=30000")
 def need_hidden_kernel():
     if PARANOID < 2:
         pytest.skip("any user may sample the kernel")
-
-
-def stolen_time():
-    """Nanoseconds that the hypervisor has taken. Timers count them, and wait4 does not."""
-    return int(Path("/proc/stat").read_text().split()[8]) * 10_000_000
 
 
 def record_timed(shell, build, *command, flags=()):
@@ -85,6 +81,16 @@ def test_threads_that_never_finish_a_period_on_one_cpu_have_their_time(anyone, b
     assert anyone.weights("symbol")[TOO_SHORT] > 0.3 * threads.total()
 
 
+def test_the_command_itself_has_its_time_once(anyone):
+    for _ in range(8):
+        before = stolen_time()
+        script = "1 while (times)[0] < 0.1; ($user, $kernel) = times; print $user + $kernel"
+        used = 1e9 * float(anyone.record("-e", "cpu-clock", need("perl"), "-e", script).stdout)
+        # `times` cuts each of the two to ticks of 10 ms.
+        most = 1.03 * used + 25_000_000 + stolen_time() - before
+        assert 0.97 * used <= anyone.weights("comm").total() <= most
+
+
 def test_rotated_files_have_all_the_time_together(nobody, build):
     record_timed(nobody, build, *DD[:-1], "count=100000", flags=["--rotate=400ms"])
 
@@ -115,15 +121,19 @@ def test_opdiff_sees_more_work_in_the_kernel(nobody, build):
         nobody.run("mkdir", side)
         for run in range(5):
             nobody.record("-o", f"{side}/{run}.opcore", build("kernel_regression.c", *flags))
-    assert "slower" in nobody.run("opdiff", "--fail-above", 5, "old", "--vs", "new", status=1).stdout
+    assert (
+        "slower" in nobody.run("opdiff", "--fail-above", 5, "old", "--vs", "new", status=1).stdout
+    )
 
 
-def test_gprof2dot_reads_the_rows_of_unsampled_time(nobody):
+def test_gprof2dot_reads_the_rows_of_unsampled_time(nobody, sh):
     need_hidden_kernel()
     nobody.record(*DD)
     graph = nobody.run("opreport", "-cgf").stdout
     nobody.user = None
-    assert "kernel, not sampled" in nobody.run(need("gprof2dot"), "-f", "oprofile", input=graph).stdout
+    assert (
+        "kernel, not sampled" in nobody.run(need("gprof2dot"), "-f", "oprofile", input=graph).stdout
+    )
 
 
 def test_outputs_that_count_samples_follow_unequal_periods(sh, build):
@@ -179,7 +189,9 @@ def test_hundreds_of_busy_threads_lose_no_stretch(nobody, build, threads):
 
 def stall(shell, build, sleepers):
     """Stops the recorder for a second of the program's CPU time."""
-    program = "sleep 10 2>&- & " * sleepers + f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
+    program = (
+        "sleep 10 2>&- & " * sleepers + f"echo $$ > pid; exec {build('flat.cpp')} 1500 900 600"
+    )
     # Without random addresses, copies of a shallow stack stop early, at the end of memory.
     deep = {"PADDING": "x" * 65536}
     process = shell.start("operf", "-e", "cpu-clock", "sh", "-c", program, env=deep)
@@ -244,6 +256,8 @@ def test_multiplexed_counters_in_perf_data_are_scaled_by_their_running_time(sh):
 
     # The counter is on all the time while 1 runs, and for a quarter of the time while 2 does.
     records = [reading(1, 1000 * i, 500 * i, 500 * i) for i in range(1, 41)]
-    records += [reading(2, 40_000 + 1000 * i, 20_000 + 2000 * i, 20_000 + 500 * i) for i in range(1, 11)]
+    records += [
+        reading(2, 40_000 + 1000 * i, 20_000 + 2000 * i, 20_000 + 500 * i) for i in range(1, 11)
+    ]
     layout = {"fields": made_up.IP | made_up.TID | made_up.READ, "read_format": 7, "ids": [7]}
     assert report_made_up(sh, *records, **layout) == {"1": 40_000, "2": 40_000}

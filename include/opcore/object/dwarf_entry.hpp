@@ -16,7 +16,7 @@ inline std::optional<std::uint64_t> number_in(Dwarf_Attribute* attribute) {
   return value;
 }
 
-inline std::optional<std::uint64_t> own_number(Dwarf_Die entry, unsigned name) {
+inline std::optional<std::uint64_t> entry_number(Dwarf_Die entry, unsigned name) {
   Dwarf_Attribute attribute;
   return number_in(dwarf_attr(&entry, name, &attribute));
 }
@@ -26,7 +26,7 @@ inline std::optional<std::uint64_t> inherited_number(Dwarf_Die entry, unsigned n
   return number_in(dwarf_attr_integrate(&entry, name, &attribute));
 }
 
-inline std::string_view inherited_text(Dwarf_Die entry, unsigned name) {
+inline std::string_view entry_text(Dwarf_Die entry, unsigned name) {
   Dwarf_Attribute attribute;
   const char* value = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
   return value != nullptr ? value : "";
@@ -47,8 +47,8 @@ inline std::optional<Dwarf_Die> linked_entry(Dwarf_Die entry, unsigned name) {
 }
 
 inline std::string_view linkage_name_of(Dwarf_Die entry) {
-  const std::string_view name = inherited_text(entry, DW_AT_linkage_name);
-  return name.empty() ? inherited_text(entry, DW_AT_MIPS_linkage_name) : name;
+  const std::string_view name = entry_text(entry, DW_AT_linkage_name);
+  return name.empty() ? entry_text(entry, DW_AT_MIPS_linkage_name) : name;
 }
 
 /// The entry that all instances of a function lead to. It lies in the function's scope.

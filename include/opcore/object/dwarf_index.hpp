@@ -9,11 +9,11 @@ namespace opcore::detail {
 /// Finds the source behind an image's addresses. A unit is read when an address first falls in it.
 class dwarf_index {
  public:
-  /// `opened` is the DWARF of `code`.
-  dwarf_index(std::unique_ptr<dwarf_file> opened, binary& code)
+  /// A DWARF package is read only if `code`, whose DWARF `opened` is, is given.
+  dwarf_index(std::unique_ptr<dwarf_file> opened, file_search& search, binary* code = nullptr)
       : source_{opened->owner()}, dwarf_{std::move(opened)}, split_{code, *dwarf_} {
     if (dwarf_->get() == nullptr) return;
-    attach_shared_file(code.search());
+    attach_shared_file(search);
     Dwarf_Die root;
     Dwarf_Half version = 0;
     for (Dwarf_CU* unit = nullptr;
@@ -50,6 +50,27 @@ class dwarf_index {
 
   /// Whether inlined frames were left out because a `.dwo` or `.dwp` file was not found.
   [[nodiscard]] bool lacks_split_units() const { return split_.were_missed(); }
+
+  /// Whether `at` is in the code of any unit.
+  [[nodiscard]] bool describes(elf_address at) const {
+    const auto next = first_after(ranges_, at);
+    return next != ranges_.begin() && at < next[-1].reach;
+  }
+
+  /// Visits the root of each unit's entries. False if some are in a file that is missing.
+  template <class Visit>
+  bool for_each_unit(Visit visit) {
+    if (!names_are_safe_) return false;
+    bool is_whole = true;
+    for (const auto& [root, unit] : units_) {
+      const std::optional<Dwarf_Die> tree = tree_of(root);
+      if (tree) visit(*tree);
+      is_whole = is_whole && tree;
+    }
+    return is_whole;
+  }
+
+  [[nodiscard]] const line_program::code_test& is_code() const { return is_code_; }
 
  private:
   struct unit_range : address_range {

@@ -35,13 +35,13 @@ class dwarf_name {
   }
 
   std::string own_name(Dwarf_Die entry) {
-    const std::string_view name = inherited_text(entry, DW_AT_name);
+    const std::string_view name = entry_text(entry, DW_AT_name);
     const int tag = dwarf_tag(&entry);
     if (tag == DW_TAG_base_type) return std::string{demanglers_spelling(name)};
     if (tag == DW_TAG_namespace && name.empty()) return "(anonymous namespace)";
     if (tag == DW_TAG_subprogram || !dwarf_tree::has_no_name(entry)) return std::string{name};
     const bool is_closure = std::ranges::any_of(tree_.children_of(entry), [](Dwarf_Die member) {
-      const std::string_view called = inherited_text(member, DW_AT_name);
+      const std::string_view called = entry_text(member, DW_AT_name);
       return called.starts_with("operator()") || called.ends_with("<lambda>");
     });
     return is_closure ? "{lambda}" : "{unnamed type}";
@@ -64,7 +64,7 @@ class dwarf_name {
   bool is_cpp(Dwarf_Die function) {
     Dwarf_Die root;
     if (dwarf_diecu(&function, &root, nullptr, nullptr) == nullptr) return false;
-    switch (own_number(root, DW_AT_language).value_or(0)) {
+    switch (entry_number(root, DW_AT_language).value_or(0)) {
       case DW_LANG_C_plus_plus:
       case DW_LANG_C_plus_plus_03:
       case DW_LANG_C_plus_plus_11:
@@ -78,7 +78,7 @@ class dwarf_name {
   static bool has_c_linkage(Dwarf_Die function, const std::optional<Dwarf_Die>& scope) {
     return !scope && inherited_flag(function, DW_AT_external) &&
            linkage_name_of(function).empty() &&
-           inherited_text(function, DW_AT_name).find('<') == std::string_view::npos;
+           entry_text(function, DW_AT_name).find('<') == std::string_view::npos;
   }
 
   /// In brackets, and then ` const` if `this` is.
@@ -120,7 +120,7 @@ class dwarf_name {
   static bool names_its_type(Dwarf_Die alias) {
     auto type = linked_entry(alias, DW_AT_type);
     return type && (is_class(*type) || dwarf_tag(&*type) == DW_TAG_enumeration_type) &&
-           inherited_text(*type, DW_AT_name).empty();
+           entry_text(*type, DW_AT_name).empty();
   }
 
   std::string type_name(std::optional<Dwarf_Die> type) {

@@ -20,7 +20,7 @@ struct packaged_unit {
     }
     if (dwarf_attr(&entry, DW_AT_low_pc, &found) == nullptr) return {};
     const elf_address start = tables.address(raw_value(found));
-    return {{start, start + own_number(entry, DW_AT_high_pc).value_or(0)}};
+    return {{start, start + entry_number(entry, DW_AT_high_pc).value_or(0)}};
   } catch (const malformed&) {
     return {};
   }

@@ -41,13 +41,13 @@ class dwarf_tree {
 
   /// The type of the C++ lambda whose body a function is.
   std::optional<Dwarf_Die> closure_of(Dwarf_Die function) {
-    if (!inherited_text(function, DW_AT_name).starts_with("operator()")) return std::nullopt;
+    if (!entry_text(function, DW_AT_name).starts_with("operator()")) return std::nullopt;
     const auto scope = scope_of(function);
     return scope && is_class(*scope) && has_no_name(*scope) ? scope : std::nullopt;
   }
 
   static bool has_no_name(Dwarf_Die type) {
-    const std::string_view name = inherited_text(type, DW_AT_name);
+    const std::string_view name = entry_text(type, DW_AT_name);
     return name.empty() || name.starts_with("<lambda");
   }
 
@@ -57,7 +57,7 @@ class dwarf_tree {
   /// Whether a function's unit has no scopes, and the bare name does not say which one it is.
   bool is_unclear(Dwarf_Die function) {
     unit_summary& unit = summary_around(function);
-    const std::string_view name = inherited_text(function, DW_AT_name);
+    const std::string_view name = entry_text(function, DW_AT_name);
     return !unit.has_types && (name.starts_with("operator()") || unit.functions[name] > 1);
   }
 
@@ -79,7 +79,7 @@ class dwarf_tree {
     });
     if (unit.has_types) return unit;
     for (Dwarf_Die each : children_of(root))
-      if (dwarf_hasattr(&each, DW_AT_name) != 0) ++unit.functions[inherited_text(each, DW_AT_name)];
+      if (dwarf_hasattr(&each, DW_AT_name) != 0) ++unit.functions[entry_text(each, DW_AT_name)];
     return unit;
   }
 

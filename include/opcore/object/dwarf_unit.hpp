@@ -26,11 +26,11 @@ class dwarf_unit {
   dwarf_unit(Dwarf_Die root, bytes line_section, line_program::code_test is_code,
              split_units& split, dwarf_tree& tree)
       : root_{root}, is_code_{std::move(is_code)}, split_{split}, tree_{tree} {
-    const auto table = own_number(root_, DW_AT_stmt_list);
+    const auto table = entry_number(root_, DW_AT_stmt_list);
     if (table && *table < line_section.size())
       rows_ = line_program::rows_of(line_section.substr(*table), is_code_);
     if (dwarf_getsrcfiles(&root_, &files_, nullptr) != 0) files_ = nullptr;
-    directory_ = inherited_text(root_, DW_AT_comp_dir);
+    directory_ = entry_text(root_, DW_AT_comp_dir);
   }
 
   /// Innermost first. `with_inlines` false gives only the innermost file and line.
@@ -90,7 +90,7 @@ class dwarf_unit {
   }
 
   place call_site_of(Dwarf_Die call) {
-    const auto file = own_number(call, DW_AT_call_file);
+    const auto file = entry_number(call, DW_AT_call_file);
     return {file ? path_of(files_, *file) : std::string_view{},
             small_number(call, DW_AT_call_line)};
   }
@@ -101,7 +101,7 @@ class dwarf_unit {
     inlined_function& made = known->second;
     if (!is_new) return made;
     const std::string_view linkage_name = linkage_name_of(call);
-    const std::string_view bare_name = inherited_text(call, DW_AT_name);
+    const std::string_view bare_name = entry_text(call, DW_AT_name);
     const auto closure = tree_.closure_of(origin);
     place start = declared_at(call);
     if (start.line == 0 && closure) start = declared_at(*closure);

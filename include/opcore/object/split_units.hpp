@@ -17,6 +17,15 @@ inline std::optional<std::uint64_t> split_id_of(Dwarf_CU* unit) {
   return id;
 }
 
+/// The root of a unit's entries. That of a split unit is in a `.dwo` file, which libdw opens when
+/// asked for it; nothing if that is missing.
+inline std::optional<Dwarf_Die> tree_of(Dwarf_Die root) {
+  if (!split_id_of(root.cu)) return root;
+  Dwarf_Die split{};
+  dwarf_cu_info(root.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+  return split.addr != nullptr ? std::optional{split} : std::nullopt;
+}
+
 /// The `.dwp` file that has a split unit for one of a binary's skeletons; null if there is none.
 inline std::unique_ptr<elf_file> find_dwarf_package(binary& code) {
   elf_file* skeletons = code.dwarf_file();
@@ -46,19 +55,15 @@ struct unit_entries {
 /// Finds the entries that `-gsplit-dwarf` has moved out of a binary, in `.dwo` files or a package.
 class split_units {
  public:
-  /// `skeletons` is the DWARF of `code`.
-  split_units(binary& code, const dwarf_file& skeletons) : code_{code}, skeletons_{skeletons} {}
+  /// `skeletons` is the DWARF of `code`. If that is null, no package is looked for.
+  split_units(binary* code, const dwarf_file& skeletons) : code_{code}, skeletons_{skeletons} {}
 
   /// The unit's own entries if it is not split, or if the rest cannot be found.
   unit_entries entries_of(Dwarf_Die root) {
     const auto id = split_id_of(root.cu);
     if (!id) return {root};
     if (const auto found = from_package(root, *id)) return *found;
-    // libdw opens a `.dwo` file when asked for its unit.
-    Dwarf_Die split{};
-    if (dwarf_cu_info(root.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr) == 0 &&
-        split.addr != nullptr)
-      return {split};
+    if (const auto split = tree_of(root)) return {*split};
     were_missed_ = true;
     return {root};
   }
@@ -81,7 +86,7 @@ class split_units {
   /// libdw is shown the unit's parts of the package as if they were a `.dwo` file.
   std::optional<unit_entries> from_package(Dwarf_Die skeleton, std::uint64_t id) try {
     package* found = package_.get([&] {
-      auto opened = find_dwarf_package(code_);
+      auto opened = code_ != nullptr ? find_dwarf_package(*code_) : nullptr;
       return opened ? std::make_unique<package>(std::move(opened)) : nullptr;
     });
     if (found == nullptr || !found->index.contains(id)) return std::nullopt;
@@ -111,18 +116,19 @@ class split_units {
     Dwarf_Addr base = 0;
     dwarf_formaddr(dwarf_attr(&skeleton, DW_AT_low_pc, &lowest), &base);
     const bool is_standard = version >= 5;
-    return {version,
-            address_size,
-            offset_size,
-            {base},
-            from_offset(skeletons_.section("addr"),
-                        own_number(skeleton, is_standard ? DW_AT_addr_base : DW_AT_GNU_addr_base)),
-            is_standard ? own_lists
-                        : from_offset(skeletons_.section("ranges"),
-                                      own_number(skeleton, DW_AT_GNU_ranges_base))};
+    return {
+        version,
+        address_size,
+        offset_size,
+        {base},
+        from_offset(skeletons_.section("addr"),
+                    entry_number(skeleton, is_standard ? DW_AT_addr_base : DW_AT_GNU_addr_base)),
+        is_standard ? own_lists
+                    : from_offset(skeletons_.section("ranges"),
+                                  entry_number(skeleton, DW_AT_GNU_ranges_base))};
   }
 
-  binary& code_;
+  binary* code_;
   const dwarf_file& skeletons_;
   lazy<package> package_;
   std::deque<dwarf_file> views_;

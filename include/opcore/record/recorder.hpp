@@ -28,7 +28,9 @@ class recorder {
                  cgroup_.descriptor()}},
         probes_{probes},
         watches_kernel_{plan.may_sample_kernel},
-        follows_switches_{plan.switches && !plan.switch_stacks && plan.options().stacks} {
+        poller_{!plan.options().stacks ? polled_stacks::none
+                : plan.switch_stacks   ? polled_stacks::of_earlier_waits
+                                       : polled_stacks::all} {
     if (target_.is_whole_system() && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
     if (!target_.is_whole_system()) segment_->arguments.emplace();
@@ -126,20 +128,8 @@ class recorder {
 
   /// Call after `stop`, if that was because the target had ended.
   void note_survivors() {
-    std::vector<std::string> left;
-    for (const pid_t pid : segment_->builder.tracker().live_processes())
-      if (const stat_fields state{proc_path(pid, "stat")}; state && !state.is_exiting())
-        left.push_back(fmt::format("{} ({})", read_setting(proc_path(pid, "comm")), pid));
-    if (left.empty()) return;
-    const std::size_t count = left.size();
-    if (count > 5) left.resize(5), left.emplace_back("and others");
-    segment_->names.warn(
-        {fmt::format("the command exited while {} still running, so the recording lacks the rest "
-                     "of {} work: {}",
-                     count == 1 ? "a child was" : fmt::format("{} children were", count),
-                     count == 1 ? "its" : "their", join(left, ", ")),
-         "Let the command wait for its children, as in: sh -c '... & wait'. Keep a server in the "
-         "foreground, or attach to it with --pid."});
+    if (const auto told = tell_of_survivors(segment_->builder.tracker().live_processes()))
+      segment_->names.warn(*told);
   }
 
   /// The chunks that make the recording whole so far.
@@ -169,13 +159,15 @@ class recorder {
   }
 
   std::unique_ptr<recording_segment> make_segment(recording_info info, std::uint64_t origin) {
-    auto made = std::make_unique<recording_segment>(std::move(info), events_.described,
-                                                    events_.table, origin, target_.vmlinux);
+    auto made =
+        std::make_unique<recording_segment>(std::move(info), events_.described, events_.table,
+                                            origin, target_.vmlinux, target_.decoder);
     made->builder.tracker().find_cgroup = [this](std::uint64_t id, pid_t tid) {
       return cgroups_.path_of(id, tid);
     };
     made->builder.interrupts = interrupts_ ? &*interrupts_ : nullptr;
     made->builder.pid_0_is_idle = sees_all_processes();
+    if (!target_.is_whole_system()) made->generated.emplace();
     made->builder.charges_long_gaps = !times_threads() && !plan_.options().wall;
     complete_until_ = origin;
     return made;
@@ -211,12 +203,12 @@ class recorder {
       if (state.empty() || state[0] == 'Z') continue;
       wall_->start(pid, tid, state[0] == 'R' ? thread_state::running : thread_state::blocked,
                    complete_until_);
-      blocked_.add(pid, tid);
+      poller_.add(pid, tid);
     }
   }
 
   void start_reader() {
-    reader_.emplace(rings_, events_.table, wall_ ? &blocked_ : nullptr, follows_switches_);
+    reader_.emplace(rings_, events_.table, wall_ ? &poller_ : nullptr);
     if (segment_->arguments) reader_->read_arguments();
   }
 
@@ -230,7 +222,7 @@ class recorder {
 
   void take_rounds() {
     for (ring_reader::round& each : reader_->take()) {
-      for (blocked_stack& read : each.blocked) wall_->add(std::move(read));
+      for (thread_reading& read : each.readings) wall_->add(std::move(read));
       for (auto& read : each.arguments) segment_->arguments->add(std::move(read));
       counters_.count_replaced(segment_->names, each.replaced);
       router_.enqueue(each.records, events_.may_overlap(), segment_->names);
@@ -322,7 +314,6 @@ class recorder {
   probing* probes_;
   std::size_t cores_ = usable_cores();
   bool watches_kernel_;
-  bool follows_switches_;
   recording_counters counters_{target_, events_};
   record_router router_{events_.table, probes_};
   module_watch modules_;
@@ -332,7 +323,7 @@ class recorder {
   std::optional<wall_recorder> wall_;
   std::optional<unsampled_time> unsampled_;
   multiplexing multiplexing_;
-  blocked_stacks blocked_;
+  thread_poller poller_;
   std::uint64_t complete_until_ = 0;
   std::uint64_t next_check_ = 0;
   std::optional<std::uint64_t> sampling_since_;

@@ -55,8 +55,10 @@ class file_symbols {
       opened[i] = std::make_unique<dwarf_file>(*wanted[i].second->dwarf_file());
     });
     for (std::size_t i = 0; i < wanted.size(); ++i)
-      dwarf_[wanted[i].first].get(
-          [&] { return std::make_unique<dwarf_index>(std::move(opened[i]), *wanted[i].second); });
+      dwarf_[wanted[i].first].get([&] {
+        return std::make_unique<dwarf_index>(std::move(opened[i]), wanted[i].second->search(),
+                                             wanted[i].second);
+      });
   }
 
   std::vector<source_location> find_lines(const image& owner, file_offset offset) {
@@ -189,9 +191,9 @@ class file_symbols {
   dwarf_index* dwarf_of(const image& owner, binary& code) {
     return dwarf_[owner.id].get([&] {
       elf_file* source = code.dwarf_file();
-      return source != nullptr
-                 ? std::make_unique<dwarf_index>(std::make_unique<dwarf_file>(*source), code)
-                 : nullptr;
+      return source != nullptr ? std::make_unique<dwarf_index>(
+                                     std::make_unique<dwarf_file>(*source), code.search(), &code)
+                               : nullptr;
     });
   }
 
