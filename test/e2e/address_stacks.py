@@ -62,6 +62,8 @@ def is_complete(stack):
     _, address, name = stack[0]
     return (
         address in start_of(file)
+        # musl's start-up code calls `main` from a frame that never returns.
+        or ("musl" in stack[0].image and [frame.name for frame in stack[1:2]] == ["main"])
         or name.lstrip("_") in ("clone", "clone3", "GI___clone", "GI___clone3")
         or file.go_name_at(address)
         in ("runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.clone")

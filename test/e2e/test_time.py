@@ -79,6 +79,7 @@ def test_threads_that_never_finish_a_period_on_one_cpu_have_their_time(anyone, b
     assert 299 <= len(threads) <= 301
     assert sorted(threads.values())[150] == pytest.approx(1_600_000, rel=0.25)
     assert anyone.weights("symbol")[TOO_SHORT] > 0.3 * threads.total()
+    assert "on every CPU that it visits" in anyone.run("opreport").stderr
 
 
 def test_the_command_itself_has_its_time_once(anyone):

@@ -241,7 +241,8 @@ def musl(sh, build):
     return Run((build("libc_work.c", compiler="musl-gcc"), 60))
 
 
-@program("esbuild (Go)")
+# Debian builds it with Go 1.19, whose system stack keeps no way back to its direct caller.
+@program("esbuild (Go)", complete=0.95)
 def esbuild(sh, build):
     flags = ("--minify", "--sourcemap=inline", "--log-level=error")
     return Run((need("esbuild"), *flags, need_file(TYPESCRIPT)))

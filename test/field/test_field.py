@@ -154,7 +154,7 @@ def test_weight_without_a_wrapper(trial):
     stats = trial.reader.stats("--input", trial.recording)
     if "weight of cpu-clock" not in stats:
         pytest.skip("the default event's weight is not a time here")
-    used = int(stats["user_time_ns"]) + int(stats["kernel_time_ns"])
+    used = int(stats.get("user_time_ns", 0)) + int(stats.get("kernel_time_ns", 0))
     check_weight(trial, "Unwrapped", used, trial.stolen + ROUNDING, "--input", trial.recording)
 
 

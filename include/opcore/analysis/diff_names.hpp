@@ -49,6 +49,10 @@ inline std::string_view without_clone_suffixes(std::string_view name) {
 /// The name by which a function is matched between runs.
 inline std::string stable_name(std::string name) {
   constexpr std::size_t rust_hash = 16;
+  // An inlined lambda's name ends in its place, which any edit above it moves.
+  if (const std::size_t at = name.rfind(" at "), number = name.find_last_not_of("0123456789");
+      at != std::string::npos && number > at && number + 1 < name.size() && name[number] == ':')
+    name.erase(at);
   for (std::size_t at = 0;
        name.ends_with(']') && (at = name.rfind(" [clone .")) != std::string::npos;)
     name.erase(at);

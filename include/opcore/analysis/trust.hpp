@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opcore/analysis/coverage.hpp>
+#include <opcore/analysis/missed_time.hpp>
 
 // The reasons for which an answer may be weak, each with a remedy.
 namespace opcore::detail {
@@ -10,24 +11,8 @@ namespace opcore::detail {
 /// An image with a smaller share of the samples is not worth a warning.
 inline constexpr double noticeable_percent = 1;
 
-/// The sums of a whole profile, before any filter.
-struct recorded_totals {
-  std::map<event_id, tally> sampled;
-  std::map<event_id, tally> unsampled;  ///< What stands for the time that was not sampled.
-
-  void add(const sample_view& taken) {
-    (is_unsampled(taken.image()) ? unsampled : sampled)[taken.raw().event] += taken.amount();
-  }
-};
-
 /// Gives the reason for an image's missing names, and the remedy.
 using name_explainer = std::function<notice(const image&)>;
-
-/// The events' own count misses programs that the kernel would not let them follow.
-inline std::uint64_t used_cpu_time(const catalog& names) {
-  return std::max(names.counted(counter::cpu_time),
-                  names.counted(counter::user_time) + names.counted(counter::kernel_time));
-}
 
 inline void check_sample_count(const catalog& names, const coverage& shown,
                                std::vector<notice>& out) {
@@ -135,66 +120,6 @@ inline void check_probes(const catalog& names, std::vector<notice>& out) {
          "Probe functions that are called less often, or record once more without --probe."});
 }
 
-/// Compares the CPU time that the kernel counted with the time that the samples stand for.
-inline void check_unsampled_time(const catalog& names, const std::map<event_id, tally>& recorded,
-                                 std::vector<notice>& out) {
-  constexpr double noticeable_share = 0.15;
-  constexpr double noticeable_time =
-      30e6;  // The split of user and kernel time is in ticks of 10 ms.
-  const auto used = static_cast<double>(used_cpu_time(names));
-  const auto noticeable = [&](double time) {
-    return time > noticeable_share * used && time > noticeable_time;
-  };
-  for (std::size_t i = 0; i < names.event_count(); ++i) {
-    const event& timer = names[event_id(i)];
-    if (!timer.samples_user || timer.name == wall_clock_event ||
-        !(timer.is_clock || (timer.name == "cycles" && timer.frequency != 0)))
-      continue;
-    const auto kernel = names.counted(counter::kernel_time);
-    const double hidden =
-        timer.samples_kernel
-            ? 0
-            : used * percent(kernel, kernel + names.counted(counter::user_time)) / 100;
-    if (noticeable(hidden))
-      out.push_back(
-          {fmt::format("{:.0f}% of the CPU time was spent in the kernel, which was not sampled",
-                       100 * hidden / used),
-           "Record as root, or allow it: sudo sysctl kernel.perf_event_paranoid=1"});
-    const tally sum = recorded.contains(event_id(i)) ? recorded.at(event_id(i)) : tally{};
-    const double period = timer.is_clock ? static_cast<double>(timer.period)
-                                         : 1e9 / static_cast<double>(timer.frequency);
-    const double missed =
-        used - hidden -
-        period * static_cast<double>(sum.samples + names.counted(counter::lost_samples));
-    if (!noticeable(missed)) return;
-    const auto threads = names.counted(counter::threads_started);
-    const bool are_short = period * static_cast<double>(threads) > missed / 2;
-    out.push_back(
-        {fmt::format("{:.0f}% of the CPU time was never sampled{}", 100 * missed / used,
-                     are_short ? fmt::format(": {} threads or processes were started, and one that "
-                                             "runs for less than {:.2g} ms gets no sample",
-                                             threads, period / 1e6)
-                               : ""),
-         are_short ? "Sample faster, as with operf -F 10000."
-                   : "A set-user-ID program, such as sudo, is sampled only if operf runs as root. "
-                     "A busy hypervisor also takes time unseen."});
-    return;
-  }
-}
-
-inline void check_estimates(const catalog& names, const recorded_totals& recorded,
-                            std::vector<notice>& out) {
-  for (const auto& [id, unsampled] : recorded.unsampled) {
-    tally whole = unsampled;
-    if (recorded.sampled.contains(id)) whole += recorded.sampled.at(id);
-    if (names[id].is_clock || unsampled.percent_of(whole) < noticeable_percent) continue;
-    out.push_back({fmt::format("{:.0f}% of '{}' was not sampled, and is an estimate from the "
-                               "measured rate of the event",
-                               unsampled.percent_of(whole), names[id].name),
-                   "With operf -e cpu-clock, the time that is not sampled is measured."});
-  }
-}
-
 inline void check_idleness(const catalog& names, std::vector<notice>& out) {
   const std::uint64_t elapsed = names.counted(counter::wall_time);
   const std::uint64_t used = used_cpu_time(names);
@@ -299,8 +224,7 @@ inline std::vector<notice> weaknesses(const catalog& names, const recorded_total
   check_losses(names, samples, found);
   check_switch_stacks(names, found);
   check_probes(names, found);
-  check_unsampled_time(names, recorded.sampled, found);
-  check_estimates(names, recorded, found);
+  check_missed_time(names, recorded, found);
   if (names.event_count() != 0) check_idleness(names, found);
   check_names(names, shown, explain, found);
   return found;

@@ -175,6 +175,7 @@ class cpu_time_ledger {
 
   std::vector<charge> settle(const cpu_time_snapshot& present, bool is_last) {
     std::vector<charge> charges;
+    lost_time_ = present.lost_samples * how_.period;
     for (const auto& each : present.threads) apply(each, present.time);
     std::vector<account> closing = std::exchange(replaced_, {});
     std::vector<account*> running;
@@ -244,7 +245,7 @@ class cpu_time_ledger {
 
   /// Charges what cannot be unfinished periods, in multiples of `step`.
   void charge_explained(account& owner, const cpu_time_snapshot& present, std::uint64_t step,
-                        std::vector<charge>& charges) const {
+                        std::vector<charge>& charges) {
     const auto add = [&](unsampled_cause cause, std::uint64_t time) {
       add_charge(owner, cause, time / step * step, present.time, charges);
     };
@@ -255,9 +256,10 @@ class cpu_time_ledger {
     // A count that is turned into time is rough, and a thread on a slow core would seem to lack
     // some. Then only the kernel's own figure is believed.
     const bool is_rough = how_.guessed_rate && owner.last_reading;
-    add(unsampled_cause::kernel, (is_rough ? known : std::min(known, missing)) +
-                                     (is_rough || present.has_losses ? 0 : beyond));
-    if (present.has_losses) add(unsampled_cause::lost, beyond);
+    const std::uint64_t lost = std::min(beyond, lost_time_);
+    lost_time_ -= lost;
+    add(unsampled_cause::kernel, is_rough ? known : std::min(known, missing) + beyond - lost);
+    add(unsampled_cause::lost, lost);
   }
 
   /// Threads that take turns on a CPU may share a timer, and one then gets the other's sample. That
@@ -320,6 +322,7 @@ class cpu_time_ledger {
   std::uint64_t all_used_ = 0;
   std::uint64_t surplus_ = 0;
   std::uint64_t stolen_ = 0;
+  std::uint64_t lost_time_ = 0;  // What lost samples can still explain.
   double measured_count_ = 0;
   double measured_time_ = 0;
 };

@@ -27,7 +27,7 @@ struct cpu_time_snapshot {
   /// What a hypervisor has taken from the machine since then. Events count it, and the total does
   /// not.
   std::uint64_t stolen = 0;
-  bool has_losses = false;  ///< Samples were lost since the last snapshot.
+  std::uint64_t lost_samples = 0;  ///< Since the last snapshot.
 };
 
 }  // namespace opcore::detail

@@ -154,7 +154,7 @@ class unsampled_time {
     scan_samples();
     // Only now is it known how many of them the reserve has made good.
     const std::uint64_t lost = std::max(lost_, counters.lost_samples(read.lost_by_kernel));
-    read.times.has_losses = std::exchange(lost_, lost) != lost;
+    read.times.lost_samples = lost - std::exchange(lost_, lost);
     for (auto& each : read.times.threads) each.task = task_of(each.pid, each.tid);
     for (timed_event& each : events_) each.ledger.first_process = task_of(first_pid_, first_pid_);
     return std::move(read.times);
