@@ -60,6 +60,7 @@ class cpu_time_ledger {
     account& owner = account_of(tid);
     owner.task = task;
     owner.new_weight += weight;
+    owner.is_unfollowed = false;
   }
 
   /// The thread's events have ended. So has the thread, unless it runs a set-user-ID program.
@@ -163,8 +164,13 @@ class cpu_time_ledger {
     const std::uint64_t in_kernel = excess(reading.in_kernel, before.in_kernel);
     add_time(owner, used);
     owner.in_kernel += owner.last_reading ? in_kernel : std::min(in_kernel, used);
-    owner.is_unfollowed = owner.is_unfollowed || (owner.exited_at && !reading.is_exiting &&
-                                                  *owner.exited_at + longest_tick < time);
+    // The kernel ends the events of a thread that runs a set-user-ID program, and the thread goes
+    // on.
+    const bool outlives_events =
+        owner.exited_at && !reading.is_exiting && *owner.exited_at + longest_tick < time;
+    const bool runs_unseen = owner.new_weight == 0 && lost_time_ == 0 &&
+                             excess(used, in_kernel) > how_.period * how_.cpus + 3 * longest_tick;
+    owner.is_unfollowed = owner.is_unfollowed || outlives_events || runs_unseen;
     owner.task = reading.task;
     owner.last_reading = reading;
     owner.seen_at = time;
