@@ -113,7 +113,7 @@ bool keeps_up(recorded& source, pretended_kernel& kernel, std::uint64_t rate) {
       segment.builder.map_user(mapped);
     }
   record_router router{events, nullptr};
-  ring_reader reader{kernel.rings, events, nullptr, false};
+  ring_reader reader{kernel.rings, events, nullptr};
   bool has_shed = false;
   std::uint64_t next_flush = 0;
   const auto take_rounds = [&] {
