@@ -40,7 +40,7 @@ def test_level_2_gives_user_code_and_says_what_is_missing(root, user):
     told = user.record("sh", "-c", f"alpha 300; {HASH_WITH_SHA3} 400").stderr
     assert "user code only" in told
     assert "sudo sysctl kernel.perf_event_paranoid=1" in told
-    assert set(user.counts("mode")) == {"user"}
+    assert set(user.counts("symbol", "--where=mode=kernel")) == {"[kernel, not sampled]"}
     assert_complete(user.stacks("--no-inline", "--where=symbol=alpha_work"), "main")
 
 

@@ -71,7 +71,7 @@ TEST_CASE("What only the parent's total has goes to the exits, and mostly to the
 TEST_CASE("Cycles that were not sampled are estimated from the measured rate") {
   cpu_time_ledger ledger{{.period = ms, .cpus = 2, .hides_kernel = true, .guessed_rate = 1.0},
                          {.threads = {reading(1, 0, 0)}}};
-  ledger.add_sample(1, task_id(1), 3 * 5000 * ms);
+  ledger.add_sample(1, task_id(1), 15000 * ms);
   CHECK(sums(ledger.settle({.time = 9000 * ms, .threads = {reading(1, 9000 * ms, 4000 * ms)}})) ==
         by_cause{{{1, unsampled_cause::kernel}, 4000 * ms}});
   CHECK(ledger.rate() == Approx(3).epsilon(0.01));
