@@ -5,7 +5,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::demangler_target {
 namespace {
 
 void run(bytes input) {
@@ -31,4 +31,4 @@ strings seeds() {
 const target registered{"demangler", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::demangler_target

@@ -3,7 +3,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::disassembler_target {
 namespace {
 
 using namespace detail;
@@ -37,4 +37,4 @@ strings seeds() {
 const target registered{"disassembler", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::disassembler_target

@@ -4,7 +4,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::dwarf_package_target {
 namespace {
 
 using namespace detail;
@@ -59,4 +59,4 @@ const target registered_index{"dwp_index", run_index, index_seeds};
 const target registered_ranges{"dwp_ranges", run_ranges, range_seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::dwarf_package_target

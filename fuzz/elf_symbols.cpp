@@ -3,7 +3,7 @@
 
 #include "elf_image.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::elf_symbols_target {
 namespace {
 
 using namespace detail;
@@ -47,4 +47,4 @@ strings seeds() {
 const target registered{"elf_symbols", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::elf_symbols_target

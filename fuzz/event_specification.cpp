@@ -3,7 +3,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::event_specification_target {
 namespace {
 
 using namespace detail;
@@ -26,4 +26,4 @@ strings seeds() {
 const target registered{"event_specification", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::event_specification_target

@@ -3,7 +3,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::folded_target {
 namespace {
 
 strings seeds() {
@@ -16,4 +16,4 @@ strings seeds() {
 const target registered{"folded", report_on, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::folded_target

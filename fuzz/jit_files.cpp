@@ -4,7 +4,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::jit_files_target {
 namespace {
 
 using namespace detail;
@@ -59,4 +59,4 @@ const target registered_map{"perf_map", run_map, map_seeds};
 const target registered_dump{"jitdump", run_dump, dump_seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::jit_files_target

@@ -5,7 +5,7 @@
 
 #include "elf_image.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::kernel_files_target {
 namespace {
 
 using namespace detail;
@@ -103,4 +103,4 @@ const target registered_module{"module", run_module, module_seeds};
 const target registered_boot_image{"boot_image", run_boot_image, boot_image_seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::kernel_files_target

@@ -4,7 +4,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::line_tables_target {
 namespace {
 
 using namespace detail;
@@ -48,4 +48,4 @@ const target registered_go{"gopclntab", run_go, go_seeds};
 const target registered_dwarf{"dwarf_lines", run_dwarf, dwarf_seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::line_tables_target

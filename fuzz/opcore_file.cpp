@@ -3,7 +3,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::opcore_file_target {
 namespace {
 
 using namespace detail;
@@ -65,4 +65,4 @@ strings seeds() {
 const target registered{"opcore", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::opcore_file_target

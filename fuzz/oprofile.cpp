@@ -6,7 +6,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::oprofile_target {
 namespace {
 
 namespace fs = std::filesystem;
@@ -79,4 +79,4 @@ const target registered{"oprofile", run, seeds};
 const target registered_names{"oprofile_names", run_names, name_seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::oprofile_target

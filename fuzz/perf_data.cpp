@@ -6,7 +6,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::perf_data_target {
 namespace {
 
 template <class... Words>
@@ -108,4 +108,4 @@ strings seeds() { return {file_mode(), pipe_mode(records()), pipe_mode(compresse
 const target registered{"perf_data", report_on, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::perf_data_target

@@ -1,7 +1,7 @@
 // pprof's profile.proto.
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::pprof_target {
 namespace {
 
 std::string number(unsigned field, std::uint64_t value) {
@@ -36,4 +36,4 @@ strings seeds() {
 const target registered{"pprof", report_on, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::pprof_target

@@ -5,7 +5,7 @@
 
 #include "elf_image.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::probe_places_target {
 namespace {
 
 using namespace detail;
@@ -64,4 +64,4 @@ strings seeds() {
 const target registered{"probe_places", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::probe_places_target

@@ -5,7 +5,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::proc_files_target {
 namespace {
 
 using namespace detail;
@@ -46,4 +46,4 @@ const target registered_kallsyms{"kallsyms", run_kallsyms, kallsyms_seeds};
 const target registered_maps{"proc_maps", run_maps, maps_seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::proc_files_target

@@ -5,7 +5,7 @@
 
 #include "target.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::profile_specification_target {
 namespace {
 
 using namespace detail;
@@ -51,4 +51,4 @@ strings seeds() {
 const target registered{"profile_specification", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::profile_specification_target

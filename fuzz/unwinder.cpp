@@ -5,7 +5,7 @@
 
 #include "elf_image.hpp"
 
-namespace opcore::fuzz {
+namespace opcore::fuzz::unwinder_target {
 namespace {
 
 using namespace detail;
@@ -114,4 +114,4 @@ strings seeds() {
 const target registered{"unwinder", run, seeds};
 
 }  // namespace
-}  // namespace opcore::fuzz
+}  // namespace opcore::fuzz::unwinder_target

@@ -6,6 +6,7 @@ usage: tidy.py BUILD_DIR FILE...
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -31,17 +32,49 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     version = subprocess.check_output(["clang-tidy", "--version"])
     digest.update(version + " ".join(flags).replace(str(ROOT), "").encode())
     rule = subprocess.check_output(["clang", *flags, "-M", str(source)], text=True)
-    settings = [folder / ".clang-tidy" for folder in source.parents]
+    settings = [folder / ".clang-tidy" for folder in (ROOT, *source.parents)]
     for path in [*map(Path, shlex.split(rule.replace("\\\n", " "))[1:]), *settings]:
         digest.update(path.read_bytes() if path.exists() else b"")
     return digest.hexdigest()
+
+
+def joined(members: list[Path], folder: Path) -> Path:
+    """One file that includes several, so that the engine's headers are checked once for them all.
+
+    The static analyzer looks into included files only if the file's name has "UnifiedSource".
+    """
+    unit = folder / f"UnifiedSource_{members[0].parent.name}_{members[0].name}"
+    lines = [f'#include "{each.relative_to(ROOT)}"  // NOLINT\n' for each in members]
+    unit.write_text("".join(lines))
+    return unit
+
+
+def units_of(sources: list[Path], build: Path) -> dict[Path, list[str]]:
+    """What to check, with its flags. Files that are compiled together are checked together."""
+    known = compile_flags(build)
+    # Workloads are built by the tests that run them, and fuzz targets in a build of their own.
+    unbuilt = {
+        ".c": [f"-I{ROOT}/agent"],
+        ".cpp": ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/disasm/include"],
+    }
+    groups = [([each for each in sources if each.parent == ROOT / "fuzz"], unbuilt[".cpp"])]
+    for unity, flags in known.items():
+        if unity.parent.name == "Unity":
+            members = map(Path, re.findall(r'#include "(.*)"', unity.read_text()))
+            groups.append(
+                ([each.resolve() for each in members if each.resolve() in sources], flags)
+            )
+    units = {joined(members, build): [*flags, f"-I{ROOT}"] for members, flags in groups if members}
+    grouped = {each for members, _ in groups for each in members}
+    return units | {s: known.get(s, unbuilt[s.suffix]) for s in sources if s not in grouped}
 
 
 def check(source: Path, flags: list[str]) -> bool:
     stamp = CACHE / fingerprint(source, flags)
     if stamp.exists():
         return True
-    command = ["clang-tidy", "--quiet", str(source), "--", *flags, "-Wall", "-Wextra"]
+    settings = [] if source.is_relative_to(ROOT) else [f"--config-file={ROOT}/.clang-tidy"]
+    command = ["clang-tidy", "--quiet", *settings, str(source), "--", *flags, "-Wall", "-Wextra"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="", flush=True)
@@ -51,17 +84,11 @@ def check(source: Path, flags: list[str]) -> bool:
 
 
 def main() -> int:
-    known = compile_flags(Path(sys.argv[1]))
-    sources = [Path(name).resolve() for name in sys.argv[2:]]
-    # Workloads are built by the tests that run them, and fuzz targets in a build of their own.
-    unbuilt = {
-        ".c": [f"-I{ROOT}/agent"],
-        ".cpp": ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/disasm/include"],
-    }
+    units = units_of([Path(name).resolve() for name in sys.argv[2:]], Path(sys.argv[1]).resolve())
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(lambda s: check(s, known.get(s, unbuilt[s.suffix])), sources))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
+        passed = list(pool.map(check, units, units.values()))
+    print(f"clang-tidy: {sum(passed)} of {len(passed)} units are clean")
     return 0 if all(passed) else 1
 
 

@@ -7,10 +7,13 @@ add_compile_options(-O0 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE opcore::opcore Catch2::Catch2WithMain)
+# They are one unit, so that the engine is compiled once. Each file has a namespace of its own.
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 catch_discover_tests(unit_tests PROPERTIES SKIP_REGULAR_EXPRESSION Skipped:)
 set_source_files_properties(unit/diff_simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-# Each header must compile alone. Together, in two files, they must link into one program.
+# Each header must compile alone, which `scripts/test-full headers` checks. Together, in two files,
+# they must link into one program.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
 foreach(header ${headers})
@@ -19,11 +22,8 @@ foreach(header ${headers})
   list(APPEND alone_sources ${source})
   string(APPEND all_includes "#include <${header}>\n")
 endforeach()
-add_library(each_header_alone OBJECT ${alone_sources})
+add_library(each_header_alone OBJECT EXCLUDE_FROM_ALL ${alone_sources})
 target_link_libraries(each_header_alone PRIVATE opcore::opcore)
-if(OPCORE_SANITIZE)  # They are never run.
-  set_target_properties(each_header_alone PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
 
 file(CONFIGURE OUTPUT generated/whole_engine.hpp CONTENT "${all_includes}")
 add_executable(two_units compile/first_unit.cpp compile/second_unit.cpp)

@@ -39,7 +39,7 @@ void parse_interval(const std::string& text, detail::counting_options& options) 
                 "Write MILLISECONDS[:TIMES] with positive whole numbers, as in 500 or 1000:10."};
 }
 
-ocount_options parse(const arguments& given) {
+ocount_options parse_ocount(const arguments& given) {
   ocount_options options;
   detail::counting_options& counting = options.counting;
   std::set<counting_mode> modes;
@@ -75,7 +75,7 @@ ocount_options parse(const arguments& given) {
   flags.option("-f,--output-file", "FILE", options.output, "Write the counts to FILE");
   flags.flag("-V,--verbose", options.is_verbose, "Show what the kernel is asked to count");
   flags.flag(
-      "-u", [&] { parse({"--help"}); }, "The same as --help");
+      "-u", [&] { parse_ocount({"--help"}); }, "The same as --help");
   counting.command = flags.parse_until_command(given);
 
   if (!counting.command.empty()) modes.insert(counting_mode::command);
@@ -103,7 +103,7 @@ void show_encodings(const detail::counting_plan& plan) {
 }  // namespace
 
 int ocount(const arguments& given) {
-  const ocount_options options = parse(given);
+  const ocount_options options = parse_ocount(given);
   detail::counting_run run{options.counting};
   if (arguments command = options.counting.command; !command.empty()) {
     command.front() = run.subject();  // As found on the PATH.

@@ -16,7 +16,7 @@ struct ophelp_options {
   arguments events;
 };
 
-ophelp_options parse(const arguments& given) {
+ophelp_options parse_ophelp(const arguments& given) {
   ophelp_options options;
   command_line flags{"ophelp [FLAGS] [EVENT...]",
                      "Lists the events that this machine offers, or prints an event's number.",
@@ -79,7 +79,7 @@ void answer_for_events(const ophelp_options& options, detail::text_sink& out) {
 }  // namespace
 
 int ophelp(const arguments& given) {
-  const ophelp_options options = parse(given);
+  const ophelp_options options = parse_ophelp(given);
   if (!options.cpu_type.empty()) {
     detail::assume_cpu_model(options.cpu_type);
     if (detail::vendor_models().empty())

@@ -10,6 +10,8 @@
 
 #include "support.hpp"
 
+namespace analysis_test {
+
 using namespace opcore;
 using strings = std::vector<std::string>;
 
@@ -147,3 +149,5 @@ TEST_CASE("A policy with slices of time splits a wait across them") {
     weights.push_back(each.amount.weight);
   CHECK(weights == std::vector<std::uint64_t>{1000, 500, 500});
 }
+
+}  // namespace analysis_test

@@ -10,6 +10,8 @@
 
 #include "support.hpp"
 
+namespace code_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 using namespace std::string_view_literals;
@@ -153,3 +155,5 @@ TEST_CASE("DWARF expressions") {
   CHECK_FALSE(value("\x31\x30\x1b"));  // 1 / 0
   CHECK_FALSE(value("\x22"));          // Nothing to add.
 }
+
+}  // namespace code_test

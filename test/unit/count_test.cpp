@@ -3,6 +3,8 @@
 
 #include "support.hpp"
 
+namespace count_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 using Catch::Contains;
@@ -91,3 +93,5 @@ TEST_CASE("Counts are written in OProfile's layout") {
   counts.duration = 1'540'000'000;
   CHECK_THAT(written({}, counts), Contains("for 1.5 seconds.\nEvent counts (scaled) for"));
 }
+
+}  // namespace count_test

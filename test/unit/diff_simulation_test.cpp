@@ -4,6 +4,8 @@
 #include <opcore/analysis/diff_comparison.hpp>
 #include <random>
 
+namespace diff_simulation_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -155,3 +157,5 @@ TEST_CASE("A shift of the whole program is no function's own", "[simulation]") {
   CHECK(seen.whole_slower >= 90);
   CHECK(seen.first_slower + seen.others_changed <= 5);
 }
+
+}  // namespace diff_simulation_test

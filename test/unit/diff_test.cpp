@@ -2,6 +2,8 @@
 #include <opcore/analysis/diff_comparison.hpp>
 #include <opcore/analysis/diff_names.hpp>
 
+namespace diff_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -79,7 +81,7 @@ TEST_CASE("Intervals agree with the textbook's where it has one") {
 }
 
 TEST_CASE("Functions are matched without what a rebuild changes") {
-  const auto [given, wanted] = GENERATE(table<std::string, std::string>({
+  const auto [given, wanted] = GENERATE(Catch::Generators::table<std::string, std::string>({
       {"parse.isra.0", "parse"},
       {"parse.constprop.3.isra.0.cold", "parse"},
       {"parse.part.12", "parse"},
@@ -102,3 +104,5 @@ TEST_CASE("Functions are matched without what a rebuild changes") {
   }));
   CHECK(stable_name(given) == wanted);
 }
+
+}  // namespace diff_test

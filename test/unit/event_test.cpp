@@ -5,6 +5,8 @@
 
 #include "support.hpp"
 
+namespace event_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 using Catch::Contains;
@@ -149,3 +151,5 @@ TEST_CASE("The lines of /proc/PID/maps are read, and nonsense is skipped") {
   CHECK((!found[0].executable && found[1].executable && found[1].device == makedev(0xfe, 0)));
   CHECK((found[1].path == "/my dir/a\nb" && found[1].deleted && found[1].offset.value == 0x1000));
 }
+
+}  // namespace event_test

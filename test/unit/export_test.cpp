@@ -4,6 +4,8 @@
 
 #include "support.hpp"
 
+namespace export_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -59,3 +61,5 @@ TEST_CASE_METHOD(probed_program, "Callgrind joins counted calls to the sampled o
 TEST_CASE_METHOD(probed_program, "Callgrind takes no passes through a function for calls") {
   CHECK(calls_of({{stack_of({10, 230}), thread, 1000}}) == calls_of({}));
 }
+
+}  // namespace export_test

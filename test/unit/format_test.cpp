@@ -4,6 +4,8 @@
 
 #include "support.hpp"
 
+namespace format_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 using strings = std::vector<std::string>;
@@ -125,3 +127,5 @@ TEST_CASE("Signed numbers survive their encoding") {
       GENERATE(as<std::int64_t>{}, 0, -1, 63, 64, -64, -65, INT64_MAX, INT64_MIN);
   CHECK(byte_cursor{byte_writer{}.signed_varint(value).data()}.signed_varint() == value);
 }
+
+}  // namespace format_test

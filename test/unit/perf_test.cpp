@@ -5,6 +5,8 @@
 
 #include "support.hpp"
 
+namespace perf_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -178,3 +180,5 @@ TEST_CASE("A mapping's build id is believed only if its event asked for one, or 
   CHECK(decode(build_id(8), 0, 0).build_id == "abababababababab");
   CHECK(decode(build_id(20), 99, 0).build_id.size() == 40);
 }
+
+}  // namespace perf_test

@@ -4,6 +4,8 @@
 
 #include "support.hpp"
 
+namespace probe_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -90,3 +92,5 @@ TEST_CASE("Durations have three digits") {
   CHECK(duration_text(999'600) == "1.00 ms");
   CHECK(duration_text(7'200'000'000'000) == "7200 s");
 }
+
+}  // namespace probe_test

@@ -13,6 +13,8 @@
 
 #include "support.hpp"
 
+namespace property_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -195,3 +197,5 @@ TEST_CASE("Reading ahead keeps the order, and a failure comes in its turn") {
   CHECK(expected == 5000);
   CHECK_THROWS_WITH(numbers.next(item), "enough");
 }
+
+}  // namespace property_test

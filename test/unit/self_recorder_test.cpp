@@ -4,6 +4,8 @@
 
 #include "support.hpp"
 
+namespace self_recorder_test {
+
 using namespace opcore;
 
 TEST_CASE("A child that destroys a self_recorder leaves its parent's recording running") {
@@ -33,3 +35,5 @@ TEST_CASE("A child that destroys a self_recorder leaves its parent's recording r
     samples += batch.size();
   CHECK(samples > 150);
 }
+
+}  // namespace self_recorder_test

@@ -4,6 +4,8 @@
 
 #include "support.hpp"
 
+namespace time_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -107,3 +109,5 @@ TEST_CASE("Time that a hypervisor took is not charged to the thread that it inte
   run_briefly(ledger, 1, 380 * ms, 300 * ms);
   CHECK(ledger.close({.time = 500 * ms, .total = 300 * ms, .stolen = 90 * ms}).empty());
 }
+
+}  // namespace time_test

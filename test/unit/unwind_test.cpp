@@ -4,6 +4,8 @@
 
 #include "support.hpp"
 
+namespace unwind_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 using namespace std::string_view_literals;
@@ -126,3 +128,5 @@ TEST_CASE_METHOD(aarch64_thread, "A stack that cannot be followed ends with its 
   // A leaf's rule says nothing of a caller's link register, and must not loop on it.
   CHECK(unwind(0x1004, base + 0x1010) == std::pair{offsets{0x1004, 0x100f}, stack_end::no_rule});
 }
+
+}  // namespace unwind_test

@@ -2,6 +2,8 @@
 #include <opcore/analysis/time_slices.hpp>
 #include <opcore/perf/thread_clock.hpp>
 
+namespace wall_test {
+
 using namespace opcore;
 using namespace opcore::detail;
 
@@ -148,3 +150,5 @@ TEST_CASE("The parts of a wait fill the slices that it spans, and add up to it")
   CHECK_THROWS_AS(time_slices{1}.for_each_part({.weight = 1000 * ms, .lasts = true}, [](auto&) {}),
                   error);
 }
+
+}  // namespace wall_test
