@@ -134,9 +134,12 @@ def test_rust(anyone, build):
 )
 def test_go(anyone, build, flags):
     anyone.record(build("trees.go", *flags))
-    stacks = anyone.stacks()
-    starts = ["goexit", "mstart", "mcall", "morestack", "rt0_go", "sigtramp"]
-    assert_complete(stacks, *[f"runtime.{name}{abi}" for name in starts for abi in ("", ".abi0")])
+    # Stacks are cut while a goroutine's stack grows, and in the handler of a preemption signal.
+    elsewhere = {"runtime.copystack", "runtime.sigtramp", "runtime.sigtramp.abi0"}
+    stacks = Counter({s: n for s, n in anyone.stacks().items() if not elsewhere & set(s)})
+    starts = ["goexit", "mstart", "mcall", "morestack", "rt0_go"]
+    names = [f"runtime.{name}{abi}" for name in starts for abi in ("", ".abi0")]
+    assert_complete(stacks, *names, share=0.99)
     assert anyone.counts("caller", "--where=symbol=main.build").most_common(1)[0][0] == "main.build"
     assert (
         anyone.counts("file", "--where=symbol=main.build").most_common(1)[0][0].endswith("trees.go")

@@ -115,23 +115,42 @@ def test_go_and_c_in_both_directions_and_stack_growth(sh):
         found = callers(stacks, leaf)
         assert whole_share(found) > 0.6
         assert all("[truncated]" in s or {"main.main", "c_entry"} <= set(s) for s in found)
-    growing = [s for s in stacks if "runtime.newstack" in s]
-    assert growing and all("[truncated]" in s or "runtime.goexit.abi0" in s for s in growing)
+    # A goroutine's older frames are out of reach, but the function that needs more stack is not.
+    growing = sh.stacks("--no-inline", "--where=stack=runtime.copystack")
+    growing = Counter({s: n for s, n in growing.items() if "runtime.newstack" in s})
+    assert growing.total() > 30 and all(s[1] == "[truncated]" for s in growing)
+    under_deep = sum(n for s, n in growing.items() if s[2:4] == ("main.deep", "main.deep"))
+    assert under_deep > 0.9 * growing.total()
 
 
 @pytest.fixture
 def node(sh):
     need_x86_64()
-    return lambda flag: sh.record(need("node"), flag, WORKLOADS / "small_functions.js")
+
+    def record(flag, recorder="operf"):
+        sh.run(*recorder.split(), need("node"), flag, WORKLOADS / "small_functions.js")
+
+    return record
+
+
+def callers_of_small_functions(sh, *flags):
+    found = Counter()
+    for stack, count in sh.stacks("--where=symbol=JS:?h[0-5] *", *flags).items():
+        scripts = [re.sub(r"JS:.(\w*) .*", r"\1", f) for f in stack[:-1] if f.startswith("JS:")]
+        found[scripts[-1] if scripts else None] += count
+    return found
 
 
 def test_small_generated_functions_have_their_true_caller(sh, node):
     node("--perf-basic-prof")
-    found = Counter()
-    for stack, count in sh.stacks("--where=symbol=JS:?h[0-5] *").items():
-        scripts = [re.sub(r"JS:.(\w*) .*", r"\1", f) for f in stack[:-1] if f.startswith("JS:")]
-        found[scripts[-1] if scripts else None] += count
+    found = callers_of_small_functions(sh)
     assert found["dispatch"] > 100 and set(found) <= {"dispatch", None}
+
+
+def test_generated_code_that_cannot_be_read_has_its_true_caller_or_none(sh, node):
+    node("--perf-basic-prof", f"{need('perf')} record -qN -o perf.data -F 999 --call-graph dwarf")
+    found = callers_of_small_functions(sh, "--input=perf.data")
+    assert found["dispatch"] > 10 and set(found) <= {"dispatch", None}
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])

@@ -41,7 +41,7 @@ func deep(n int) int {
 func main() {
 	viaC()
 	done := make(chan int)
-	for i := 0; i < 5000; i++ {
+	for i := 0; i < 20000; i++ {
 		go func() { done <- deep(100) }()
 		<-done
 	}

@@ -36,6 +36,13 @@ class code_evidence {
                before.size() == Arch::longest_call ? Arch::call_before(before) : call_site{};
   }
 
+  /// Where the direct call that ends at `caller` leads.
+  std::optional<frame> target_of(frame caller) {
+    const auto distance = call_at(caller).distance;
+    if (!distance) return std::nullopt;
+    return frame{caller.image, caller.offset + 1 + static_cast<std::uint64_t>(*distance)};
+  }
+
   /// Whether `caller` directly calls a function that runs on to `place` without making a frame.
   bool calls_frameless(frame caller, frame place) {
     constexpr std::uint64_t longest_function = 4096;
@@ -87,12 +94,6 @@ class code_evidence {
     const auto* function = code.eh_frame().find(at);
     if (function == nullptr) function = code.debug_frame().find(at);
     return function != nullptr ? place.offset - (at - function->start) : place.offset;
-  }
-
-  std::optional<frame> target_of(frame caller) {
-    const auto distance = call_at(caller).distance;
-    if (!distance) return std::nullopt;
-    return frame{caller.image, caller.offset + 1 + static_cast<std::uint64_t>(*distance)};
   }
 
   surroundings inspect(frame place) {

@@ -53,6 +53,9 @@ class followed_frames {
   /// Call now and then: a compiler reuses the addresses of its code.
   void forget_generated_code() { generated_.forget(); }
 
+  /// False for generated code whose process cannot be read.
+  bool can_read(frame place) { return is_usable_ && follower_for(place).can_read(place); }
+
   /// `boldest` is the most that a path may assume.
   template <class Space>
   outcome find_caller(const callee& from, guess boldest, const Space& space) {

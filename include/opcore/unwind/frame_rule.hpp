@@ -19,6 +19,13 @@ struct frame_rule {
     undescribed,    ///< Other code without rules.
     unavailable,    ///< The image's file is missing, so nothing is known.
   };
+  /// The part that a function plays in Go's runtime.
+  enum class go_role : std::uint8_t {
+    none,
+    joins_c,          ///< Between Go and C. Its frame record is on the stack of the other side.
+    grows_stack,      ///< `morestack`, which also preempts.
+    drops_goroutine,  ///< It hands its goroutine to the scheduler, and never returns.
+  };
   struct saved_register {
     std::size_t number;
     register_rule rule;
@@ -36,8 +43,7 @@ struct frame_rule {
   bool has_frame_record =
       false;  ///< The frame pointer points at the caller's and the return address.
   bool return_is_in_register = false;
-  /// It is between Go and C, and its frame record is on the stack of the other side.
-  bool joins_go_and_c = false;
+  go_role role = go_role::none;
   std::uint64_t return_column = 0;
   std::uint64_t cfa_register = 0;
   std::int64_t cfa_offset = 0;

@@ -170,7 +170,15 @@ class frame_stepper {
     outcome result;
     if (follow_code(place, interrupted, interrupted ? guess::tail_call : guess::none, result))
       return result;
+    if (interrupted && may_lack_record() && !followed_.can_read(place)) return stack_end::no_rule;
     return is_record_of_described_code() ? stack_end::no_rule : by_frame_record();
+  }
+
+  /// Whether the top of the stack is as at a function's entry or exit: a return address, with at
+  /// most the pushed frame pointer below it.
+  [[nodiscard]] bool may_lack_record() const {
+    if (Arch::has_link_register || !sp() || sp() == fp()) return false;
+    return caller_at(frameless_return(memory.read(*sp()) == fp() ? 1 : 0).value_or(0)).has_value();
   }
 
   /// Code that made no frame record would be charged to its caller's caller.

@@ -32,6 +32,7 @@ class rule_cache {
 
  private:
   using kind = frame_rule::kind;
+  using go_role = frame_rule::go_role;
 
   [[nodiscard]] frame_rule choose(frame place) const {
     if (catalog_[place.image].kind == image_kind::anonymous)
@@ -82,19 +83,25 @@ class rule_cache {
     if (!function) return std::nullopt;
     const auto is = [&](std::string_view name) { return function->name.starts_with(name); };
     // These work for a goroutine, and keep its place only in memory that was not sampled.
-    if (is("runtime.sigtramp") || (is("runtime.morestack") && function->switches_stack))
-      return frame_rule{.how = kind::go_switch};
+    if (is("runtime.sigtramp")) return frame_rule{.how = kind::go_switch};
+    if (is("runtime.morestack") && function->switches_stack)
+      return frame_rule{.how = kind::go_switch, .role = go_role::grows_stack};
     if (function->starts_stack || is("runtime.mcall")) return frame_rule{.how = kind::outermost};
     // Before Go 1.21 some have no frame, and the frame pointer then skips their caller.
     if (function->switches_stack)
       return frame_rule{.how = kind::go_switch,
                         .has_frame_record = code.go()->frame_size(*function, at).value_or(0) != 0,
-                        .joins_go_and_c = is("runtime.asmcgocall") || is("runtime.cgocallback")};
+                        .role = is("runtime.asmcgocall") || is("runtime.cgocallback")
+                                    ? go_role::joins_c
+                                    : go_role::none};
     const auto size = code.go()->frame_size(*function, at);
     if (!size) return std::nullopt;
     return frame_rule{.how = kind::go,
                       .has_frame_record = *size != 0,
                       .return_is_in_register = Arch::has_link_register && *size == 0,
+                      .role = is("runtime.goschedImpl") || is("runtime.preemptPark")
+                                  ? go_role::drops_goroutine
+                                  : go_role::none,
                       .cfa_offset = *size};
   }
 

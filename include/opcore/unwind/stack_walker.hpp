@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/unwind/frame_stepper.hpp>
+#include <opcore/unwind/go_stack_growth.hpp>
 
 namespace opcore::detail {
 
@@ -38,6 +39,7 @@ class stack_walker {
   stack_end walk(const user_state& user, const Space& space, std::vector<frame>& frames,
                  stack_anchor& anchor) {
     frame_stepper<Arch, Space> stepper{rules_, evidence_, followed_, space, user};
+    const std::size_t first = frames.size();
     bool interrupted = true;
     for (std::size_t depth = 0; depth < most_frames; ++depth) {
       const auto place = space.locate(runtime_address{stepper.pc() - (interrupted ? 0 : 1)});
@@ -56,7 +58,10 @@ class stack_walker {
         end = stepper.step(*place, rule, interrupted);
       if (end) {
         if (*end != stack_end::beyond_copy) return *end;
-        if (rule.joins_go_and_c && rule.has_frame_record && !interrupted && anchor.latest != 0) {
+        if (rule.role == go_role::grows_stack && stepper.sp())
+          return growth_.finish(frames, first, *stepper.sp(), stepper.memory, space);
+        if (rule.role == go_role::joins_c && rule.has_frame_record && !interrupted &&
+            anchor.latest != 0) {
           anchor.proposed = anchor.latest;
           anchor.proposed_elsewhere = record;
         }
@@ -93,6 +98,7 @@ class stack_walker {
 
  private:
   using kind = frame_rule::kind;
+  using go_role = frame_rule::go_role;
 
   /// Field by field: copying a whole frame that was just written stalls the processor.
   static void append(std::vector<frame>& frames, image_id image, file_offset offset) {
@@ -189,6 +195,7 @@ class stack_walker {
   rule_cache<Arch> rules_;
   code_evidence<Arch> evidence_{rules_};
   followed_frames<Arch> followed_;
+  go_stack_growth<Arch> growth_{rules_, evidence_};
   boost::unordered_flat_map<frame, bool, frame_hash> thread_starts_;
 };
 
