@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -193,6 +194,13 @@ inline bool exists(const std::string& path) { return ::access(path.c_str(), F_OK
 inline std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+/// The magic number of its file system, or 0.
+inline std::uint32_t file_system_of(const file& source) {
+  struct statfs system {};
+  return ::fstatfs(source.descriptor(), &system) == 0 ? static_cast<std::uint32_t>(system.f_type)
+                                                      : 0;
 }
 
 }  // namespace opcore::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
 #include <memory>
@@ -179,10 +178,7 @@ class output_folder {
   }
 
   /// The text of a link such as /proc/PID/root is not where it leads.
-  [[nodiscard]] bool is_in_proc() const {
-    struct statfs system {};
-    return ::fstatfs(descriptor(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
-  }
+  [[nodiscard]] bool is_in_proc() const { return file_system_of(*folder_) == PROC_SUPER_MAGIC; }
 
   static std::string target_of(const file& link) {
     std::string text(PATH_MAX, '\0');

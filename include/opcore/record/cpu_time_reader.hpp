@@ -20,9 +20,10 @@ class cpu_time_reader {
     for (const pid_t pid : all) {
       const auto times = process_times::of(pid);
       if (!times) continue;
-      before_ += cpu_time_of(pid, *times);
+      const std::uint64_t used = cpu_time_of(pid, *times);
+      before_ += used;
       const bool is_outermost = !counts_children_ || std::ranges::count(all, times->parent) == 0;
-      if (is_outermost) roots_[pid] = {times->started, cpu_time_of(pid, *times)};
+      if (is_outermost) roots_[pid] = {times->started, used};
     }
   }
 

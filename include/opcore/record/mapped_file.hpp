@@ -1,19 +1,12 @@
 #pragma once
 
 #include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include <opcore/record/process_info.hpp>
 
 // Finds the very file that a process has mapped. Its path may mean another file in our mount
 // namespace, and may be rebuilt or deleted at any time.
 namespace opcore::detail {
-
-inline std::uint32_t file_system_of(const file& source) {
-  struct statfs system {};
-  return ::fstatfs(source.descriptor(), &system) == 0 ? static_cast<std::uint32_t>(system.f_type)
-                                                      : 0;
-}
 
 /// How a file was reached: by the mapping's path as the mapping process itself sees it, or not.
 enum class found_by : std::uint8_t { own_path, other_way };

@@ -52,9 +52,7 @@ class probe_images {
       probe_image* added = keep({each.path, each.path,
                                  std::make_shared<binary>(std::move(elf), each.path, search_,
                                                           proc_path(each.tid, "root"))});
-      mapping_record executable;
-      executable.set_path(read_link(proc_path(each.tid, "exe")));
-      if (each.path == executable.path) program_ = added;
+      if (each.path == executable_of(each.tid)) program_ = added;
       if (added != program_) libraries_.push_back(added);
     }
   }

@@ -31,9 +31,8 @@ inline std::vector<pid_t> with_descendants(const std::vector<pid_t>& roots) {
 inline bool has_name(pid_t pid, std::string_view name) {
   constexpr std::size_t longest_comm = 15;
   const std::string comm = read_setting(proc_path(pid, "comm"));
-  mapping_record executable;
-  executable.set_path(read_link(proc_path(pid, "exe")));
-  if (comm == name || executable.path == name || base_name(executable.path) == name) return true;
+  const std::string executable = executable_of(pid);
+  if (comm == name || executable == name || base_name(executable) == name) return true;
   if (comm != name.substr(0, longest_comm)) return false;
   const std::string arguments = read_file(proc_path(pid, "cmdline")).value_or("");
   return std::ranges::any_of(split(arguments, '\0'),

@@ -49,6 +49,7 @@ class stat_fields {
   /// A field that counts clock ticks, in nanoseconds.
   [[nodiscard]] std::uint64_t time(std::size_t field) const { return number(field) * clock_tick(); }
 
+  [[nodiscard]] bool is_runnable() const { return fields_[0] == "R"; }
   [[nodiscard]] bool is_zombie() const { return fields_[0] == "Z" || fields_[0] == "X"; }
   [[nodiscard]] bool is_exiting() const { return (number(9) & 4U) != 0; }  // PF_EXITING
 
@@ -96,6 +97,13 @@ inline std::string command_line_of(pid_t pid) {
   std::string text = read_file(proc_path(pid, "cmdline")).value_or("");
   std::ranges::replace(text, '\0', ' ');
   return std::string{trim(text)};
+}
+
+/// The path of the program that a process or thread runs, as its mappings give it.
+inline std::string executable_of(pid_t id) {
+  mapping_record executable;
+  executable.set_path(read_link(proc_path(id, "exe")));
+  return executable.path;
 }
 
 /// The processes or threads that a folder of /proc lists.

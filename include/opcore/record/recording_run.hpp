@@ -130,7 +130,7 @@ class recording_run {
     if (!target.pids.empty()) {
       target.info.command = command_line_of(target.pids.front());
       // A process can rewrite its first argument too.
-      target.info.program = read_link(proc_path(target.pids.front(), "exe"));
+      target.info.program = executable_of(target.pids.front());
     } else if (!options.sampling.whole_system) {
       target.pids = {child->pid()};
       target.from_exec = true;

@@ -32,10 +32,9 @@ void describe_running_process(Builder& builder, pid_t pid) {
       builder.tracker().mark_as_hidden(pid);
     return;
   }
-  mapping_record executable;
-  executable.set_path(read_link(proc_path(mappings.front().tid, "exe")));
+  const std::string executable = executable_of(mappings.front().tid);
   std::stable_partition(mappings.begin(), mappings.end(),
-                        [&](const mapping_record& each) { return each.path == executable.path; });
+                        [&](const mapping_record& each) { return each.path == executable; });
   const std::uint64_t created = builder.tracker().process_of(pid).created;
   builder.tracker().exec(pid, created != 0 ? created : creation_time(pid));
   builder.tracker().process_of(pid).live_threads = live_threads;

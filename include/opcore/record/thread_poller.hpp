@@ -145,11 +145,10 @@ class thread_poller {
 
   /// The state's letter follows the name, which is in parentheses and may hold anything.
   static bool read_state(thread_reading& into) {
-    const std::string line = file_of(into, "stat");
-    const std::size_t name_end = line.rfind(')');
-    if (name_end == std::string::npos || name_end + 2 >= line.size()) return false;
+    const stat_fields fields{proc_path(into.pid, fmt::format("task/{}/stat", into.tid))};
+    if (!fields) return false;
     into.of = subject::state;
-    into.state = line[name_end + 2] == 'R' ? thread_state::runnable : thread_state::blocked;
+    into.state = fields.is_runnable() ? thread_state::runnable : thread_state::blocked;
     return true;
   }
 
