@@ -110,11 +110,12 @@ class archive_plan {
   }
 
   /// Copies keep their modification times, by which OProfile's sessions know them. They are
-  /// writable, so that a later run can replace them.
+  /// writable, so that a later run can replace them, and no more readable than their originals.
   void copy_to(const output_folder& archive) const {
     for_each_copy(archive, [](const file& source, const auto& folder, const std::string& name) {
       const file_status status = source.status();
       staged_file copy{folder, name, content_of(source), (status.st_mode & 0777U) | S_IWUSR};
+      copy.quote(read_link(source.own_link()));
       for_each_block(source, [&](bytes block) { copy.write(block); });
       const std::array times{status.st_atim, status.st_mtim};
       ::futimens(copy.data().descriptor(), times.data());

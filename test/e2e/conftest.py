@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "oprofile_rules", "viewers")
+pytest.register_assert_rewrite("support", "oprofile_rules", "output_support", "viewers")
 
+from annotate_support import make_project  # noqa: E402
 from support import BUILD, WORKLOADS, Shell, need, need_root  # noqa: E402
 
 # A suite that runs in the background inherits these as ignored, and would hand that on.
@@ -61,6 +62,24 @@ def nobody(tools):
 def anyone(request):
     """Runs the test as whoever runs the suite, and again as `nobody`."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def project(tools):
+    """A folder with a small program, its sources, and its recording `r`."""
+    with shell_of(None, tools) as shell:
+        make_project(shell)
+        shutil.copy(shell.folder / "oprofile_data/samples/current.opcore", shell.folder / "r")
+        yield shell.folder
+
+
+@pytest.fixture
+def here(sh, project):
+    """A folder with two copies of a recording, and a hard link to its binary."""
+    for name in ("r", "r2"):
+        shutil.copy(project / "r", sh.folder / name)
+    os.link(project / "program", sh.folder / "program")
+    return sh.folder
 
 
 @pytest.fixture(scope="session")

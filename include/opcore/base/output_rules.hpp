@@ -23,15 +23,19 @@ class protected_files {
       roles_.try_emplace({status.st_dev, status.st_ino}, role);
   }
 
-  /// For a command that we start: its standard input, and the words that look like paths. A bare
-  /// word may well be both an argument and the output's name, as in `-o fast ./program fast`.
+  /// For a command that we start: its standard input, and the files that its words name. A
+  /// recording is often called after an argument, as in `-o fast ./program fast`, so a bare word
+  /// does not protect one.
   static void add_command(const std::vector<std::string>& words) {
     add("/dev/stdin", input);
     for (const std::string& word : words) {
-      if (word.find_first_of("./") == std::string::npos) continue;
-      const bool is_program = &word == &words.front();
-      add(word.substr(word.starts_with('-') ? word.find('=') + 1 : 0),
-          is_program ? "the program to run, a binary of the profile" : input);
+      const std::string path = word.substr(word.starts_with('-') ? word.find('=') + 1 : 0);
+      if (&word == &words.front()) {
+        if (word.find('/') != std::string::npos)
+          add(path, "the program to run, a binary of the profile");
+      } else if (word.find_first_of("./") != std::string::npos || !is_recording(path)) {
+        add(path, input);
+      }
     }
   }
 
@@ -42,6 +46,11 @@ class protected_files {
   }
 
  private:
+  static bool is_recording(const std::string& path) {
+    const file source = file::open_regular(path);
+    return source && content_of(source) == file_content::recording;
+  }
+
   static inline std::map<std::pair<dev_t, ino_t>, const char*> roles_;
 };
 
