@@ -28,8 +28,10 @@ std::string segment() {
   catalog names;
   names.info = {.command = "./p", .host = "h", .cpu_mhz = 1000, .started = 5};
   native::writer out{names};
-  const event_id clock = names.add(event{
-      .name = "cpu-clock", .is_clock = true, .period = 1000, .stacks = stack_method::unwound});
+  const event_id clock = names.add(event{.name = "cpu-clock",
+                                         .unit = weight_unit::nanoseconds,
+                                         .period = 1000,
+                                         .stacks = stack_method::unwound});
   const image_id program = names.add(image{.path = "/p", .build_id = "00ff"});
   const image_id kernel = names.add(image{.kind = image_kind::kernel, .path = "[kernel]"});
   const image_id generated =
@@ -47,6 +49,8 @@ std::string segment() {
   out.add(samples, {{program, {"_Z1fi", {0}, 0x20}}, {kernel, {"schedule", {0}, 16}}},
           {{generated, 1, 0x1000, 16, "compiled"}});
   out.add_samples(native::type::arcs, std::span{samples}.subspan(1, 1));
+  names.add(frame{program, {0x10}}, {{"inlined", "a.h", 3}, {"", "a.c", 7}});
+  out.add_lines();
   out.add_calls({{.stack = inner, .task = thread, .calls = 3, .is_timed = true, .total = 30}});
   out.finish(9);
   return out.take();

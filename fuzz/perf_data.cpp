@@ -103,7 +103,26 @@ std::string compressed(const std::string& plain) {
   return record(81, 0, packed);
 }
 
-strings seeds() { return {file_mode(), pipe_mode(records()), pipe_mode(compressed(records()))}; }
+/// With the fields in the raw data.
+std::string off_cpu() {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_RAW;
+  const std::string raw = words(thread, 900, 3, PERF_CONTEXT_USER, 0x1010, 0x1020, 0) + "    ";
+  return "PERFILE2" + words(16) +
+         record(64, 0, byte_writer{}.write(attr).data() + words(event_id)) +
+         record(78, 0, words(2, event_id) + padded("offcpu-time")) +
+         record(PERF_RECORD_SAMPLE, 0,
+                byte_writer{}
+                    .append(words(1000))
+                    .write(static_cast<std::uint32_t>(raw.size()))
+                    .append(raw)
+                    .data());
+}
+
+strings seeds() {
+  return {file_mode(), off_cpu(), pipe_mode(records()), pipe_mode(compressed(records()))};
+}
 
 const target registered{"perf_data", report_on, seeds};
 

@@ -37,7 +37,7 @@ void write_tables(text_sink& out, loaded_profile& loaded) {
   std::uint64_t samples = 0;
   for (const row& each : rows) samples += each.amount.samples;
   expect(samples == loaded.covered().samples, "a grouping adds up to the total");
-  write_csv(out, grouped_grid(rows, keys, style));
+  write_csv(out, grouped_grid(rows, keys, loaded.catalog(), style, false));
   write_text(out, tree_grid(loaded, call_tree::direction::top_down, style, true), true, false);
   write_json(out, statistics_grid(loaded.catalog(), loaded.covered()),
              json_head(loaded.catalog(), loaded.warnings()));

@@ -37,7 +37,7 @@ detail::json json_head(const diff_options& options, const event& measured,
                        const std::vector<notice>& warnings) {
   using detail::json;
   json head{{"event", detail::json_text(measured.name)},
-            {"unit", measured.is_clock ? "nanoseconds" : "events"},
+            {"unit", detail::unit_name(measured.unit)},
             {"base", json::array()},
             {"new", json::array()},
             {"warnings", json::array()}};

@@ -154,7 +154,7 @@ void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
     const event& each = run.names()[event_id(i)];
     events.push_back(each.frequency != 0 ? fmt::format("{} at {} Hz", each.name, each.frequency)
                                          : fmt::format("{} every {}{}", each.name, each.period,
-                                                       each.is_clock ? " ns" : ""));
+                                                       each.is_clock() ? " ns" : ""));
   }
   note({"Profiler started: " + detail::join(events, ", ") +
         (run.plan().may_sample_kernel ? "" : ", user code only (the kernel needs root)")});

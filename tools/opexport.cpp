@@ -70,7 +70,7 @@ detail::distinctions needs_of(format chosen) {
 /// How far to trust the profile, for the formats that can carry it to whoever opens the file.
 std::vector<std::string> remarks_on(const detail::loaded_profile& loaded) {
   std::vector<std::string> remarks;
-  if (loaded.covered().samples != 0)
+  if (loaded.covered().entries != 0)
     remarks.push_back(detail::describe_stacks(loaded.catalog(), loaded.covered()).text);
   for (const notice& each : loaded.warnings(false)) remarks.push_back(each.text);
   return remarks;
@@ -85,7 +85,7 @@ void write_first_event(detail::text_sink& out, detail::loaded_profile& loaded, f
     detail::write_flame_graph(out, loaded, first.id);
   } else {
     detail::write_folded(out, loaded.samples(), first.id, loaded.names());
-    if (first.unit == detail::weight_unit::bytes)
+    if (first.unit == weight_unit::bytes && first.total.samples != 0)
       note({"the numbers are samples, not bytes", "The other formats are sized by bytes."});
   }
   if (events.size() > 1)

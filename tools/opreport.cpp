@@ -28,7 +28,9 @@ void write_oprofile_layout(detail::text_sink& out, loaded_profile& loaded,
                            const report_options& options) {
   const detail::classes columns = loaded.columns();
   detail::resolver& names = loaded.names();
-  const detail::layout& style = options.style;
+  detail::layout style = options.style;
+  // These are the flags with which gprof2dot reads a call graph.
+  style.plain_numbers = options.shown == view::call_graph && style.source_lines && style.full_paths;
   if (style.header) out.write(detail::header_text(loaded.catalog().info, columns));
   if (options.shown == view::images) {
     detail::summary_writer{out, columns, names, style}.write({loaded.samples(), columns, names});
@@ -92,7 +94,8 @@ detail::grid make_grid(loaded_profile& loaded, const report_options& options) {
   if (options.shown == view::tree)
     return detail::tree_grid(loaded, options.direction, options.style, as_text);
   const table rows = aggregate(loaded.samples(), by::keys(detail::join(options.keys, ",")));
-  detail::grid data = detail::grouped_grid(rows, options.keys, options.style);
+  detail::grid data =
+      detail::grouped_grid(rows, options.keys, loaded.catalog(), options.style, as_text);
   return as_text ? detail::with_keys_last(std::move(data), options.keys.size()) : data;
 }
 

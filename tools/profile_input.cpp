@@ -23,6 +23,8 @@ void protect_inputs(const arguments& inputs, const search_paths& search) {
   using detail::protected_files;
   for (const std::string& each : inputs) {
     protect_input(each, protected_files::profile);
+    for (const auto& part : detail::perf_data::parts_beside(each))
+      protected_files::add(part.second, protected_files::profile);
     if (!detail::is_directory(each)) continue;
     for (const std::string& part : detail::files_below(each))
       protected_files::add(each + "/" + part, protected_files::profile);
@@ -200,7 +202,7 @@ double parse_threshold(const std::string& text) {
 
 void tell_trust(const detail::loaded_profile& loaded, bool uses_stacks) {
   for (const notice& each : loaded.warnings()) warn(each);
-  if (uses_stacks && loaded.covered().samples != 0)
+  if (uses_stacks && loaded.covered().entries != 0)
     note(detail::describe_stacks(loaded.catalog(), loaded.covered()));
 }
 

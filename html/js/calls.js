@@ -15,7 +15,7 @@ import { changeView } from "./view.js";
  */
 function shareWithInterval({ selected, event }, weight) {
   const share = percentText(weight, selected.weight);
-  if (event.isWall || selected.weight === 0) return share;
+  if (!event.hasSamplingError || selected.weight === 0) return share;
   const { low, high } = confidence(weight, selected);
   return `${share} (${(100 * low).toFixed(1)} to ${(100 * high).toFixed(1)})`;
 }

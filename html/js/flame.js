@@ -1,6 +1,6 @@
 import { addTooltip, byId, element, onKeys, onResize, swatch } from "./dom.js";
 import { BOX_HEIGHT, layOutBoxes, paintBoxes } from "./flame_boxes.js";
-import { baseName, clipped, percentText, plural, weightText } from "./format.js";
+import { amountTexts, baseName, clipped, percentText } from "./format.js";
 import { memo } from "./memo.js";
 import { KINDS, STATES } from "./profile.js";
 import { changeView, numbersIn } from "./view.js";
@@ -84,8 +84,8 @@ class FlameGraph {
   #describe({ fn, weight, samples }) {
     const { profile, selected, event } = this.#report;
     const share = percentText(weight, selected.weight);
-    const amount = weight === samples ? "" : ` · ${weightText(weight, event)}`;
-    const figures = `${share}${amount} · ${plural(samples, "sample")}`;
+    const texts = amountTexts({ samples, weight }, event);
+    const figures = [share, ...texts.weight, ...texts.samples].join(" · ");
     if (fn < 0) return ["all", figures];
     const { name, image, isInlined } = profile.functions[fn];
     return [name, figures, baseName(profile.images[image]) + (isInlined ? ", inlined" : "")];

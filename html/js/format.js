@@ -1,7 +1,7 @@
 /** @import { SampledEvent } from "./profile.js" */
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const BRIEF = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
 /** @param {number} count */
 export function countText(count) {
@@ -35,11 +35,36 @@ export function timeText(nanoseconds) {
 }
 
 /**
+ * Three digits and a decimal prefix, as in "1.5 GB".
+ * @param {number} amount
+ * @param {string} unit
+ */
+function prefixedText(amount, unit) {
+  const prefixes = ["", "k", "M", "G", "T", "P", "E"];
+  let value = amount;
+  for (; value >= 999.5 && prefixes.length > 1; prefixes.shift()) value /= 1000;
+  return `${BRIEF.format(value)} ${prefixes[0]}${unit}`.trim();
+}
+
+/**
  * @param {number} weight
  * @param {SampledEvent} event
  */
 export function weightText(weight, event) {
-  return event.isClock ? timeText(weight) : COMPACT.format(weight);
+  return event.isClock ? timeText(weight) : prefixedText(weight, event.isBytes ? "B" : "");
+}
+
+/**
+ * The samples and the weight, as far as each says something.
+ * @param {{samples: number, weight: number}} amount
+ * @param {SampledEvent} event
+ */
+export function amountTexts({ samples, weight }, event) {
+  const isPlainCount = weight === samples && !event.isBytes;
+  return {
+    samples: event.isSampled ? [plural(samples, event.isBytes ? "object" : "sample")] : [],
+    weight: isPlainCount ? [] : [weightText(weight, event)],
+  };
 }
 
 /**
@@ -47,7 +72,7 @@ export function weightText(weight, event) {
  * @param {SampledEvent} event
  */
 export function exactWeightText(weight, event) {
-  return `${countText(weight)} ${event.isClock ? "ns" : event.name}`;
+  return `${countText(weight)} ${event.isClock ? "ns" : event.isBytes ? "bytes" : event.name}`;
 }
 
 /** @param {string} path */

@@ -10,10 +10,11 @@ import { selectRows, confidence } from "./sums.js";
 /** @import { SelectedRows } from "./sums.js" */
 
 /** @param {SampledEvent} event */
-function eventText({ name, isClock, period, frequency }) {
+function eventText(event) {
+  const { name, isClock, isBytes, period, frequency } = event;
   if (frequency > 0) return `${name} at ${countText(frequency)} Hz`;
   if (period <= 1) return name;
-  return `${name} every ${isClock ? timeText(period) : countText(period)}`;
+  return `${name} every ${isClock || isBytes ? weightText(period, event) : countText(period)}`;
 }
 
 /**
@@ -23,11 +24,12 @@ function eventText({ name, isClock, period, frequency }) {
  * @param {SelectedRows} all
  */
 function showFacts(profile, event, lanes, all) {
-  const measure = event.isWall ? "Thread time" : event.isClock ? "CPU time" : "Events";
+  const time = event.isWall ? "Thread time" : event.isSampled ? "CPU time" : "Time";
+  const measure = event.isClock ? time : event.isBytes ? "Bytes" : "Events";
   const started = new Date(profile.started);
   const facts = [
     ["Event", eventText(event)],
-    ["Samples", countText(all.samples)],
+    [event.isBytes ? "Objects" : "Samples", event.isSampled && countText(all.samples)],
     [measure, all.weight !== all.samples && weightText(all.weight, event)],
     ["Elapsed", profile.tick > 0 && timeText(profile.tick * profile.tickCount)],
     ["Threads", lanes.threadCount > 1 && countText(lanes.threadCount)],
@@ -57,8 +59,7 @@ function showTrust(profile, event, all) {
   const complete = Math.floor((1000 * completeStacks) / stackCount) / 10;
   const lack = profile.arcs.length > 0 ? "calls, but no whole stacks" : "no call stacks";
   verdict.push(stackCount > 0 ? `${complete}% of stacks complete` : lack);
-  // Waits are measured, not sampled.
-  if (all.weight > 0 && !event.isWall) {
+  if (all.weight > 0 && event.hasSamplingError) {
     const { low, high } = confidence(all.weight / 2, all);
     verdict.push(`sampling error at most ±${(50 * (high - low)).toPrecision(2)} points (95%)`);
   }

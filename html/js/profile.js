@@ -3,12 +3,44 @@ import { Stacks } from "./stacks.js";
 
 /** @import { ByteReader } from "./bytes.js" */
 /** @typedef {ReturnType<typeof readProfile>} Profile */
-/** @typedef {Profile["events"][number]} SampledEvent */
+/** @typedef {ReturnType<typeof readEvent>} SampledEvent */
 /** @typedef {Profile["functions"][number]} ProfiledFunction */
 /** @typedef {ReturnType<typeof readListing>} Listing */
 
 export const KINDS = ["program", "library", "kernel", "generated", "unnamed"];
 export const STATES = ["running", "blocked", "runnable"];
+
+const UNITS = ["count", "nanoseconds", "bytes"];
+
+/** @param {ByteReader} data */
+function readEvent(data) {
+  const [name, unit, isSampled] = [data.text(), UNITS[data.number()], data.flag()];
+  const isWall = data.flag();
+  return {
+    name,
+    isClock: unit === "nanoseconds",
+    isBytes: unit === "bytes",
+    /** False if only weights are known. */
+    isSampled,
+    isWall,
+    /** Waits are measured, and the samples of a heap profile are objects. */
+    hasSamplingError: isSampled && !isWall && unit !== "bytes",
+    period: data.number(),
+    frequency: data.number(),
+  };
+}
+
+/** @type {SampledEvent} */
+export const NO_EVENT = {
+  name: "none",
+  isClock: false,
+  isBytes: false,
+  isSampled: true,
+  isWall: false,
+  hasSamplingError: false,
+  period: 0,
+  frequency: 0,
+};
 
 /** @param {ByteReader} data */
 function readHead(data) {
@@ -28,13 +60,7 @@ function readHead(data) {
     stackCount: data.number(),
     completeStacks: data.number(),
     warnings: data.list(readNotice),
-    events: data.list(() => ({
-      name: data.text(),
-      isClock: data.flag(),
-      isWall: data.flag(),
-      period: data.number(),
-      frequency: data.number(),
-    })),
+    events: data.list(() => readEvent(data)),
   };
 }
 

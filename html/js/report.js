@@ -1,7 +1,7 @@
 import { Branch } from "./branch.js";
 import { makeLanes } from "./lanes.js";
 import { memo } from "./memo.js";
-import { STATES } from "./profile.js";
+import { NO_EVENT, STATES } from "./profile.js";
 import { selectRows, sumFunctions, sumNodes } from "./sums.js";
 import { currentView, numbersIn, parseRange } from "./view.js";
 
@@ -73,8 +73,7 @@ export class Report {
   }
 
   get event() {
-    const none = { name: "none", isClock: false, isWall: false, period: 0, frequency: 0 };
-    return this.profile.events[this.eventNumber] ?? none;
+    return this.profile.events[this.eventNumber] ?? NO_EVENT;
   }
 
   get lanes() {

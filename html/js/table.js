@@ -57,7 +57,7 @@ function functionRow(report, fn) {
     "row function",
     shareCell(self[fn], selected.weight, event),
     shareCell(total[fn], selected.weight, event),
-    element("span", "number", countText(samples[fn])),
+    element("span", "number", event.isSampled ? countText(samples[fn]) : ""),
     nameCell(profile.functions[fn]),
     image,
   );

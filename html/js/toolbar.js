@@ -1,6 +1,6 @@
 // The event, the search, and whatever narrows the report.
 import { byId, element, onKeys } from "./dom.js";
-import { clipped, exactWeightText, percentText, plural, weightText } from "./format.js";
+import { amountTexts, clipped, exactWeightText, percentText, plural } from "./format.js";
 import { STATES } from "./profile.js";
 import { changeView, numbersIn, rangeText } from "./view.js";
 
@@ -67,9 +67,10 @@ export function toolbarPart(report) {
     byId("matches").textContent = matchText(report);
     byId("filters").replaceChildren(...filterButtons(report));
     byId("selected").title = exactWeightText(selected.weight, event);
+    const texts = amountTexts(selected, event);
     byId("selected").textContent = [
-      plural(selected.samples, "sample"),
-      ...(selected.weight === selected.samples ? [] : [weightText(selected.weight, event)]),
+      ...texts.samples,
+      ...texts.weight,
       `${percentText(selected.weight, lanes.weight)} of the profile`,
     ].join(" · ");
   };

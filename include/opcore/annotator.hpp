@@ -94,7 +94,7 @@ class annotator {
     const found_file& found = symbols_.images().outcome(owner);
     const std::string& problem = found.problem.text;
     if (owner.kind == image_kind::file) {
-      warn(lead + problem, "Record again, or point --image-path or --root at the recorded file.");
+      warn(lead + problem, symbols_.explain_missing_file(owner).remedy);
     } else if (matters(sampled) || found.was_expected) {
       warn(lead + (problem.empty() ? "no file holds that code" : problem),
            found.problem.remedy.empty() ? "'opreport -d' shows their addresses."

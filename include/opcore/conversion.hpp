@@ -43,6 +43,7 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
     encoder.add(kept, symbols);
     out.write(encoder.take());
   }
+  encoder.add_lines();
   std::vector<sample> arcs = known.arcs;
   std::erase_if(arcs, [&](const sample& each) { return !chosen.keeps_arc({each, names}); });
   encoder.add_samples(native::type::arcs, arcs);

@@ -5,9 +5,11 @@
 #include <opcore/oprofile_images.hpp>
 #include <opcore/perf_data_code.hpp>
 #include <opcore/sources/folded/reader.hpp>
+#include <opcore/sources/foreign_formats.hpp>
 #include <opcore/sources/opcore/reader.hpp>
 #include <opcore/sources/oprofile/reader.hpp>
 #include <opcore/sources/perf_data/reader.hpp>
+#include <opcore/sources/perf_script/reader.hpp>
 #include <opcore/sources/pprof/reader.hpp>
 #include <opcore/sources/session_runs.hpp>
 #include <opcore/symbols/file_symbols.hpp>
@@ -33,9 +35,11 @@ batch_reader make_reader(Arguments&&... arguments) {
 }
 
 /// The profiles that a path stands for: the current session of a session directory or an archive,
-/// the recordings in and below another folder, or else the path itself.
+/// the main file of one of perf's directories, the recordings in and below another folder, or else
+/// the path itself.
 inline std::vector<std::string> resolve_input(const std::string& path) {
   if (!is_directory(path) || oprofile::session_files::is_session(path)) return {path};
+  if (perf_data::is_recording_directory(path)) return {path + "/data"};
   const std::string top = is_archive(path) ? path + system_session_dir : path;
   std::vector<std::string> found = session_parts(top);
   if (found.empty() && !is_directory(top + "/samples")) found = recordings_below(top);
@@ -58,7 +62,8 @@ inline void lead_with_earliest(std::vector<std::string>& paths) {
 inline batch_reader open_reader(const std::string& path, catalog& names, open_options options) {
   constexpr std::size_t telling_size = 1U << 20U;
   const char* formats =
-      "opcore reads its own recordings, perf.data, OProfile's folders, pprof and folded stacks.";
+      "opcore reads its own recordings, perf.data, the text of perf script, OProfile's folders, "
+      "pprof and folded stacks.";
 
   if (is_directory(path)) {
     const std::string archive = archive_of(path);
@@ -80,9 +85,10 @@ inline batch_reader open_reader(const std::string& path, catalog& names, open_op
     options.search.kallsyms.clear();  // A pprof file has nothing to check such a list by.
     return make_reader<pprof::reader<file_symbols>>(input, names, file_symbols{options.search});
   }
-  if (pprof::is_legacy(more))
-    throw error{"is in one of pprof's old formats", input.name(),
-                "Convert it with: go tool pprof -proto -output NEW.pb.gz PROGRAM FILE"};
+  if (const auto foreign = foreign_format(more))
+    throw error{"is " + foreign->text, input.name(), foreign->remedy};
+  if (perf_script::reader::recognises(more))
+    return make_reader<perf_script::reader>(std::move(input), names);
   // A first line can be longer than that.
   if (folded::reader::recognises(more) ||
       (more.size() == telling_size && more.find(';') != bytes::npos &&
@@ -126,9 +132,9 @@ inline profile open_all(const std::vector<std::string>& paths, const open_option
   return profile{std::move(inputs)};
 }
 
-/// Opens an opcore recording, a perf.data or pprof file, folded stacks, a session directory or
-/// archive of opcore's or OProfile's, or a folder of recordings. The content tells which. `-` is
-/// standard input.
+/// Opens an opcore recording, a perf.data or pprof file, `perf script` text, folded stacks, a
+/// session directory or archive of opcore's or OProfile's, or a folder of recordings. The content
+/// tells which. `-` is standard input.
 inline profile open(const std::string& path, const open_options& options = {}) {
   return open_all({path}, options);
 }

@@ -18,15 +18,13 @@ class perf_data_clock {
   [[nodiscard]] bool is_this_boot() const { return written_ >= boot_; }
   /// Nanoseconds since 1970, to within the drift of perf's clock.
   [[nodiscard]] std::uint64_t on_calendar(std::uint64_t time) const { return boot_ + time; }
-  [[nodiscard]] bool is_after_recording(const file_status& status) const {
-    return to_nanoseconds(status.st_ctim) > written_;
-  }
+  [[nodiscard]] bool is_after_recording(std::uint64_t changed) const { return changed > written_; }
 
-  /// Whether a file may have been written after it was mapped at `time`; 0 is before the recording.
-  [[nodiscard]] bool may_be_newer(const file_status& status, std::uint64_t time) const {
+  /// Whether a file's time `changed` may be after it was mapped at `time`; 0 is before the
+  /// recording.
+  [[nodiscard]] bool may_be_later(std::uint64_t changed, std::uint64_t time) const {
     constexpr std::uint64_t drift = 250'000'000;
     constexpr std::uint64_t quickest_recording = 50'000'000;
-    const std::uint64_t changed = to_nanoseconds(status.st_ctim);
     if (changed > (created_ != 0 ? created_ + (time - std::min(time, first_)) : written_))
       return true;
     // A copy or a pipe was created at any later time, so only the boot says anything.

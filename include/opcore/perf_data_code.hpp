@@ -2,7 +2,7 @@
 
 #include <opcore/base/host.hpp>
 #include <opcore/perf/address_space.hpp>
-#include <opcore/perf_data_clock.hpp>
+#include <opcore/perf_data_file_history.hpp>
 #include <opcore/sources/perf_data/header.hpp>
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/jit_tracker.hpp>
@@ -26,8 +26,7 @@ class perf_data_code {
       found = {.kind = image_kind::anonymous};
     if (!found.build_id.empty() || found.kind == image_kind::anonymous) return;
     found.build_id = header_.build_id_of(found);
-    if (found.kind == image_kind::file)
-      return found.build_id.empty() ? identify_file(found, mapped) : check_listed_id(found, mapped);
+    if (found.kind == image_kind::file) return identify_file(found, mapped);
     if (!found.build_id.empty() || !is_this_machine()) return;
     if (found.kind == image_kind::kernel && clock_.is_this_boot())
       found.build_id = running_kernel_build_id();
@@ -74,46 +73,49 @@ class perf_data_code {
             .is_on_monotonic_clock = attr.use_clockid != 0 && attr.clockid == CLOCK_MONOTONIC};
   }
 
-  /// perf reads the listed build ids when it ends, from whatever is at each path by then.
-  void check_listed_id(image& found, const mapping_record& mapped) {
-    file_status status{};
-    if (!is_this_machine() || ::stat(found.path.c_str(), &status) != 0 ||
-        clock_.is_after_recording(status) || !clock_.may_be_newer(status, mapped.time))
+  /// perf reads the listed build ids when it ends, from whatever is at each path by then. Without a
+  /// build id that can be believed, a file is taken if nothing speaks against it, or if the user
+  /// has said where the recorded files are.
+  void identify_file(image& found, const mapping_record& mapped) {
+    if (!found.build_id.empty() && !is_this_machine()) return;
+    const file_history present{found.path, mapped, clock_};
+    if (!found.build_id.empty() && (!present.may_have_misled_perf() || !is_id_at_path(found)))
       return;
     found.build_id.clear();
-    found.problem = may_be_replaced;
-  }
-
-  /// Without a build id, a file is taken if it has the recorded inode and has not been written
-  /// since it was mapped, or if the user has said where the recorded files are.
-  void identify_file(image& found, const mapping_record& mapped) {
-    const search_paths& paths = images_.search()->paths();
-    file_status status{};
-    const bool is_there = ::stat(found.path.c_str(), &status) == 0;
-    const bool is_same = is_there &&
-                         (mapped.inode != 0 ? status.st_ino == mapped.inode : is_this_machine()) &&
-                         !mapped.deleted && !clock_.may_be_newer(status, mapped.time);
-    const auto [entry, is_new] = identified_.try_emplace({found.path, is_same}, found);
-    if (is_new) {
-      const auto file = images_.search()->find_binary(
-          found.path, "",
-          [&](const elf_file& candidate) { return is_same || candidate.path() != found.path; });
-      if (file) take_identity(entry->second, *file);
-      if (!file)
-        entry->second.problem =
-            is_there && paths.root.empty() ? may_be_replaced : "the file is missing";
-    }
+    const auto [entry, is_new] = identified_.try_emplace({found.path, present.verdict()}, found);
+    if (is_new) find_file(entry->second, present, mapped.inode != 0 || is_this_machine());
     found = entry->second;
   }
 
-  void take_identity(image& found, const elf_file& source) {
-    if (source.path() != found.path)
-      catalog_.warn(
-          {"the recording lacks build ids for some images, so the files given for them could not "
-           "be checked",
-           ""});
-    found.build_id = source.build_id();
-    if (found.build_id.empty()) found.content_hash = content_hash(source.source());
+  /// If not, perf has found the file elsewhere, such as inside a container.
+  bool is_id_at_path(const image& listed) {
+    const auto [entry, is_new] = ids_at_paths_.try_emplace(listed.path);
+    if (const auto present = is_new ? elf_file::open(listed.path) : nullptr)
+      entry->second = present->build_id();
+    return same_build_id(listed.build_id, entry->second);
+  }
+
+  void find_file(image& found, const file_history& present, bool is_history_known) {
+    file_search& search = *images_.search();
+    const bool has_root = !search.paths().root.empty();
+    auto source = is_history_known && present.is_untouched() && !has_root
+                      ? elf_file::open(found.path)
+                      : nullptr;
+    if (!source) {
+      source = search.find_supplied(found.path, [&](const elf_file& candidate) {
+        return !is_this_machine() || !present.rules_out(candidate.status());
+      });
+      if (source)
+        catalog_.warn(
+            {"the recording lacks build ids for some images, so the files given for them "
+             "could not be checked"});
+    }
+    if (!source) {
+      found.problem = present.exists() && !has_root ? may_be_replaced : "the file is missing";
+      return;
+    }
+    found.build_id = source->build_id();
+    if (found.build_id.empty()) found.content_hash = content_hash(source->source());
   }
 
   catalog& catalog_;
@@ -126,7 +128,8 @@ class perf_data_code {
   std::optional<architecture> machine_;
   unwinder unwinder_{
       catalog_, [this](const image& wanted) { return images_.open(wanted); }, {decode_}};
-  std::map<std::pair<std::string, bool>, image> identified_;
+  std::map<std::pair<std::string, unsigned>, image> identified_;
+  std::map<std::string, std::string> ids_at_paths_;
   jit_tracker jit_{catalog_,
                    [this](const image& generated) { return describe_process(generated); }};
   load_history history_;

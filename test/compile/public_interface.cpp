@@ -87,7 +87,7 @@ void values() {
                .lasts = false});
   are<event>({.name = "",
               .description = "",
-              .is_clock = true,
+              .unit = opcore::weight_unit::nanoseconds,
               .period = 1,
               .frequency = 1,
               .unit_mask = 0,

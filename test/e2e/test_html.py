@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlparse
 import pytest
 from conftest import shell_of
 from support import WORKLOADS, need, reference, short, wait_for
+from test_units import HEAP, TIMES
 
 pytest.importorskip("selenium", reason="python3-selenium is not installed")
 
@@ -52,6 +53,16 @@ def phases(tools, build):
 def export_folded(page, sh, text=FOLDED):
     (sh.folder / "stacks").write_bytes(text.encode(errors="surrogateescape"))
     page.export(sh, "--input", "stacks")
+
+
+def test_bytes_and_times_have_their_units_and_no_sampling_error(page, sh):
+    for content, shown in ((HEAP, "903 objects · 1.5 GB · "), (TIMES, "2.00 s · ")):
+        (sh.folder / "in").write_bytes(content)
+        page.export(sh, "--input=in")
+        assert page.text("#selected").startswith(shown)
+        assert "sampling error" not in page.text("#verdict") and "Samples" not in page.text(
+            "#facts"
+        )
 
 
 def weights(shell, key, *flags):

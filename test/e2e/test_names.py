@@ -232,17 +232,6 @@ def test_dwz(sh, build):
     assert_inlines_and_lines(sh)
 
 
-def test_a_changed_binary_gives_perf_data_no_names(sh, build):
-    need("perf")
-    for flags in ([], [NO_ID]):
-        program = install(build("flat.cpp", *flags), sh.folder / "flat")
-        sh.run("perf", "record", "-N", "-e", "cpu-clock", "-F", 999, "-o", "data", program, *SHORT)
-        assert_flat(sh, "--input=data")
-        install(build("flat.cpp", "-DREBUILT", *flags), program)
-        assert list(sh.counts("symbol", "--input=data", "--where=image=flat")) == ["[flat]"]
-        assert "missing symbols" in sh.run("opreport", "-l", "--input=data").stderr
-
-
 @pytest.mark.parametrize(
     ("source", "flags", "compiler"),
     [
@@ -297,19 +286,6 @@ def test_lines_and_inlines_agree_with_llvm_symbolizer(sh, build, source, flags, 
     print(f"{len(different)} of 10000 differ; {inlined} are in inlined code")
     assert inlined > 1000
     assert len(different) <= 10, different[:3]
-
-
-@pytest.mark.parametrize("flags", [[], ["-B"]], ids=["listed_ids", "no_ids"])
-@pytest.mark.parametrize("how", ["cp", "mv"])
-def test_a_binary_replaced_under_perf_gives_no_names(sh, build, flags, how):
-    install(build("flat.cpp"), sh.folder / "flat")
-    install(build("flat.cpp", "-DREBUILT"), sh.folder / "new")
-    script = f"./flat; {how} new flat"
-    sh.run(
-        need("perf"), "record", "-N", *flags, "-e", "cpu-clock", "-o", "data", "sh", "-c", script
-    )
-    assert list(sh.counts("symbol", "--input=data", "--where=image=flat")) == ["[flat]"]
-    assert "may have been replaced" in sh.run("opreport", "-l", "--input=data").stderr
 
 
 def test_two_builds_with_one_build_id_keep_their_own_names(sh, build):

@@ -18,8 +18,9 @@ PUBLIC = sorted(path.name for path in REFERENCE.glob("perf-data/*.expected.tsv")
 def test_public_recordings_give_their_expected_counts(sh, name):
     table = reference(f"perf-data/{name}")
     with table.open() as rows:
+        # The kinds of core of a hybrid CPU are one event.
         expected = {
-            (r["event"], r["pid"], r["image"]): int(r["samples"])
+            (re.sub(r"cpu_core/(.*)/", r"\1", r["event"]), r["pid"], r["image"]): int(r["samples"])
             for r in csv.DictReader(rows, delimiter="\t")
         }
     data = str(table).removesuffix(".expected.tsv")

@@ -107,6 +107,39 @@ def test_pprof_sees_no_change_in_a_file_that_went_through_opexport(from_go, name
     assert pprof_top(from_go, "again.pb.gz", "-lines") == pprof_top(from_go, name, "-lines")
 
 
+@pytest.mark.parametrize("command", ["opimport --input={} -o kept", "oparchive --input={} -o kept"])
+def test_a_conversion_keeps_the_lines_and_inlined_functions(from_go, sh, command):
+    source = from_go.folder / "cpu.pb.gz"
+    sh.run(*command.format(source).split(), "--root=.")
+    for flags in (["--inline"], ["--no-inline"]):
+        expected = sh.rows("symbol,file,line", "--input", source, *flags)
+        assert sh.rows("symbol,file,line", "--input=kept", *flags) == expected
+        assert expected[0]["file"].endswith("self_profile.go")
+
+
+def test_a_heap_profile_has_the_bytes_that_pprof_shows(from_go):
+    for event in ("inuse_space", "alloc_space"):
+        own, _ = pprof_top(from_go, "heap.pb.gz", f"-sample_index={event}", "-unit=B")
+        flags = ("--input=heap.pb.gz", "--inline", f"--where=event={event}")
+        assert own == figures(from_go, "symbol", "weight", *flags)
+
+
+def test_addresses_without_a_build_id_are_named_from_the_file_that_is_pointed_at(sh, build):
+    program = build("flat.cpp")
+    address = int(re.search(r"(\w+) [Tt] _Z5alpham", sh.run("nm", program).stdout)[1], 16)
+    (sh.folder / "in").write_bytes(
+        message(
+            *((6, text) for text in (b"", b"samples", b"count", b"/gone/flat")),
+            (1, message((1, 1), (2, 2))),
+            (3, message((1, 1), (2, 0), (3, 1 << 20), (5, 3))),
+            (4, message((1, 1), (2, 1), (3, address))),
+            (2, message((1, 1), (2, 500))),
+        )
+    )
+    assert "Point --image-path" in sh.run("opreport", "-l", "--input=in").stderr
+    assert sh.counts("symbol", "--input=in", "--image-path", program.parent) == {"alpha": 500}
+
+
 def test_a_file_is_read_without_gzip_from_a_pipe_and_added_to_others(from_go):
     plain = from_go.folder / "plain"
     plain.write_bytes(gzip.decompress((from_go.folder / "cpu.pb.gz").read_bytes()))

@@ -91,19 +91,23 @@ def tree(report, *flags):
 
 def test_trees(report):
     assert tree(report, "--tree") == [
-        (0, "main", "95", "5"),
-        (1, "draw", "50", "50"),
-        (1, "parse", "40", "0"),
-        (2, "lex", "40", "40"),
-        (0, "[truncated]", "5", "0"),
-        (1, "draw", "5", "5"),
+        (0, "app", "95", "0"),
+        (1, "main", "95", "5"),
+        (2, "draw", "50", "50"),
+        (2, "parse", "40", "0"),
+        (3, "lex", "40", "40"),
+        (0, "helper", "5", "0"),
+        (1, "[truncated]", "5", "0"),
+        (2, "draw", "5", "5"),
     ]
     assert tree(report, "--tree=bottom-up", "-t", 10) == [
         (0, "draw", "55", "55"),
         (1, "main", "", "50"),
+        (2, "app", "", "50"),
         (0, "lex", "40", "40"),
         (1, "parse", "", "40"),
         (2, "main", "", "40"),
+        (3, "app", "", "40"),
     ]
     assert "      lex" in report("--tree").stdout
 
@@ -176,7 +180,7 @@ def test_folded_stacks_as_people_save_them(sh, report, save):
 
 
 def test_a_bad_folded_line_is_named(sh):
-    done = sh.run("opreport", "-l", "--input=-", input=STACKS + "app;main;oops 1.5\n")
+    done = sh.run("opreport", "-l", "--input=-", input=STACKS + "app;main;oops -1\n")
     assert "standard input:6:" in done.stderr and "oops" not in done.stdout
 
 

@@ -6,9 +6,26 @@
 
 namespace opcore::detail {
 
-/// How much of a set of samples has names and whole stacks. All figures count samples.
+/// By stack. The mark of a cut is the outermost frame, except below the thread's name in folded
+/// stacks.
+inline std::vector<stack_end> ends_of_stacks(const catalog& names) {
+  std::vector<stack_end> found(names.stack_count(), stack_end::complete);
+  std::vector<bool> is_mark(names.frame_count());
+  for (std::size_t i = 0; i < is_mark.size(); ++i)
+    is_mark[i] = names[frame_id(i)].image == image_id::truncated;
+  for (std::size_t i = 1; i < found.size(); ++i) {
+    const frame_id leaf = names.leaf(stack_id(i));
+    found[i] = is_mark[index(leaf)] ? stack_end(names[leaf].offset.value % 255)
+                                    : found[index(names.caller(stack_id(i)))];
+  }
+  return found;
+}
+
+/// How much of a set of samples has names and whole stacks. The figures count samples. For an event
+/// that has only weights, those of names and stacks count its distinct stacks.
 struct coverage {
   std::uint64_t samples = 0;
+  std::uint64_t entries = 0;  ///< What `named` and `unnamed` are parts of.
   std::map<event_id, tally> by_event;
   std::map<image_id, std::uint64_t> named;
   std::map<image_id, std::uint64_t> unnamed;
@@ -17,11 +34,12 @@ struct coverage {
   bool has_generated_code = false;
 
   coverage(std::span<const sample_view> all, resolver& names, bool look_at_stacks) {
-    const std::vector<frame_id> outermost =
-        look_at_stacks ? outermost_frames(names.names()) : std::vector<frame_id>{};
+    const std::vector<stack_end> ends =
+        look_at_stacks ? ends_of_stacks(names.names()) : std::vector<stack_end>{};
     for (const sample_view& each : all) {
-      const std::uint64_t count = each.amount().samples;
-      samples += count;
+      const std::uint64_t count = each.event().is_sampled ? each.amount().samples : 1;
+      samples += each.amount().samples;
+      entries += count;
       has_generated_code = has_generated_code || each.image().pid != 0;
       by_event[each.raw().event] += each.amount();
       if (is_unsampled(each.image())) continue;  // It has no code to name, and no stack.
@@ -31,9 +49,8 @@ struct coverage {
           each.event().stacks == stack_method::arcs)
         continue;
       with_stacks += count;
-      const frame first = each.catalog()[outermost[index(each.raw().stack)]];
-      if (first.image == image_id::truncated)
-        truncated[stack_end(first.offset.value % 255)] += count;
+      if (const stack_end end = ends[index(each.raw().stack)]; end != stack_end::complete)
+        truncated[end] += count;
     }
   }
 
@@ -41,17 +58,6 @@ struct coverage {
     std::uint64_t complete = with_stacks;
     for (const auto& each : truncated) complete -= each.second;
     return complete;
-  }
-
- private:
-  /// By stack.
-  static std::vector<frame_id> outermost_frames(const catalog& names) {
-    std::vector<frame_id> found(names.stack_count());
-    for (std::size_t i = 1; i < found.size(); ++i) {
-      const stack_id caller = names.caller(stack_id(i));
-      found[i] = caller == stack_id::empty ? names.leaf(stack_id(i)) : found[index(caller)];
-    }
-    return found;
   }
 };
 

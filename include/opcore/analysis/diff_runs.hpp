@@ -4,6 +4,7 @@
 #include <opcore/analysis/diff_functions.hpp>
 #include <opcore/analysis/diff_table.hpp>
 #include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/model/imported_code.hpp>
 #include <opcore/model/stack_end.hpp>
 
 namespace opcore::detail {
@@ -17,6 +18,7 @@ class run_set {
   void add(loaded_profile& loaded, const std::string& title, std::size_t side) {
     resolver& names = loaded.names();
     run& added = runs_.emplace_back(run{title, side});
+    const std::vector<stack_end> ends = ends_of_stacks(loaded.catalog());
     std::vector<std::optional<function_matcher::key>> keys;
     std::vector<function_matcher::key> path;
     for (const sample_view& each : loaded.samples()) {
@@ -36,8 +38,10 @@ class run_set {
       stack_id stack = stack_id::empty;
       for (auto key = path.rbegin(); key != path.rend(); ++key) stack = stacks_.intern(stack, *key);
       added.events.try_emplace(each.raw().event, each.event());
-      const bool in_exec = is_in_exec(loaded.catalog(), each.raw().stack);
-      added.sums[{each.raw().event, each.raw().mode, stack, in_exec}] += each.amount();
+      // During an exec there are no callers to lose.
+      const stack_end end = ends[index(each.raw().stack)];
+      const bool has_lost_callers = end != stack_end::complete && end != stack_end::in_exec;
+      added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers}] += each.amount();
     }
     if (added.sums.empty())
       throw error{"has no samples to compare", title,
@@ -50,16 +54,15 @@ class run_set {
     choose_event(told);
     choose_modes(told);
     if (is_folded()) find_periods(told);
+    if (is_folded()) match_decimals();
+    if (!measured().is_sampled) assume_no_sampling_error();
     identities_ = functions_.identities();
     check_stacks(told);
     return told;
   }
 
   [[nodiscard]] const event& measured() const { return runs_.front().measured(); }
-  /// Folded stacks have counts, and no event or period.
-  [[nodiscard]] bool is_folded() const {
-    return measured().name == "samples" && measured().period == 1;
-  }
+  [[nodiscard]] bool is_folded() const { return imported::is_folded(measured()); }
   [[nodiscard]] bool has_stacks() const { return has_stacks_; }
   /// By `function_matcher::key`.
   [[nodiscard]] const std::vector<identity>& functions() const { return identities_; }
@@ -114,7 +117,7 @@ class run_set {
     event_id event;
     cpu_mode mode;
     stack_id stack;
-    bool in_exec;
+    bool has_lost_callers;
 
     friend auto operator<=>(const place&, const place&) = default;
   };
@@ -136,11 +139,6 @@ class run_set {
       return title + " has " + join(names, " and ");
     }
   };
-
-  static bool is_in_exec(const catalog& names, stack_id stack) {
-    while (names.caller(stack) != stack_id::empty) stack = names.caller(stack);
-    return names[names.leaf(stack)] == truncation_mark(stack_end::in_exec);
-  }
 
   [[nodiscard]] bool is_cut(function_matcher::key key) const {
     return identities_[index(key)].kind == flame_kind::truncated;
@@ -204,7 +202,9 @@ class run_set {
     for (run& each : runs_) {
       std::vector<std::uint64_t> counts;
       for (const auto& sum : each.sums) counts.push_back(sum.second.weight);
-      if (std::accumulate(counts.begin(), counts.end(), 0.0) < too_many_samples) continue;
+      if (std::accumulate(counts.begin(), counts.end(), 0.0) <
+          static_cast<double>(too_many_samples * imported::weight_of_count(each.measured())))
+        continue;
       std::ranges::sort(counts);
       std::uint64_t period = 0;
       for (const std::uint64_t count : counts) period = std::gcd(period, count);
@@ -225,7 +225,33 @@ class run_set {
     }
   }
 
-  /// Callers that one side lost would look faster. During an exec there are none to lose.
+  /// Brings the weights of all runs to the scale of the one whose counts have the most decimals.
+  void match_decimals() {
+    std::uint64_t finest = 1;
+    for (const run& each : runs_) finest = std::max(finest, each.measured().period);
+    for (run& each : runs_) {
+      const std::uint64_t factor =
+          finest /
+          std::max<std::uint64_t>(std::exchange(each.events.begin()->second.period, finest), 1);
+      for (auto& sum : each.sums) {
+        sum.second.weight *= factor;
+        sum.second.weight_squares *= static_cast<double>(factor) * static_cast<double>(factor);
+      }
+    }
+  }
+
+  /// The statistics need a period. Measured weights get one so short that its error vanishes.
+  void assume_no_sampling_error() {
+    constexpr double parts = 1e7;
+    for (run& each : runs_) {
+      double total = 0;
+      for (const auto& sum : each.sums) total += static_cast<double>(sum.second.weight);
+      for (auto& sum : each.sums)
+        sum.second.weight_squares = static_cast<double>(sum.second.weight) * total / parts;
+    }
+  }
+
+  /// Callers that one side lost would look faster.
   void check_stacks(std::vector<notice>& told) {
     constexpr double tolerated_points = 2;
     const auto has_whole_stacks = [](const run& each) {
@@ -238,10 +264,8 @@ class run_set {
     std::array<tally, 2> cut;
     for (const run& each : runs_) {
       for (const auto& [where, amount] : each.sums) {
-        stack_id outermost = where.stack;
-        while (stacks_[outermost].caller != stack_id::empty) outermost = stacks_[outermost].caller;
         all.at(each.side) += amount;
-        if (!where.in_exec && is_cut(stacks_[outermost].leaf)) cut.at(each.side) += amount;
+        if (where.has_lost_callers) cut.at(each.side) += amount;
       }
     }
     const std::array shares{cut[0].percent_of(all[0]), cut[1].percent_of(all[1])};

@@ -10,9 +10,7 @@ enum class flame_kind : std::uint8_t { user, inlined, kernel, unnamed, wait, tru
 inline flame_kind flame_kind_of(const resolver& names, function_id id) {
   const function& found = names[id];
   if (found.image == image_id::truncated) return flame_kind::truncated;
-  // Folded stacks have no images, and other tools mark the kernel's frames there by a suffix.
-  if (names.names()[found.image].in_kernel() || names.name_of(id).ends_with("_[k]"))
-    return flame_kind::kernel;
+  if (names.names()[found.image].in_kernel()) return flame_kind::kernel;
   if (!found.is_named || found.is_placeholder) return flame_kind::unnamed;
   if (names.names()[found.image].path == wait_image) return flame_kind::wait;
   return found.is_inlined ? flame_kind::inlined : flame_kind::user;

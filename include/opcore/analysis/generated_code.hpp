@@ -6,10 +6,6 @@
 
 namespace opcore::detail {
 
-inline bool is_generated_code(const image& of) {
-  return of.kind == image_kind::anonymous || of.kind == image_kind::jit;
-}
-
 /// The run-time address of a place in generated code.
 inline std::optional<elf_address> generated_address(const image& owner, file_offset at) {
   if (owner.kind == image_kind::anonymous) return elf_address{at.value};

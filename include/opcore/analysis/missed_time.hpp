@@ -50,8 +50,8 @@ struct missed_time {
     const double in_kernel =
         timer.samples_kernel ? 0
                              : percent(kernel, kernel + names.counted(counter::user_time)) / 100;
-    const double period = timer.is_clock ? static_cast<double>(timer.period)
-                                         : 1e9 / static_cast<double>(timer.frequency);
+    const double period = timer.is_clock() ? static_cast<double>(timer.period)
+                                           : 1e9 / static_cast<double>(timer.frequency);
     const auto share = [&](std::uint64_t periods) {
       return period * static_cast<double>(periods) / used;
     };
@@ -98,7 +98,7 @@ inline void check_missed_time(const catalog& names, const recorded_totals& recor
     if (recorded.unsampled.contains(id)) {
       const auto missed = missed_time::as_charged(sampled, recorded.unsampled.at(id));
       const double all = missed.in_kernel + missed.too_short + missed.otherwise;
-      if (!timer.is_clock && all >= 0.05)
+      if (!timer.is_clock() && all >= 0.05)
         out.push_back({fmt::format("{:.0f}% of '{}' was not sampled, and is an estimate from the "
                                    "measured rate of the event",
                                    100 * all, timer.name),
@@ -106,7 +106,7 @@ inline void check_missed_time(const catalog& names, const recorded_totals& recor
       return tell_of(missed, names, timer, out);
     }
     if (timer.samples_user && timer.name != wall_clock_event &&
-        (timer.is_clock || (timer.name == "cycles" && timer.frequency != 0)))
+        (timer.is_clock() || (timer.name == "cycles" && timer.frequency != 0)))
       return tell_of(missed_time::as_counted(names, timer, sampled), names, timer, out);
   }
 }

@@ -19,8 +19,8 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
   constexpr std::uint64_t enough = 200;
   for (const auto& [id, sum] : shown.by_event) {
     const bool has_every_event =
-        names[id].period == 1 && !names[id].is_clock && names[id].stacks == stack_method::unwound;
-    if (sum.samples >= enough || has_every_event) continue;
+        names[id].period == 1 && !names[id].is_clock() && names[id].stacks == stack_method::unwound;
+    if (sum.samples >= enough || has_every_event || !counts_samples(names[id])) continue;
     const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
     out.push_back(
         {fmt::format(
@@ -142,7 +142,7 @@ inline void check_names(const catalog& names, const coverage& shown, const name_
   for (const auto& [label, images] : by_label) {
     std::uint64_t count = 0;
     for (const auto& each : images) count += each.second;
-    if (percent(count, shown.samples) >= noticeable_percent)
+    if (percent(count, shown.entries) >= noticeable_percent)
       worst.emplace(count, std::ranges::max_element(images, {}, [](const auto& each) {
                              return each.second;
                            })->first);
@@ -151,7 +151,7 @@ inline void check_names(const catalog& names, const coverage& shown, const name_
     const notice why = explain(names[id]);
     out.push_back(
         {fmt::format("missing symbols: {:.1f}% of the samples are in {} without a name: {}",
-                     percent(count, shown.samples), names[id].label(), why.text),
+                     percent(count, shown.entries), names[id].label(), why.text),
          why.remedy});
   }
 }
@@ -162,7 +162,7 @@ inline void check_lines(const catalog& names, const coverage& shown,
                         std::vector<notice>& out) {
   for (const auto& [id, count] : shown.named)
     if (const auto why =
-            percent(count, shown.samples) >= noticeable_percent ? explain(names[id]) : std::nullopt)
+            percent(count, shown.entries) >= noticeable_percent ? explain(names[id]) : std::nullopt)
       out.push_back({fmt::format("no source lines or inlined frames for {}: {}", names[id].label(),
                                  why->text),
                      why->remedy});
@@ -197,11 +197,14 @@ inline notice describe_stacks(const catalog& names, const coverage& shown) {
                          ? "A stack that is sampled inside a probe ends at [probed instruction], "
                            "which no binary has. Record without --probe for whole stacks."
                          : "Point --root or --image-path at the recorded binaries.";
-  for (const auto& each : shown.by_event)
+  for (const auto& each : shown.by_event) {
     if (names[each.first].stacks == stack_method::frame_pointers)
       summary.remedy =
           "They follow frame pointers, so the caller of a function without one is missing. operf "
           "records whole stacks.";
+    if (names[each.first].stacks == stack_method::imported)
+      summary.remedy = "Another tool made them, and may have cut some without a mark.";
+  }
   return summary;
 }
 
@@ -210,14 +213,20 @@ inline std::vector<notice> weaknesses(const catalog& names, const recorded_total
                                       const coverage& shown, const name_explainer& explain) {
   std::vector<notice> found = names.warnings;
   std::uint64_t samples = 0;
-  for (const auto& each : recorded.sampled) samples += each.second.samples;
-  if (samples == 0) {
+  bool has_weights = false;
+  for (const auto& [id, sum] : recorded.sampled) {
+    samples += sum.samples;
+    has_weights = has_weights || !names[id].is_sampled;
+  }
+  if (samples == 0 && !has_weights) {
     found.push_back({recorded.unsampled.empty()
                          ? "the profile has no samples"
                          : "the profile has no samples, only time that was not sampled",
                      "Record a run that uses more CPU time, or sample faster with operf -F."});
-  } else if (shown.samples == 0) {
-    found.push_back({fmt::format("none of the {} samples passes the filters", samples),
+  } else if (shown.entries == 0) {
+    found.push_back({has_weights
+                         ? "nothing passes the filters"
+                         : fmt::format("none of the {} samples passes the filters", samples),
                      "opreport --group-by KEY lists the values that a key has."});
   }
   check_sample_count(names, shown, found);

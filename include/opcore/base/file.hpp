@@ -196,6 +196,15 @@ inline std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+/// Nanoseconds since 1970; 0 where the file system does not say.
+inline std::uint64_t birth_time(const file& source) {
+  struct statx more {};
+  if (::statx(source.descriptor(), "", AT_EMPTY_PATH, STATX_BTIME, &more) != 0 ||
+      (more.stx_mask & STATX_BTIME) == 0)
+    return 0;
+  return static_cast<std::uint64_t>(more.stx_btime.tv_sec) * 1'000'000'000 + more.stx_btime.tv_nsec;
+}
+
 /// The magic number of its file system, or 0.
 inline std::uint32_t file_system_of(const file& source) {
   struct statfs system {};

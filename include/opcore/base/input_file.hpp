@@ -20,12 +20,7 @@ class input_file {
     if (!data_) refuse(errno);
     origin_ = data_.status();
     if (S_ISDIR(origin_.st_mode)) refuse(EISDIR);
-    if (struct statx more{};
-        S_ISREG(origin_.st_mode) &&
-        ::statx(data_.descriptor(), "", AT_EMPTY_PATH, STATX_BTIME, &more) == 0 &&
-        (more.stx_mask & STATX_BTIME) != 0)
-      created_ = static_cast<std::uint64_t>(more.stx_btime.tv_sec) * 1'000'000'000 +
-                 more.stx_btime.tv_nsec;
+    if (S_ISREG(origin_.st_mode)) created_ = birth_time(data_);
     // Files in /proc call themselves regular and empty.
     if (!S_ISREG(origin_.st_mode) || origin_.st_size == 0) spool(&input_file::copy);
     const std::string magic = data_.read_at(0, 4);

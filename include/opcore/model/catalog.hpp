@@ -172,6 +172,9 @@ struct catalog_access {
     }
     return loaded.base;
   }
+  static std::vector<source_location>& lines(catalog& of, frame place) {
+    return of.images_[index(place.image)].lines[place.offset];
+  }
   static std::deque<code_page>& code(catalog& of) { return of.code_; }
   static const std::deque<code_page>& code(const catalog& of) { return of.code_; }
   /// What probes counted. It is no part of any event's total.

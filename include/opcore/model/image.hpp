@@ -60,4 +60,9 @@ struct image {
   }
 };
 
+namespace detail {
+inline bool is_generated_code(const image& of) {
+  return of.kind == image_kind::anonymous || of.kind == image_kind::jit;
+}
+}  // namespace detail
 }  // namespace opcore

@@ -54,7 +54,7 @@ inline void drop_arguments(catalog& names) {
   // The format's name is not stored, so a converted perf.data is known by its command.
   std::string_view rest = info.command;
   const bool is_perf = base_name(take_word(rest)).starts_with("perf") &&
-                       (info.format == "perf.data" || take_word(rest) == "record");
+                       (info.format.starts_with("perf") || take_word(rest) == "record");
   if (info.program.empty() && is_perf) info.program = program_run_by_perf(names);
   if (info.program.empty()) info.program = leading_program(names);
   info.command = info.program;

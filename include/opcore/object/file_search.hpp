@@ -46,6 +46,15 @@ class file_search {
     return found;
   }
 
+  /// The same among only the files that the user has pointed at, which need no build id.
+  template <class Accept>
+  std::unique_ptr<elf_file> find_supplied(const std::string& path, Accept accept) {
+    std::vector<std::string> places;
+    if (!paths_.root.empty() && path.starts_with('/')) places.push_back(paths_.root + path);
+    add_by_name(places, base_name(path));
+    return first_of(places, accept);
+  }
+
   /// `process_root` is where the profiled process's own files can be seen, if that differs.
   std::unique_ptr<elf_file> find_debug_file(const elf_file& owner, const std::string& recorded_path,
                                             const std::string& process_root) {

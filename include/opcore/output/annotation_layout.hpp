@@ -49,15 +49,16 @@ struct annotation_style {
 class annotation_layout {
  public:
   annotation_layout(const classes& columns, resolver& known, tallies whole, annotation_style chosen)
-      : names{known}, total{std::move(whole)}, style{chosen}, classes_{columns.size()} {}
+      : names{known}, total{std::move(whole)}, style{chosen}, columns_{columns} {}
 
   /// Each class's count and share.
   [[nodiscard]] std::string counts(const tallies& amount) const {
     std::string text;
-    for (std::size_t i = 0; i < classes_; ++i) {
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
       const double share = amount[i].percent_of(total[i]);
-      text +=
-          style.colours.heat(share, fmt::format("{:6} {}", amount[i].samples, percent_text(share)));
+      text += style.colours.heat(
+          share, fmt::format("{:>6} {}", count_text(amount[i], columns_.event_of(i)),
+                             percent_text(share)));
     }
     return text;
   }
@@ -65,13 +66,13 @@ class annotation_layout {
   /// What starts each line of source and each instruction.
   [[nodiscard]] std::string prefix(const tallies& amount = {}) const {
     if (!is_sampled(amount)) return std::string(prefix_width() - 1, ' ') + ':';
-    return counts(amount) + std::string(2 * classes_ - 1, ' ') + ':';
+    return counts(amount) + std::string(2 * columns_.size() - 1, ' ') + ':';
   }
 
   /// `text` in the colour of its highest share.
   [[nodiscard]] std::string heated(const tallies& amount, std::string_view text) const {
     double highest = 0;
-    for (std::size_t i = 0; i < classes_; ++i)
+    for (std::size_t i = 0; i < columns_.size(); ++i)
       highest = std::max(highest, amount[i].percent_of(total[i]));
     return style.colours.heat(highest, text);
   }
@@ -113,9 +114,16 @@ class annotation_layout {
   annotation_style style;
 
  private:
-  [[nodiscard]] std::size_t prefix_width() const { return 16 * classes_; }
+  /// There is no room for a space before a unit.
+  static std::string count_text(const tally& amount, const event& of) {
+    std::string text = amount_text(amount, of);
+    std::erase(text, ' ');
+    return text;
+  }
 
-  std::size_t classes_;
+  [[nodiscard]] std::size_t prefix_width() const { return 16 * columns_.size(); }
+
+  const classes& columns_;
 };
 
 /// The comment that opens the output: the command, what it was taken to mean, and `header_text`.

@@ -61,7 +61,7 @@ class callgrind_writer {
         name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
     if (std::isalpha(static_cast<unsigned char>(name[0])) == 0) name.insert(0, "e");
     while (std::ranges::count(columns_, name, &column::name) != 0) name += '_';
-    const char* unit = std::array{"events", "nanoseconds", "bytes"}[index(of.unit)];
+    const char* unit = unit_name(of.unit);
     out_.print("event: {} : {} ({})\n", name, of.title, is_weight ? unit : "samples");
     columns_.push_back({name, of.id, is_weight});
   }

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <opcore/analysis/diff_report.hpp>
+#include <opcore/output/amount_text.hpp>
 #include <opcore/output/grid.hpp>
 
 namespace opcore::detail {
 
 /// A weight, in the unit that suits the whole program.
 inline std::string cost_text(const diff_report& report, double weight) {
-  if (!report.runs.measured().is_clock) return fmt::format("{:.{}f}", weight, weight < 100 ? 1 : 0);
+  const event& measured = report.runs.measured();
+  if (measured.unit == weight_unit::bytes) return weight_text(weight, measured.unit);
+  weight /= static_cast<double>(imported::weight_of_count(measured));
+  if (!measured.is_clock()) return fmt::format("{:.{}f}", weight, weight < 100 ? 1 : 0);
   return report.table.mean(report.table.totals, 0) < 1e10 ? fmt::format("{:.1f} ms", weight / 1e6)
                                                           : fmt::format("{:.2f} s", weight / 1e9);
 }
@@ -27,6 +31,7 @@ inline std::string range_text(const cost_change& change) {
 inline std::string describe_runs(const diff_report& report) {
   const auto side = [&](std::size_t which) {
     const auto runs = report.table.side(report.table.totals, which);
+    if (!counts_samples(report.runs.measured())) return quantity(runs.size(), "run");
     return fmt::format("{} ({:.0f} samples)", quantity(runs.size(), "run"), samples_in(runs));
   };
   return "base " + side(0) + ", new " + side(1);

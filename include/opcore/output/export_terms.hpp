@@ -1,6 +1,8 @@
 #pragma once
 
 #include <opcore/analysis/weighted_counts.hpp>
+#include <opcore/model/imported_code.hpp>
+#include <opcore/output/amount_text.hpp>
 #include <opcore/output/text_sink.hpp>
 
 // What the exports share: how they name and measure things.
@@ -64,12 +66,13 @@ inline std::vector<frame_id> frames_from_root(const catalog& names, stack_id sta
   return frames;
 }
 
-enum class weight_unit : std::uint8_t { events, nanoseconds, bytes };
-
-/// Only pprof files have bytes, and their reader describes such an event by that word.
-inline weight_unit unit_of(const event& sampled) {
-  if (sampled.is_clock) return weight_unit::nanoseconds;
-  return sampled.description == "bytes" ? weight_unit::bytes : weight_unit::events;
+/// Whether a stack begins with its thread's name already, as one from folded stacks does.
+inline bool starts_with_comm(const resolver& names, function_id outermost, const task& thread) {
+  const image& owner = names.names()[names[outermost].image];
+  const bool is_folded =
+      owner.kind == image_kind::unknown || imported::problem_of(owner) == &imported::folded_stacks;
+  return (is_folded || owner.kind == image_kind::truncated) &&
+         exported_name(names[names[outermost].linkage_name]) == exported_name(thread.comm);
 }
 
 /// An event that has samples.
@@ -94,7 +97,7 @@ inline std::vector<exported_event> exported_events(std::span<const sample_view> 
   for (const sample_view& each : samples) {
     const auto [entry, is_new] = found.try_emplace(each.raw().event);
     exported_event& sum = entry->second;
-    if (is_new) sum = {entry->first, exported_name(each.event().name), unit_of(each.event())};
+    if (is_new) sum = {entry->first, exported_name(each.event().name), each.event().unit};
     sum.total += each.amount();
     periods[entry->first].add(each);
     sum.has_waits = sum.has_waits || each.raw().state != thread_state::running;

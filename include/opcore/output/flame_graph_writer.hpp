@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/output/export_terms.hpp>
 #include <opcore/output/flame_svg.hpp>
 
 namespace opcore::detail {
@@ -41,38 +42,43 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
   for (const sample_view& each : loaded.samples()) {
     if (each.raw().event != event) continue;
     stack.clear();
+    function_id outermost{};
     names.for_each_function(each.raw().stack, [&](function_id function) {
       while (labels.size() <= index(function)) {
         const auto next = function_id(labels.size());
         labels.push_back(tree.intern(names.name_of(next), flame_kind_of(names, next)));
       }
-      kinds.insert(tree[stack.emplace_back(labels[index(function)])].second);
+      kinds.insert(tree[stack.emplace_back(labels[index(outermost = function)])].second);
       return true;
     });
     const std::string& comm = each.task().comm;
-    stack.push_back(tree.intern(comm.empty() ? "[unknown]" : comm, flame_kind::group));
+    if (stack.empty() || !starts_with_comm(names, outermost, each.task()))
+      stack.push_back(tree.intern(comm.empty() ? "[unknown]" : comm, flame_kind::group));
     tree.add(stack, each.amount().samples, static_cast<double>(each.amount().weight));
   }
 
   const catalog& known = loaded.catalog();
-  flame_heading heading{known.info.command.empty() ? "Flame graph" : known.info.command,
-                        quantity(tree.root().samples, "sample"),
-                        {}};
-  if (index(event) < known.event_count()) {
-    if (known[event].name != "samples") heading.subtitle += " of " + known[event].name;
-    if (known[event].is_clock)
-      heading.subtitle += fmt::format(", {:.3f} s", tree.root().size() / 1e9);
-  }
+  const opcore::event shown =
+      index(event) < known.event_count() ? known[event] : opcore::event{.name = "samples"};
+  const auto amount_of = [&](const flame_tree::node& node) {
+    return counts_samples(shown) ? quantity(node.samples, "sample")
+                                 : weight_text(node.size(), shown.unit);
+  };
+  flame_heading heading{
+      known.info.command.empty() ? "Flame graph" : known.info.command, amount_of(tree.root()), {}};
+  if (shown.name != "samples") heading.subtitle += " of " + shown.name;
+  if (shown.is_clock() && shown.is_sampled)
+    heading.subtitle += fmt::format(", {:.3f} s", tree.root().size() / 1e9);
   heading.subtitle += ". Width is cost, and the order is by name.";
   for (const flame_kind kind : kinds) {
     const flame_shades& shades = flame_palette.at(index(kind));
     heading.legend.push_back({blend(shades.first, shades.last, 0.5), std::string{shades.meaning}});
   }
-  flame_svg{out, tree}.write(heading, [&](const flame_tree::node& shown) {
-    const auto& [name, kind] = tree[shown.title];
-    return flame_paint{flame_palette.at(index(kind)).of(name),
-                       fmt::format("{}, {:.2f}%", quantity(shown.samples, "sample"),
-                                   100 * shown.size() / tree.root().size())};
+  flame_svg{out, tree}.write(heading, [&](const flame_tree::node& node) {
+    const auto& [name, kind] = tree[node.title];
+    return flame_paint{
+        flame_palette.at(index(kind)).of(name),
+        fmt::format("{}, {:.2f}%", amount_of(node), 100 * node.size() / tree.root().size())};
   });
 }
 

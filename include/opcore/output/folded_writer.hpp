@@ -22,14 +22,16 @@ inline void write_folded(text_sink& out, std::span<const sample_view> samples, e
   for (const sample_view& each : samples) {
     if (each.raw().event != event) continue;
     stack.clear();
+    function_id outermost{};
     names.for_each_function(each.raw().stack, [&](function_id function) {
       while (safe_names.size() <= index(function))
         safe_names.push_back(
             names.intern(folded_name(names.name_of(function_id(safe_names.size())))));
-      stack.push_back(safe_names[index(function)]);
+      stack.push_back(safe_names[index(outermost = function)]);
       return true;
     });
-    stack.push_back(names.intern(folded_name(each.task().comm)));
+    if (stack.empty() || !starts_with_comm(names, outermost, each.task()))
+      stack.push_back(names.intern(folded_name(each.task().comm)));
     counts[{stack.rbegin(), stack.rend()}] += each.amount();
   }
   std::vector<const decltype(counts)::value_type*> lines;
@@ -40,15 +42,20 @@ inline void write_folded(text_sink& out, std::span<const sample_view> samples, e
         a->first, b->first, [&](text_id x, text_id y) { return x != y && names[x] < names[y]; });
   });
   weighted_counts sizes{samples, event};
+  const std::uint64_t scale = lines.empty() ? 1 : imported::weight_of_count(names.names()[event]);
   for (const auto* line : lines) {
     // Less than a period may be worth no sample.
-    const std::uint64_t size = sizes.take(line->second);
+    const std::uint64_t size = scale > 1 ? line->second.weight : sizes.take(line->second);
     if (size == 0) continue;
     for (const text_id& name : line->first) {
       out.write(names[name]);
       out.write(&name == &line->first.back() ? " " : ";");
     }
-    out.print("{}\n", size);
+    if (size % scale == 0) {
+      out.print("{}\n", size / scale);
+    } else {
+      out.print("{}\n", static_cast<double>(size) / static_cast<double>(scale));
+    }
   }
 }
 

@@ -57,7 +57,8 @@ class html_writer {
       const event& each = known[event_id(i)];
       out_.texts(each.unit_mask == 0 ? each.name
                                      : fmt::format("{}:{:#x}", each.name, each.unit_mask));
-      out_.numbers(each.is_clock, each.name == wall_clock_event, each.period, each.frequency);
+      out_.numbers(index(each.unit), each.is_sampled, each.name == wall_clock_event, each.period,
+                   each.frequency);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <opcore/model/catalog.hpp>
+#include <opcore/output/amount_text.hpp>
 #include <opcore/output/grid.hpp>
 
 namespace opcore::detail {
@@ -21,7 +22,7 @@ inline json json_head(const catalog& names, const std::vector<notice>& warnings)
   for (std::size_t i = 0; i < names.event_count(); ++i) {
     const event& each = names[event_id(i)];
     head["events"].push_back({{"name", json_text(each.name)},
-                              {"unit", each.is_clock ? "nanoseconds" : "events"},
+                              {"unit", unit_name(each.unit)},
                               {"period", each.period},
                               {"frequency", each.frequency}});
   }

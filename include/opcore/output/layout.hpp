@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/classes.hpp>
+#include <opcore/output/amount_text.hpp>
 #include <opcore/output/text_sink.hpp>
 
 // What OProfile's text tables have in common. Scripts parse them, so the widths are fixed.
@@ -16,6 +17,15 @@ struct layout {
   bool source_lines = false;
   bool reversed = false;
   double threshold = 0;
+  bool plain_numbers = false;  ///< Amounts have no unit, for programs that read OProfile's tables.
+
+  [[nodiscard]] std::string amount(const tally& sum, const event& of) const {
+    if (!plain_numbers) return amount_text(sum, of);
+    return std::to_string(of.is_sampled ? sum.samples : sum.weight);
+  }
+  [[nodiscard]] std::string title(const event& of) const {
+    return plain_numbers ? "samples" : amount_title(of);
+  }
 
   [[nodiscard]] std::string path(const std::string& full) const {
     return printable(full_paths ? full : base_name(full));
@@ -41,7 +51,9 @@ inline std::string percent_text(double value) {
   return text;
 }
 
-inline std::string interval_text(interval range) {
+inline std::string interval_text(const tally& amount, const tally& whole, const event& of) {
+  if (!counts_samples(of)) return "---";
+  const interval range = amount.confidence_in(whole);
   return fmt::format("[{:5.2f}, {:5.2f}]", range.low, range.high);
 }
 

@@ -82,7 +82,7 @@ class writer {
 
   void write_types(const std::vector<exported_event>& events) {
     // pprof refuses a file without any type.
-    if (events.empty()) return put_type(profile_field::sample_type, "samples", weight_unit::events);
+    if (events.empty()) return put_type(profile_field::sample_type, "samples", weight_unit::count);
     const bool is_alone = events.size() == 1;
     has_weights_ = !is_alone || !events[0].is_plain_count();
     for (const exported_event& each : events) {
@@ -90,7 +90,7 @@ class writer {
       put_type(profile_field::sample_type,
                is_alone && (!has_weights_ || each.title != "samples") ? "samples"
                                                                       : each.title + "_samples",
-               weight_unit::events);
+               weight_unit::count);
       if (has_weights_) put_type(profile_field::sample_type, each.title, each.unit);
     }
     put_type(profile_field::period_type, events[0].title, events[0].unit);

@@ -20,12 +20,22 @@ inline void add_amount_columns(grid& data, const layout& style) {
                                              {"percent_high", grid::kind::number}});
 }
 
-inline void add_amount_cells(std::vector<std::string>& row, const tally& amount, const tally& total,
-                             const layout& style) {
-  row.insert(row.end(), {std::to_string(amount.samples), std::to_string(amount.weight),
-                         decimal_text(amount.percent_of(total))});
+/// They are empty for an event that has no sampling error.
+inline void add_interval_cells(std::vector<std::string>& row, const tally& amount,
+                               const tally& total, const event& of) {
   const interval range = amount.confidence_in(total);
-  if (style.confidence) row.insert(row.end(), {decimal_text(range.low), decimal_text(range.high)});
+  for (const double end : {range.low, range.high})
+    row.push_back(counts_samples(of) ? decimal_text(end) : "");
+}
+
+inline void add_amount_cells(std::vector<std::string>& cells, const row& of, const event& measured,
+                             const layout& style, bool as_text) {
+  const bool has_unit = as_text && !counts_samples(measured);
+  cells.insert(cells.end(),
+               {as_text && !measured.is_sampled ? "" : std::to_string(of.amount.samples),
+                has_unit ? amount_text(of.amount, measured) : std::to_string(of.amount.weight),
+                decimal_text(of.percent())});
+  if (style.confidence) add_interval_cells(cells, of.amount, of.total, measured);
 }
 
 inline grid::column key_column(const std::string& name) {
@@ -35,7 +45,7 @@ inline grid::column key_column(const std::string& name) {
 
 /// `--group-by`. Events are never added up, so with several each row ends in its event.
 inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_names,
-                         const layout& style) {
+                         const catalog& names, const layout& style, bool as_text) {
   grid data;
   for (const std::string& name : key_names) data.columns.push_back(key_column(name));
   add_amount_columns(data, style);
@@ -44,7 +54,7 @@ inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_
   if (adds_event) data.columns.push_back({"event"});
   for (const row& each : rows) {
     if (each.percent() < style.threshold) continue;
-    add_amount_cells(data.rows.emplace_back(each.labels), each.amount, each.total, style);
+    add_amount_cells(data.rows.emplace_back(each.labels), each, names[each.event], style, as_text);
     if (adds_event) data.rows.back().push_back(each.event_name);
   }
   if (style.reversed) std::ranges::reverse(data.rows);
@@ -70,14 +80,15 @@ inline grid arc_grid(const call_graph& graph, const classes& columns, resolver& 
     const function_id callee = graph.symbols.entries[each.callee].function;
     if (!chosen.keeps(names, caller.function) && !chosen.keeps(names, callee)) continue;
     for (std::size_t i = 0; i < columns.size(); ++i)
-      if (each.amount[i].samples != 0)
+      if (each.amount[i].samples != 0 || each.amount[i].weight != 0)
         rows.push_back({columns[i].event,
                         columns.event_of(i).name,
                         {names[caller.app], names.name_of(caller.function), names.name_of(callee)},
                         each.amount[i],
                         graph.symbols.total[i]});
   }
-  return grouped_grid(table{std::move(rows)}, {"app", "caller", "symbol"}, style);
+  return grouped_grid(table{std::move(rows)}, {"app", "caller", "symbol"}, names.names(), style,
+                      false);
 }
 
 /// Mutual recursion can be thousands deep, so past some depth a number stands for the blanks.
@@ -93,9 +104,15 @@ inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const l
   using kind = grid::kind;
   resolver& names = loaded.names();
   const bool names_event = !as_text || loaded.covered().by_event.size() > 1;
+  std::set<std::string> titles;
+  for (const auto& each : loaded.covered().by_event)
+    titles.insert(amount_title(loaded.catalog()[each.first]));
+  const std::string title = !as_text || titles.empty() ? "samples"
+                            : titles.size() == 1       ? *titles.begin()
+                                                       : "amount";
   grid data{{{as_text ? "inclusive %" : "inclusive_percent", kind::percent},
              {as_text ? "self %" : "self_percent", kind::percent},
-             {"samples", kind::number}},
+             {title, kind::number}},
             {}};
   if (style.confidence)
     data.columns.insert(data.columns.end(),
@@ -110,13 +127,13 @@ inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const l
       const function& named = names[each.function];
       const tally branch =
           from == call_tree::direction::top_down ? each.inclusive.value_or(tally{}) : each.self;
-      const interval range = branch.confidence_in(total);
+      const opcore::event& measured = loaded.catalog()[event];
       auto& row = data.rows.emplace_back();
       row = {each.inclusive ? decimal_text(each.inclusive->percent_of(total)) : "",
-             decimal_text(each.self.percent_of(total)), std::to_string(branch.samples)};
-      if (style.confidence)
-        row.insert(row.end(), {decimal_text(range.low), decimal_text(range.high)});
-      if (names_event) row.push_back(loaded.catalog()[event].name);
+             decimal_text(each.self.percent_of(total)),
+             as_text ? amount_text(branch, measured) : std::to_string(branch.samples)};
+      if (style.confidence) add_interval_cells(row, branch, total, measured);
+      if (names_event) row.push_back(measured.name);
       if (!as_text)
         row.insert(row.end(), {std::to_string(each.depth), names[names.label_of(named.image)]});
       if (style.source_lines) row.push_back(style.location(names, names.origin_of(each.function)));

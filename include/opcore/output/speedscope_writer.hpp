@@ -27,7 +27,7 @@ class speedscope_writer {
       }
     }
     // speedscope cannot open a file without a profile.
-    if (events.empty()) write_profile("no samples", weight_unit::events, {});
+    if (events.empty()) write_profile("no samples", weight_unit::count, {});
     out_.write("],\n\"shared\":{\"frames\":");
     write_json_array(out_, functions_.keys(), [&](function_id id) { return spelled(id); });
     out_.write("}}\n");

@@ -35,7 +35,8 @@ class summary_writer {
       std::string name = printable(columns_.title(i));
       if (name.size() > width) name = printable(name.substr(0, width - 3)) + "...";
       names += fmt::format("{:>{}}|", name, width);
-      units += style_.confidence ? "  samples|      %|    95% interval|" : "  samples|      %|";
+      units += fmt::format("{:>9}|      %|{}", style_.title(columns_.event_of(i)),
+                           style_.confidence ? "    95% interval|" : "");
     }
     out_.print("{0}{1}\n{0}{2}\n{0}{3}\n", indent, out_.colours.bold(names),
                out_.colours.bold(units), std::string(units.size(), '-'));
@@ -45,10 +46,10 @@ class summary_writer {
     out_.write(indent);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const double share = entry.amount[i].percent_of(whole[i]);
-      out_.print("{:>9} {} ", entry.amount[i].samples,
+      out_.print("{:>9} {} ", style_.amount(entry.amount[i], columns_.event_of(i)),
                  out_.colours.heat(share, percent_text(share)));
       if (style_.confidence)
-        out_.print("{:>16} ", interval_text(entry.amount[i].confidence_in(whole[i])));
+        out_.print("{:>16} ", interval_text(entry.amount[i], whole[i], columns_.event_of(i)));
     }
     out_.print("{}\n", style_.path(names_[entry.path]));
   }

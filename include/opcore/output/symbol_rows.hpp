@@ -27,8 +27,9 @@ class symbol_rows {
     if (!style_.header) return;
     if (style_.addresses) cell("vma", 9);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      cell("samples", 9);
-      if (style_.accumulated) cell("cum. samples", 14);
+      const std::string title = style_.title(columns_.event_of(i));
+      cell(title, 9);
+      if (style_.accumulated) cell("cum. " + title, 14);
       cell("%", 9);
       if (style_.accumulated) cell("cum. %", 11);
       if (style_.confidence) cell("95% interval", 17);
@@ -89,11 +90,12 @@ class symbol_rows {
     if (style_.addresses) cell(fmt::format("{:0{}x}", address, address_digits_), 9);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const tally all = whole != nullptr ? (*whole)[i] : tally{};
-      cell(std::to_string(amount[i].samples), 9);
-      if (style_.accumulated) cell(if_present(std::to_string(running[i].samples)), 14);
+      const event& measured = columns_.event_of(i);
+      cell(style_.amount(amount[i], measured), 9);
+      if (style_.accumulated) cell(if_present(style_.amount(running[i], measured)), 14);
       cell(if_present(percent_text(amount[i].percent_of(all))), 9, amount[i].percent_of(all));
       if (style_.accumulated) cell(if_present(percent_text(running[i].percent_of(all))), 11);
-      if (style_.confidence) cell(if_present(interval_text(amount[i].confidence_in(all))), 17);
+      if (style_.confidence) cell(if_present(interval_text(amount[i], all, measured)), 17);
       if (!changes.empty()) cell(changes[i], 10);
     }
   }

@@ -68,22 +68,24 @@ class xml_writer {
   }
 
   static bool has_samples(const tallies& amount, const column_list& shown) {
-    return std::ranges::any_of(shown, [&](std::size_t i) { return amount[i].samples != 0; });
+    return std::ranges::any_of(
+        shown, [&](std::size_t i) { return amount[i].samples != 0 || amount[i].weight != 0; });
   }
 
   void write_counts(const tallies& amount, const column_list& shown,
                     bool always_names_class = false) {
     for (const std::size_t i : shown) {
       const bool names_class = always_names_class || !class_names_[i].empty();
-      if (amount[i].samples != 0)
+      if (amount[i].samples != 0 || amount[i].weight != 0)
         out_.print("<count{}>\n{}</count>\n",
-                   names_class ? "  class=" + xml_text(class_names_[i]) : "", amount[i].samples);
+                   names_class ? "  class=" + xml_text(class_names_[i]) : "",
+                   columns_.event_of(i).is_sampled ? amount[i].samples : amount[i].weight);
     }
   }
 
   void write_processes(entries app, column_list all) {
     const tallies sum = sum_of(app, all);
-    std::erase_if(all, [&](std::size_t i) { return sum[i].samples == 0; });
+    std::erase_if(all, [&](std::size_t i) { return sum[i].samples == 0 && sum[i].weight == 0; });
     std::ranges::stable_sort(all, {}, [&](std::size_t i) {
       return std::pair{columns_[i].pid, columns_[i].tid};
     });

@@ -79,6 +79,22 @@ inline const generic_event* generic_event_for(const perf_event_attr& attr) {
   return nullptr;
 }
 
+/// On a CPU with several kinds of core, perf opens an event once for each, and calls these
+/// `cpu_core/cycles/P` and `cpu_atom/cycles/P`. This gives `cycles:P`, and any other name as it is.
+inline std::string without_kind_of_core(std::string_view name) {
+  const std::size_t first = name.find('/');
+  const std::size_t last = name.rfind('/');
+  const std::string_view unit = name.substr(0, first);
+  const bool is_core = unit == "cpu_core" || unit == "cpu_atom" || unit == "cpu_lowpower" ||
+                       unit.starts_with("armv8_") || unit.starts_with("armv9_") ||
+                       unit.starts_with("apple_");
+  if (!is_core || first == last) return std::string{name};
+  std::string_view modifiers = name.substr(last + 1);
+  if (modifiers.starts_with(':')) modifiers.remove_prefix(1);
+  return fmt::format("{}{}{}", name.substr(first + 1, last - first - 1),
+                     modifiers.empty() ? "" : ":", modifiers);
+}
+
 /// A name in perf's style, for a recording that stores none.
 inline std::string name_from_attributes(const perf_event_attr& attr) {
   const generic_event* known = generic_event_for(attr);

@@ -22,7 +22,7 @@ inline bool is_dummy(const perf_event_attr& attr) {
 /// The model's view of a kernel event.
 inline event describe_event(const perf_event_attr& attr, std::string name) {
   event described{.name = std::move(name),
-                  .is_clock = is_clock(attr),
+                  .unit = is_clock(attr) ? weight_unit::nanoseconds : weight_unit::count,
                   .period = attr.freq != 0 ? 0 : attr.sample_period,
                   .frequency = attr.freq != 0 ? attr.sample_freq : 0,
                   .samples_kernel = attr.exclude_kernel == 0,
@@ -30,7 +30,7 @@ inline event describe_event(const perf_event_attr& attr, std::string name) {
   if (const generic_event* known = generic_event_for(attr))
     described.description = known->description;
   // The kernel turns a clock's frequency into a fixed period.
-  if (described.is_clock && described.frequency != 0)
+  if (described.is_clock() && described.frequency != 0)
     described.period = 1'000'000'000 / described.frequency;
   if ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0)
     described.stacks = stack_method::frame_pointers;
@@ -57,6 +57,7 @@ class event_table {
     std::string name{};
     std::optional<event_id> event{};  ///< Its place in the catalog, once it has one.
     purpose serves = purpose::samples;
+    bool is_off_cpu = false;
     std::size_t probe = 0;  ///< Which of the probes' events it is.
   };
 

@@ -6,6 +6,7 @@
 #include <opcore/perf/interrupt_code.hpp>
 #include <opcore/perf/loss_sharing.hpp>
 #include <opcore/perf/mapped_image.hpp>
+#include <opcore/perf/off_cpu.hpp>
 #include <opcore/perf/running_times.hpp>
 #include <opcore/perf/stack_builder.hpp>
 
@@ -94,6 +95,8 @@ class sample_builder {
   bool pid_0_is_idle = true;
   /// False for a recorder that knows better whose time was lost, from each thread's CPU time.
   bool charges_long_gaps = true;
+  /// True if samples may come long after their thread has exited.
+  bool keeps_exited = false;
 
  private:
   /// A sample taken during exec waits to learn which executable it belongs to.
@@ -131,7 +134,7 @@ class sample_builder {
       case PERF_RECORD_EXIT: {
         const auto [pid, parent_pid, tid] = in.read<std::array<std::int32_t, 3>>();
         if (pid == tid) release_held(pid);
-        return tracker_.exit(tid);
+        return keeps_exited ? void() : tracker_.exit(tid);
       }
       case PERF_RECORD_LOST: return add_loss(raw);
       case PERF_RECORD_LOST_SAMPLES:
@@ -195,6 +198,7 @@ class sample_builder {
   void add_sample(record raw) {
     const event_table::entry* writer = events_.writer_of(raw);
     if (writer == nullptr || !writer->event) throw malformed{"a sample of an undeclared event"};
+    if (writer->is_off_cpu) return add_wait(raw, *writer);
     sample_record sampled = decode_sample(raw, writer->attr, with_stacks_);
     auto& thread = tracker_.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup);
     const std::uint64_t time = sampled.user.time;
@@ -230,6 +234,20 @@ class sample_builder {
       if (taken.weight == 0) continue;
       pass_on();
     }
+  }
+
+  void add_wait(record raw, const event_table::entry& writer) {
+    sample_record sampled = decode_off_cpu_sample(raw, writer.attr);
+    const std::uint64_t end = is_summary_time(sampled.user.time) ? 0 : sampled.user.time;
+    if (!origin_ && end != 0) origin_ = end - std::min(end, sampled.period);
+    const std::uint64_t elapsed = end - std::min(end, origin());
+    add({.stack = stack_of(sampled, writer.attr, PERF_RECORD_MISC_USER),
+         .event = *writer.event,
+         .time = elapsed - std::min(elapsed, sampled.period),
+         .count = 0,
+         .weight = sampled.period,
+         .state = thread_state::blocked},
+        sampled.user.pid, sampled.user.tid);
   }
 
   /// Joins the user part of a chain to the samples that wait for it. It is empty if it never came.

@@ -23,6 +23,7 @@ struct sample_record {
   bool has_callchain = false;
   word_span callchain{};  ///< Kernel and user addresses, each part behind a context marker.
   boost::container::small_vector<reading, 2> readings{};
+  bytes raw_data{};
   user_state user{};
   bytes after_stack{};
   std::size_t stack_size_at = 0;  ///< Where in the body the stack copy's size is; 0 if nowhere.
@@ -107,8 +108,8 @@ inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool
   if (!with_stacks) return sampled;
   sampled.has_callchain = has(PERF_SAMPLE_CALLCHAIN);
   if (sampled.has_callchain) sampled.callchain = word_span{in.take(in.u64(), 8)};
+  if (has(PERF_SAMPLE_RAW)) sampled.raw_data = in.take(in.u32());
   if (!has(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) return sampled;
-  if (has(PERF_SAMPLE_RAW)) in.skip(in.u32());
   if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branch_stack(in, attr.branch_sample_type);
   decode_user_side(in, attr, sampled);
   return sampled;

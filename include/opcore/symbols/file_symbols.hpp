@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/model/concepts.hpp>
+#include <opcore/model/imported_code.hpp>
 #include <opcore/object/dwarf_index.hpp>
 #include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/function_finder.hpp>
@@ -34,12 +35,13 @@ class file_symbols {
 
   void prefetch(const catalog& names) {
     images_.expect_kernel(names.info.kernel_release);
+    is_own_recording_ = names.info.format == "opcore";
     // opcore's own recordings have their kernel names with them.
-    if (names.info.format == "opcore" || names.event_count() == 0 ||
-        !names[event_id{}].samples_kernel)
-      return;
+    if (is_own_recording_ || names.event_count() == 0 || !names[event_id{}].samples_kernel) return;
     for (std::size_t i = 0; i < names.image_count(); ++i)
-      if (names[image_id(i)].kind == image_kind::kernel) kernel_.prefetch(names[image_id(i)]);
+      if (const image& each = names[image_id(i)];
+          each.kind == image_kind::kernel && imported::problem_of(each) == nullptr)
+        kernel_.prefetch(each);
   }
 
   /// Optional: opens the debug information of these images, on all cores.
@@ -75,11 +77,14 @@ class file_symbols {
   /// Why some code of an image has no name, and what would give it one.
   notice explain_missing_names(const image& owner) {
     const std::string build = build_id_note(owner);
+    if (const auto* why = imported::problem_of(owner);
+        why != nullptr && images_.open(owner) == nullptr)
+      return {std::string{why->text}, why->remedy};
     if (owner.kind == image_kind::unknown)
       return {
           "no mapping covers their addresses",
           "The kernel does not report code that mremap moves. If records were lost, record again."};
-    if (owner.kind == image_kind::anonymous || owner.kind == image_kind::jit)
+    if (is_generated_code(owner))
       return {owner.problem.empty() ? "it is generated code that no perf map or jitdump names"
                                     : owner.problem,
               "Run node with --perf-basic-prof, or java with -XX:+UnlockDiagnosticVMOptions "
@@ -97,7 +102,10 @@ class file_symbols {
 
   /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
   std::optional<notice> explain_missing_lines(const image& owner) {
-    if (!owner.lines.empty()) return std::nullopt;
+    // No file could add to such a profile.
+    const auto* why = imported::problem_of(owner);
+    if (!owner.lines.empty() || (why != nullptr && why != &imported::pprof_without_id))
+      return std::nullopt;
     // Few machines have the kernel's files, so only one that was expected is missed.
     if (owner.in_kernel()) {
       const found_file& found = images_.outcome(owner);
@@ -107,6 +115,17 @@ class file_symbols {
     const bool has_file = owner.kind == image_kind::file && !owner.path.starts_with('[');
     if (!has_file || images_.open(owner) != nullptr) return std::nullopt;
     return explain_missing_file(owner);
+  }
+
+  /// Why there is no file for an image of the kind `file`, and what would supply one.
+  notice explain_missing_file(const image& owner) {
+    if (const auto* why = imported::problem_of(owner)) return {std::string{why->text}, why->remedy};
+    // Nothing is stored by which a file could be recognised, or vouched for.
+    if (is_own_recording_ && owner.build_id.empty() && owner.content_hash.empty())
+      return {images_.problem(owner),
+              "Record again with the file in its place, or convert again with --image-path."};
+    return {images_.problem(owner), "Point --image-path or --root at the file that was recorded" +
+                                        build_id_note(owner) + "."};
   }
 
   /// The verified files behind the images.
@@ -183,11 +202,6 @@ class file_symbols {
     return owner.build_id.empty() ? "" : " (build id " + owner.build_id + ")";
   }
 
-  notice explain_missing_file(const image& owner) {
-    return {images_.problem(owner), "Point --image-path or --root at the file that was recorded" +
-                                        build_id_note(owner) + "."};
-  }
-
   dwarf_index* dwarf_of(const image& owner, binary& code) {
     return dwarf_[owner.id].get([&] {
       elf_file* source = code.dwarf_file();
@@ -201,6 +215,7 @@ class file_symbols {
   kernel_symbols kernel_;
   std::map<image_id, lazy<dwarf_index>> dwarf_;
   std::set<std::string> lacking_split_units_;
+  bool is_own_recording_ = false;
 };
 
 }  // namespace opcore::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/model/image.hpp>
+#include <opcore/model/imported_code.hpp>
 #include <opcore/object/binary.hpp>
 #include <opcore/object/vdso.hpp>
 #include <opcore/symbols/kernel_files.hpp>
@@ -58,6 +58,7 @@ class image_store {
   }
 
   slot find(const image& wanted) {
+    if (const auto* why = imported::problem_of(wanted)) return find_imported(wanted, *why);
     if (wanted.in_kernel()) return kernel_.open(wanted);
     if (wanted.kind != image_kind::file && wanted.kind != image_kind::vdso) return {};
     const bool has_identity = !wanted.build_id.empty() || !wanted.content_hash.empty();
@@ -81,6 +82,16 @@ class image_store {
     return {nullptr,
             {exists(search_->paths().root + wanted.path) ? "the file cannot be read as ELF"
                                                          : "the file is missing"}};
+  }
+
+  /// Of the profiles that name their own code, only pprof's have offsets that fit a file.
+  slot find_imported(const image& wanted, const imported::problem& why) {
+    auto found = &why == &imported::pprof_without_id && wanted.kind == image_kind::file
+                     ? search_->find_supplied(wanted.path, [](const elf_file&) { return true; })
+                     : nullptr;
+    if (!found) return {nullptr, {std::string{why.text}, why.remedy}};
+    return {.code = std::make_shared<binary>(std::move(found), wanted.path, search_),
+            .is_unchecked = true};
   }
 
   static bool is_recorded_file(const elf_file& candidate, const image& wanted) {

@@ -1,133 +1,147 @@
 #pragma once
 
-#include <fmt/core.h>
-
-#include <opcore/base/input_file.hpp>
-#include <opcore/base/progress.hpp>
-#include <opcore/model/catalog.hpp>
+#include <opcore/model/imported_code.hpp>
 #include <opcore/model/stack_end.hpp>
+#include <opcore/sources/folded/line.hpp>
+#include <opcore/sources/line_reader.hpp>
 #include <unordered_map>
 
 namespace opcore::detail::folded {
 
-/// The `SampleSource` for folded stacks: lines of `comm;outermost;...;leaf COUNT`.
+/// The `SampleSource` for folded stacks: lines of `outermost;...;leaf COUNT`. Some tools put the
+/// thread's name first and some do not, so the first name is both a frame and the `comm`.
 class reader {
  public:
-  /// Folded stacks have no magic number, so the sign is text in which some line ends in a count.
+  /// Folded stacks have no magic number, so the sign is text in which some stack has a count.
   static bool recognises(bytes start) {
     bool found = false;
-    for_each_line(start, [&](std::string_view line) {
-      found = found || (!line.starts_with('#') && parse_line(line));
+    for_each_line(start, [&](std::string_view text) {
+      const auto parsed = line::is_blank_or_comment(text) ? std::nullopt : line::parse(text);
+      found = found || (parsed && !parsed->stack.empty());
     });
     return found && start.find('\0') == bytes::npos;
   }
 
   reader(input_file input, opcore::catalog& names) : input_{std::move(input)}, catalog_{names} {
     catalog_.info.format = "folded stacks";
-    event_ = catalog_.add(event{.name = "samples", .period = 1, .stacks = stack_method::imported});
-    image_ = catalog_.add(image{.kind = image_kind::unknown,
-                                .path = "[unknown]",
-                                .problem = "folded stacks name no images"});
-    for (const auto& [offset, named] : catalog_[image_].symbols) offsets_[named.name] = offset;
+    event_ = catalog_.add(
+        event{.name = "samples", .period = survey(), .stacks = stack_method::imported});
+    scale_ = std::max<std::uint64_t>(catalog_[event_].period, 1);
   }
 
   opcore::catalog& catalog() { return catalog_; }
 
   std::span<const sample> next_batch() {
-    constexpr std::size_t block_size = 1U << 20U;
-    for (batch_.clear(); batch_.empty() && !at_end_;) {
-      const std::string block = input_.data().read_at(position_, block_size);
-      // What is left of the last block has no end of line, unless in its last byte.
-      const std::size_t fresh = text_.size() - (text_.empty() ? 0 : 1);
-      text_ += position_ == 0 ? without_byte_order_mark(block) : block;
-      position_ += block.size();
-      note_progress("reading", position_, input_.data().size());
-      // Old Macs end a line with a carriage return alone.
-      for (std::size_t at = fresh; (at = text_.find('\r', at)) < text_.size() - 1; ++at)
-        if (text_[at + 1] != '\n') text_[at] = '\n';
-      at_end_ = block.empty();
-      if (!at_end_ && text_.find('\n', fresh) == std::string::npos) {
-        if (text_.size() > limit::line_length) refuse(line_number_ + 1, "is longer than 64 MiB");
-        continue;
-      }
-      const std::size_t whole =
-          at_end_ && !input_.cut_short() ? text_.size() : text_.rfind('\n') + 1;
-      for (std::string_view lines{text_.data(), whole}; !lines.empty();)
-        add_line(trim(take_until(lines, '\n')));
-      text_.erase(0, whole);
-    }
+    constexpr std::size_t batch_size = 4096;
+    batch_.clear();
+    for (std::optional<std::string_view> text;
+         batch_.size() < batch_size && (text = lines_.next());)
+      add_line(trim(*text));
     return batch_;
   }
 
  private:
-  struct parsed_line {
-    std::string_view stack;
-    std::uint64_t count;
-  };
-
-  static std::optional<parsed_line> parse_line(std::string_view line) {
-    const std::size_t blank = line.find_last_of(" \t");
-    if (blank == std::string_view::npos ||
-        line.find_first_not_of("0123456789", blank + 1) != std::string_view::npos)
-      return std::nullopt;
-    const auto count = parse_number(line.substr(blank + 1));
-    return count ? std::optional{parsed_line{trim(line.substr(0, blank)), *count}} : std::nullopt;
-  }
-
-  [[noreturn]] void refuse(std::uint64_t line, const std::string& cause) const {
-    throw error{"the line " + cause, fmt::format("{}:{}", input_.name(), line),
-                "Write each stack on a line of its own, or shorten this one."};
-  }
-
-  void add_line(std::string_view line) {
-    ++line_number_;
-    const auto parsed = parse_line(line);
-    // A thread's name may start with #, so such a line is a comment only if it has no stack.
-    if (line.empty() ||
-        (line.starts_with('#') && (!parsed || line.find(';') == std::string_view::npos)))
-      return;
-    if (!parsed) {
-      if (catalog_.counters[counter::damaged_records]++ == 0)
-        catalog_.warn({fmt::format("{}:{}: the line does not end in a whole number of samples; "
-                                   "such lines are left out",
-                                   input_.name(), line_number_),
-                       "Write each stack as 'comm;outermost;...;leaf COUNT'."});
-      return;
+  /// Reads the counts ahead. Gives the weight of a count of 1, which makes all weights whole.
+  [[nodiscard]] std::uint64_t survey() const {
+    std::uint64_t scale = 1;
+    long double total = 0;
+    std::optional<bool> has_two_counts;
+    line_reader lines{input_};
+    while (const auto text = lines.next()) {
+      const auto parsed =
+          line::is_blank_or_comment(trim(*text)) ? std::nullopt : line::parse(trim(*text));
+      if (!parsed) continue;
+      scale = std::max(scale, parsed->amount.scale());
+      total += static_cast<long double>(parsed->amount.whole) + 1;
+      has_two_counts = has_two_counts.value_or(true) && parsed->has_second_count();
     }
-    if (parsed->count == 0) return;
-    if (line.size() > limit::stack_depth && std::ranges::count(line, ';') > limit::stack_depth)
-      refuse(line_number_, "has more than 65536 frames");
-    std::string_view frames = parsed->stack;
-    const std::string_view comm = take_until(frames, ';');
-    // A lone name is all that is known of its samples, so it is their function too.
-    if (frames.empty()) frames = comm;
-    stack_id stack = stack_id::empty;
-    while (!frames.empty())
-      stack = catalog_.add(stack, frame_named(take_until(frames, ';'), stack == stack_id::empty));
-    batch_.push_back({.stack = stack,
-                      .task = catalog_.add(task{.comm = std::string{comm}}),
-                      .event = event_,
-                      .count = parsed->count,
-                      .weight = parsed->count});
+    if (has_two_counts.value_or(false))
+      throw error{
+          "has two counts on every line, as a differential flame graph has", input_.name(),
+          "Give the two profiles to opdiff. To get the first: sed -E 's/ +[^ ]+ *$//' FILE; "
+          "the second: sed -E 's/ +[^ ]+( +[^ ]+) *$/\\1/' FILE"};
+    while (scale > 1 && total * static_cast<long double>(scale) > limit::total / 1024) scale /= 10;
+    return scale;
   }
 
-  frame frame_named(std::string_view name, bool is_outermost) {
-    if (is_outermost && name == "[truncated]") return truncation_mark(stack_end::unexplained);
-    const auto [entry, is_new] =
-        offsets_.try_emplace(std::string{name}, file_offset{offsets_.size()});
-    if (is_new) catalog_.add(image_, symbol{entry->first, entry->second, 1});
-    return {image_, entry->second};
+  void add_line(std::string_view text) {
+    if (line::is_blank_or_comment(text)) return;
+    const auto parsed = line::parse(text);
+    if (!parsed)
+      return lines_.skip(catalog_, "does not end in a count",
+                         "Write each stack as 'outermost;...;leaf COUNT'.");
+    if (text.size() > limit::stack_depth && std::ranges::count(text, ';') > limit::stack_depth)
+      throw error{"the line has more than 65536 frames", lines_.place(), "Shorten it."};
+    sample next{.event = event_};
+    weigh(parsed->amount, next);
+    if (next.weight == 0) return;
+    std::string_view names = parsed->stack;
+    do next.stack = catalog_.add(next.stack, take_frame(names));
+    while (!names.empty());
+    names = parsed->stack;
+    std::string_view comm = take_until(names, ';');
+    take_mark(comm);
+    next.task = catalog_.add(task{.comm = std::string{comm}});
+    if (catalog_[catalog_[catalog_.leaf(next.stack)].image].in_kernel())
+      next.mode = cpu_mode::kernel;
+    batch_.push_back(next);
+  }
+
+  /// Samples are whole, so what is rounded off one line is carried over to the next.
+  void weigh(count amount, sample& into) {
+    if (amount.whole >= limit::total / scale_)
+      throw error{"the profile's counts add up to more than 2^63", input_.name(),
+                  "It is damaged, or its counts need a larger unit."};
+    carried_ += amount.millionths;
+    into.count = amount.whole + carried_ / count::finest;
+    carried_ %= count::finest;
+    // An earlier input without decimals has made each weight a sample.
+    into.weight =
+        scale_ == 1 ? into.count
+                    : amount.whole * scale_ + (amount.millionths * std::min(scale_, count::finest) +
+                                               count::finest / 2) /
+                                                  count::finest;
+    if (into.count != 0) into.weight = std::max<std::uint64_t>(into.weight, 1);
+  }
+
+  /// Removes a name, and those of the functions that were inlined into it.
+  frame take_frame(std::string_view& names) {
+    const std::string_view all = names;
+    std::size_t length = take_until(names, ';').size();
+    for (std::string_view rest = names; !rest.empty(); names = rest) {
+      std::string_view name = take_until(rest, ';');
+      const std::size_t marked_length = name.size();
+      if (take_mark(name) != mark::inlined) break;
+      length += 1 + marked_length;
+    }
+    const auto [entry, is_new] = frames_.try_emplace(std::string{all.substr(0, length)});
+    if (is_new) entry->second = make_frame(entry->first);
+    return entry->second;
+  }
+
+  frame make_frame(std::string_view names) {
+    if (names == "[truncated]") return truncation_mark(stack_end::unexplained);
+    std::string_view holder = take_until(names, ';');
+    const mark kind = take_mark(holder);
+    std::vector<source_location> chain(names.empty() ? 0 : 1);
+    for (std::string_view name : split(names, ';')) {
+      take_mark(name);
+      chain.push_back({.function = std::string{name}});
+    }
+    std::ranges::reverse(chain);
+    const char* label = kind == mark::kernel ? "[kernel]" : kind == mark::generated ? "[anon]" : "";
+    return made_.add(catalog_.add(imported::image_called(label, 0, imported::folded_stacks)),
+                     std::nullopt, holder.empty() ? "[unknown]" : holder, std::move(chain));
   }
 
   input_file input_;
+  line_reader lines_{input_};
   opcore::catalog& catalog_;
+  imported::frame_maker made_{catalog_};
   event_id event_{};
-  image_id image_{};
-  std::unordered_map<std::string, file_offset> offsets_;
-  std::uint64_t position_ = 0;
-  std::uint64_t line_number_ = 0;
-  bool at_end_ = false;
-  std::string text_;
+  std::uint64_t scale_ = 1;
+  std::uint64_t carried_ = count::finest / 2;
+  std::unordered_map<std::string, frame> frames_;
   std::vector<sample> batch_;
 };
 

@@ -29,6 +29,7 @@ inline constexpr bytes samples = "SMPL";
 inline constexpr bytes arcs = "arcs";
 inline constexpr bytes calls = "call";
 inline constexpr bytes code = "code";
+inline constexpr bytes lines = "line";
 inline constexpr bytes idle_tasks = "idle";
 inline constexpr bytes counters = "cntr";
 inline constexpr bytes warnings = "warn";

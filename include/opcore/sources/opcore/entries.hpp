@@ -14,6 +14,13 @@ struct owned_symbol {
   symbol named;
 };
 
+/// One level of the source behind an instruction. They are stored from the innermost.
+struct owned_location {
+  frame place{};
+  std::uint32_t level = 0;
+  source_location source;
+};
+
 struct counter_value {
   std::string name;
   std::uint64_t value = 0;
@@ -25,8 +32,8 @@ inline auto fields(recording_info& i) {
                   i.separate_kernel, i.program, i.run);
 }
 inline auto fields(event& e) {
-  return std::tie(e.name, e.description, e.is_clock, e.period, e.frequency, e.unit_mask,
-                  e.samples_kernel, e.samples_user, e.stacks);
+  return std::tie(e.name, e.description, e.unit, e.period, e.frequency, e.unit_mask,
+                  e.samples_kernel, e.samples_user, e.stacks, e.is_sampled);
 }
 inline auto fields(image& i) {
   return std::tie(i.kind, i.path, i.build_id, i.content_hash, i.base, i.base_symbol, i.pid,
@@ -38,6 +45,10 @@ inline auto fields(task& t) {
 inline auto fields(owned_symbol& s) {
   return std::tie(s.owner, s.named.name, s.named.start.value, s.named.size, s.named.address.value,
                   s.named.placeholder, s.named.aliases, s.named.folded);
+}
+inline auto fields(owned_location& l) {
+  return std::tie(l.place.image, l.place.offset.value, l.level, l.source.function, l.source.file,
+                  l.source.line, l.source.function_line, l.source.declaration);
 }
 inline auto fields(code_load& l) { return std::tie(l.owner, l.time, l.address, l.size, l.name); }
 inline auto fields(call_group& g) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/model/imported_code.hpp>
 #include <opcore/sources/opcore/chunk.hpp>
 #include <opcore/sources/opcore/entries.hpp>
 #include <set>
@@ -23,10 +24,8 @@ class segment {
       for (byte_cursor in{payload}; !in.at_end();) read(in);
       return true;
     };
-    return each(type::events,
-                [&](byte_cursor& in) {
-                  events_.push_back(event_adder_.add(catalog_, get_entry<event>(in)));
-                }) ||
+    return each(type::events, [&](byte_cursor& in) { add(get_entry<event>(in)); }) ||
+           each(type::lines, [&](byte_cursor& in) { add(get_entry<owned_location>(in)); }) ||
            each(type::images, [&](byte_cursor& in) { add(get_entry<image>(in)); }) ||
            each(type::tasks, [&](byte_cursor& in) { add(get_entry<task>(in)); }) ||
            each(type::symbols, [&](byte_cursor& in) { add(get_entry<owned_symbol>(in)); }) ||
@@ -72,12 +71,31 @@ class segment {
     throw malformed{"an id is used before it is defined"};
   }
 
+  void add(event added) {
+    if (added.unit > weight_unit::bytes) throw malformed{"an event has an unknown unit"};
+    // Before events had a unit, recordings said this in the description.
+    if (added.description == "bytes") added.unit = weight_unit::bytes;
+    events_.push_back(event_adder_.add(catalog_, added));
+  }
+
+  void add(owned_location added) {
+    const frame place{known_as(images_, index(added.place.image)), added.place.offset};
+    std::vector<source_location>& chain = catalog_access::lines(catalog_, place);
+    if (added.level > chain.size() || added.level >= limit::stack_depth)
+      throw malformed{"the levels of an inlined call are out of order"};
+    chain.resize(added.level);
+    chain.push_back(std::move(added.source));
+  }
+
   /// Each boot loads the kernel somewhere else. In one catalog, all have the first one's addresses.
   void add(image added) {
     const std::uint64_t own_base = added.base;
     if (added.in_kernel() && !added.build_id.empty() && own_base != 0)
       added.base = catalog_access::first_base(catalog_, added, earlier_images_);
     if (added.base != own_base) moved_[image_id(images_.size())] = added.base - own_base;
+    // Without an identity, another file's image of that name may have other code at each offset.
+    if (imported::problem_of(added) != nullptr && earlier_images_ > 2)
+      added.created = catalog_.image_count();
     images_.push_back(catalog_.add(std::move(added)));
   }
 

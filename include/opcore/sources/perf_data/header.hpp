@@ -74,6 +74,8 @@ class header {
   recording_info info{.format = "perf.data"};
   std::uint64_t data_start = 0;
   std::uint64_t data_end = 0;
+  /// Whether records are in files beside this one; nothing if perf did not live to say.
+  std::optional<bool> has_parts = false;
 
  private:
   static constexpr std::uint64_t pipe_header_size = 16;
@@ -126,6 +128,7 @@ class header {
     if (data.size == 0 || data_start > data_end || data.size > data_end - data_start) {
       catalog_.warn({input_.name() + " is cut short, or its perf was killed",
                      "The report covers the records that are there."});
+      has_parts.reset();
       return;
     }
     data_end = data_start + data.size;
@@ -172,9 +175,7 @@ class header {
           add_build_id(record{in.take(size).data()});
         }
         break;
-      case directory_format:
-        throw error{"keeps its samples in other files (perf record --threads)", input_.name(),
-                    "Join them with: perf inject -i DIRECTORY -o FILE"};
+      case directory_format: has_parts = in.u64() != 0; break;
       default: break;
     }
   }

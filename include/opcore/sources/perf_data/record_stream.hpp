@@ -9,12 +9,13 @@ namespace opcore::detail::perf_data {
 /// Cuts the data section into records, in file order, and unpacks compressed ones.
 class record_stream {
  public:
-  record_stream(const file& source, std::uint64_t start, std::uint64_t end)
+  /// Of many streams, none should have a thread and buffers to read ahead.
+  record_stream(const file& source, std::uint64_t start, std::uint64_t end, bool reads_ahead)
       : position_{start},
         end_{end},
         blocks_{
             [&source, start, end](block& into) mutable { return load(source, start, end, into); },
-            end - std::min(start, end)} {}
+            reads_ahead ? end - std::min(start, end) : 0} {}
 
   /// Calls `visit(record, is_in_buffer)` for each record of the next block. False once there are no
   /// more. Throws `malformed`.

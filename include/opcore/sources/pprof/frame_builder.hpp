@@ -2,6 +2,7 @@
 
 #include <opcore/base/text.hpp>
 #include <opcore/model/concepts.hpp>
+#include <opcore/model/imported_code.hpp>
 #include <opcore/model/stack_end.hpp>
 #include <opcore/sources/pprof/document.hpp>
 
@@ -37,22 +38,11 @@ class frame_builder {
   static constexpr document::mapping unmapped{};
 
   image describe(const document::mapping& mapped) {
-    constexpr std::uint64_t kernel_half = std::uint64_t{1} << 63U;
-    const char* unnamed = "the pprof file does not name them";
-    image found{.path = texts_.copy(mapped.file),
-                .build_id = to_lower(texts_.copy(mapped.build_id))};
-    if (found.path.empty() || found.path == "[unknown]")
-      return {.kind = image_kind::unknown, .path = "[unknown]", .problem = unnamed};
-    if (found.path == "[kernel]" || found.path.starts_with("[kernel.kallsyms]"))
-      return {.kind = image_kind::kernel, .path = "[kernel]", .problem = unnamed};
-    if (found.path == "[anon]" || found.path == "//anon")
-      return {.kind = image_kind::anonymous, .path = "[anon]", .problem = unnamed};
-    if (found.path.starts_with('[') && mapped.start >= kernel_half && found.path != "[vsyscall]")
-      return {.kind = image_kind::module, .path = found.path, .problem = unnamed};
-    if (found.path.starts_with('[') && found.path != "[vdso]")
-      return {.kind = image_kind::unknown, .path = found.path, .problem = unnamed};
-    if (found.path == "[vdso]") found.kind = image_kind::vdso;
-    if (found.build_id.empty()) found.problem = "the pprof file has no build id to check it by";
+    image found =
+        imported::image_called(texts_.copy(mapped.file), mapped.start, imported::unnamed_in_pprof);
+    if (found.kind != image_kind::file && found.kind != image_kind::vdso) return found;
+    found.build_id = to_lower(texts_.copy(mapped.build_id));
+    found.problem = found.build_id.empty() ? imported::pprof_without_id.text : "";
     return found;
   }
 
@@ -104,7 +94,7 @@ class frame_builder {
     const bool is_taken = (known && known->name != name && (is_named || !is_mapped)) ||
                           (earlier != owner.lines.end() && earlier->second != lines);
     if (is_taken || (!is_mapped && (place.address == 0 || owner.kind == image_kind::file))) {
-      found.offset = spare_offset(owner);
+      found.offset = made_.spare_offset(owner);
       known.reset();
     }
     if (is_named && owner.symbol_at(found.offset) == nullptr)
@@ -116,19 +106,12 @@ class frame_builder {
     return found;
   }
 
-  /// For a location with no address of its own, as interpreters have: one that no file reaches.
-  file_offset spare_offset(const image& owner) {
-    while (owner.symbol_at(next_spare_) != nullptr) ++next_spare_.value;
-    return {next_spare_.value++};
-  }
-
   catalog& catalog_;
   text_allowance& texts_;
   Table binaries_;
   std::map<const document::mapping*, image_id> images_;
   boost::unordered_flat_map<const document::location*, frame> frames_;
-  // Each frame of an earlier input took at most one, so this input's lie beyond them all.
-  file_offset next_spare_{(std::uint64_t{1} << 62U) + catalog_.frame_count()};
+  imported::frame_maker made_{catalog_};
 };
 
 }  // namespace opcore::detail::pprof

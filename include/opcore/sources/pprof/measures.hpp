@@ -19,8 +19,7 @@ struct measure {
 
   /// Without a count, a sample stands for as many periods as its weight comes to.
   [[nodiscard]] std::uint64_t count_for(std::uint64_t weight) const {
-    if (weight == 0 || described.period == 0) return weight == 0 ? 0 : 1;
-    return std::max<std::uint64_t>((weight + described.period / 2) / described.period, 1);
+    return described.is_sampled ? weight / described.period : 0;
   }
 };
 
@@ -53,6 +52,33 @@ inline std::uint64_t period_of(const document& file, document::value_type type) 
   return given.unit == type.unit ? file.period : 0;
 }
 
+/// Whether a file says how many samples its weights stand for: by a count, or by being made of
+/// whole periods. A time or size with a period of one of its units was measured, not sampled.
+inline bool has_samples(const document& file, const measure& of) {
+  const event& described = of.described;
+  if (!of.count_column && (described.period == 0 ||
+                           (described.unit != weight_unit::count && described.period <= of.scale)))
+    return false;
+  bool has_counts = file.samples.empty();
+  bool has_weights = false;
+  bool is_in_periods = true;
+  for (const std::string_view message : file.samples) {
+    std::size_t column = 0;
+    for_each_field<sample_field>(message, [&](auto tag, const field& values) {
+      if (tag != sample_field::value) return;
+      values.for_each_number([&](std::uint64_t value) {
+        has_counts = has_counts || (column == of.count_column && value != 0);
+        if (column++ != of.weight_column || value > largest_value) return;
+        has_weights = has_weights || value != 0;
+        is_in_periods =
+            is_in_periods && (of.count_column || value * of.scale % described.period == 0);
+      });
+    });
+    if (of.count_column && has_counts) break;
+  }
+  return of.count_column ? has_counts || !has_weights : is_in_periods;
+}
+
 /// The file's events. The first is the one that pprof shows by default.
 inline std::vector<measure> measures_of(const document& file, text_allowance& texts) {
   constexpr std::size_t most_types = 1024;
@@ -69,18 +95,23 @@ inline std::vector<measure> measures_of(const document& file, text_allowance& te
     next.weight_column = i;
     next.scale = std::max<std::uint64_t>(nanoseconds_in(unit), 1);
     next.described = {.name = texts.copy(name.empty() ? "samples" : name),
-                      .is_clock = nanoseconds_in(unit) != 0,
+                      .unit = nanoseconds_in(unit) != 0 ? weight_unit::nanoseconds
+                              : unit == "bytes"         ? weight_unit::bytes
+                                                        : weight_unit::count,
                       .period = period_of(file, types[i]),
                       .stacks = stack_method::imported};
-    if (!next.described.is_clock && unit != "count") next.described.description = texts.copy(unit);
+    if (!next.described.is_clock() && unit != "count")
+      next.described.description = texts.copy(unit);
     if (unit == "kilobytes" || unit == "megabytes") {
       next.scale = unit == "kilobytes" ? 1024 : 1024 * 1024;
       next.described.period = 0;
       next.described.description = "bytes";
+      next.described.unit = weight_unit::bytes;
     }
     if (!next.count_column && next.described.period == 0 &&
         (unit.empty() || unit == "count" || unit == "samples"))
       next.described.period = 1;
+    next.described.is_sampled = has_samples(file, next);
     if (!file.default_type.empty() &&
         (file.default_type == name || file.default_type == types[first].name))
       preferred = found.size();

@@ -7,15 +7,6 @@
 
 namespace opcore::detail::pprof {
 
-/// Whether this starts a format from before profile.proto: Go's text, or gperftools' CPU profile.
-inline bool is_legacy(std::string_view start) {
-  using namespace std::string_view_literals;
-  constexpr std::array signs{"heap profile: "sv,  "goroutine profile: total "sv,
-                             "--- contention:"sv, "threadcreate profile: total "sv,
-                             "--- mutex:"sv,      "\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"sv};
-  return std::ranges::any_of(signs, [&](auto sign) { return start.starts_with(sign); });
-}
-
 /// The `SampleSource` for pprof's profile.proto.
 template <SymbolTable Table>
 class reader {

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <opcore/analysis/tally.hpp>
+#include <opcore/model/event.hpp>
+
+// How reports for people state an amount of an event.
+namespace opcore::detail {
+
+/// Three digits and a decimal prefix, as in "1.5 GB" or "250 ms".
+inline std::string weight_text(double weight, weight_unit unit) {
+  constexpr std::array times{"ns", "us", "ms", "s"};
+  constexpr std::array sizes{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+  if (unit == weight_unit::count) return fmt::format("{:.0f}", weight);
+  const bool is_time = unit == weight_unit::nanoseconds;
+  std::size_t step = 0;
+  for (; std::abs(weight) >= 999.5 && step + 1 < (is_time ? times.size() : sizes.size()); ++step)
+    weight /= 1000;
+  return (std::abs(weight) >= 999.5 ? fmt::format("{:.0f} ", weight)
+                                    : fmt::format("{:.3g} ", weight)) +
+         (is_time ? times.at(step) : sizes.at(step));
+}
+
+/// Its samples, or its weight where samples would say nothing.
+inline std::string amount_text(const tally& amount, const event& of) {
+  return counts_samples(of) ? std::to_string(amount.samples)
+                            : weight_text(static_cast<double>(amount.weight), of.unit);
+}
+
+/// The title of a column of `amount_text`.
+inline const char* amount_title(const event& of) {
+  if (counts_samples(of)) return "samples";
+  return std::array{"weight", "time", "bytes"}.at(static_cast<std::size_t>(of.unit));
+}
+
+/// As JSON and the exports spell it.
+inline const char* unit_name(weight_unit unit) {
+  return std::array{"events", "nanoseconds", "bytes"}.at(static_cast<std::size_t>(unit));
+}
+
+}  // namespace opcore::detail
