@@ -1,6 +1,13 @@
 # The disassemblers. Capstone's and Zydis's headers are seen only here.
 find_path(OPCORE_CAPSTONE_INCLUDE capstone.h PATH_SUFFIXES capstone REQUIRED)
 find_library(OPCORE_CAPSTONE capstone REQUIRED)
+file(STRINGS ${OPCORE_CAPSTONE_INCLUDE}/capstone.h version REGEX "define CS_API_MAJOR")
+string(REGEX MATCH "[0-9]+" version "${version}")
+if(NOT version MATCHES "^[45]$")
+  message(FATAL_ERROR "opcore needs Capstone 4 or 5, and ${OPCORE_CAPSTONE_INCLUDE} has version "
+    "${version}. Name another with -DOPCORE_CAPSTONE_INCLUDE and -DOPCORE_CAPSTONE.")
+endif()
+set(OPCORE_CAPSTONE_VERSION ${version} PARENT_SCOPE)
 find_path(OPCORE_ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
 find_library(OPCORE_ZYDIS Zydis REQUIRED)
 opcore_find_zydis()

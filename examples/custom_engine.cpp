@@ -1,6 +1,6 @@
 // Profiles a toy virtual machine with a source, a symbol table and a policy of its own.
 // It needs only the analysis headers: no ELF, DWARF or perf.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/analysis/aggregate.hpp>
 #include <opcore/analysis/policies.hpp>

@@ -1,5 +1,5 @@
 // Prints the ten functions with the most samples: custom_report PROFILE
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/opcore.hpp>
 

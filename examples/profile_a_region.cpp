@@ -1,5 +1,5 @@
 // Profiles one stretch of its own run, and reports on it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/opcore.hpp>
 #include <opcore/self_recorder.hpp>

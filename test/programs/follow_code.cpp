@@ -1,7 +1,7 @@
 // usage: follow_code BINARY STRIDE. Compares the rules that come from following the instructions
 // with the binary's own unwind tables, at every instruction of every STRIDE-th function. It prints
 // the places where they differ, and then how many agreed, differed and had no certain rule.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/unwind/aarch64.hpp>
 #include <opcore/unwind/code_follower.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/symbols/demangle.hpp>

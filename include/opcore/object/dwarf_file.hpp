@@ -74,12 +74,14 @@ class dwarf_file {
 
   /// Before 0.189 libdw takes zstd sections for empty ones.
   void replace(const elf_file::section& packed, bytes plain) {
-    Elf_Data* data = elf_getdata(handle_of(packed), nullptr);
-    if (data == nullptr) return;
-
-    data->d_buf = const_cast<char*>(plain.data());
-    data->d_size = plain.size();
-    data->d_type = ELF_T_BYTE;
+    // Newer versions of libdw read the raw data, and older ones the converted.
+    for (Elf_Data* data :
+         {elf_getdata(handle_of(packed), nullptr), elf_rawdata(handle_of(packed), nullptr)}) {
+      if (data == nullptr) continue;
+      data->d_buf = const_cast<char*>(plain.data());
+      data->d_size = plain.size();
+      data->d_type = ELF_T_BYTE;
+    }
     GElf_Shdr header = packed.header;
     header.sh_flags &= ~static_cast<GElf_Xword>(SHF_COMPRESSED);
     header.sh_size = plain.size();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/base/input_file.hpp>
 #include <opcore/base/progress.hpp>

@@ -169,8 +169,8 @@ class document {
       if (tag == mapping_field::file) found.file = text(value.number());
       if (tag == mapping_field::build_id) found.build_id = text(value.number());
     });
-    const mapping& added = define(mappings_, found, "mapping");
-    if (main_program == nullptr) main_program = &added;
+    const mapping* added = &define(mappings_, found, "mapping");
+    if (main_program == nullptr) main_program = added;
   }
 
   void add_function(std::string_view message) {
