@@ -37,8 +37,6 @@ class code_follower {
     return known[place] = std::move(found);
   }
 
-  bool can_read(frame place) { return !code_.bytes_at(place, 1).empty(); }
-
   /// Nothing if the code before that return address cannot be read.
   std::optional<call_site> call_at(frame caller) {
     const std::string before =

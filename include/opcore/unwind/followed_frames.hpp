@@ -51,10 +51,18 @@ class followed_frames {
                    [](frame) { return std::optional<file_offset>{}; }} {}
 
   /// Call now and then: a compiler reuses the addresses of its code.
-  void forget_generated_code() { generated_.forget(); }
+  void forget_generated_code() {
+    generated_.forget();
+    read_again_.clear();
+  }
 
-  /// False for generated code whose process cannot be read.
-  bool can_read(frame place) { return is_usable_ && follower_for(place).can_read(place); }
+  /// For a place in generated code that gave no rule: it may have been written after its page was
+  /// read. False if that was tried already.
+  bool read_again(frame place) {
+    if (!is_usable_ || !read_again_.try_emplace(place).second) return false;
+    generated_.forget();
+    return true;
+  }
 
   /// `boldest` is the most that a path may assume.
   template <class Space>
@@ -186,6 +194,7 @@ class followed_frames {
   code_follower<Arch> files_;
   code_follower<Arch> generated_;
   boost::unordered_flat_map<frame, bool, frame_hash> thread_starts_;
+  boost::unordered_flat_map<frame, bool, frame_hash> read_again_;
 };
 
 }  // namespace opcore::detail

@@ -170,7 +170,11 @@ class frame_stepper {
     outcome result;
     if (follow_code(place, interrupted, interrupted ? guess::tail_call : guess::none, result))
       return result;
-    if (interrupted && may_lack_record() && !followed_.can_read(place)) return stack_end::no_rule;
+    if (interrupted && may_lack_record()) {
+      const bool is_found =
+          followed_.read_again(place) && follow_code(place, true, guess::tail_call, result);
+      return is_found ? result : stack_end::no_rule;
+    }
     return is_record_of_described_code() ? stack_end::no_rule : by_frame_record();
   }
 
