@@ -85,8 +85,6 @@ void write_first_event(detail::text_sink& out, detail::loaded_profile& loaded, f
     detail::write_flame_graph(out, loaded, first.id);
   } else {
     detail::write_folded(out, loaded.samples(), first.id, loaded.names());
-    if (first.unit == weight_unit::bytes && first.total.samples != 0)
-      note({"the numbers are samples, not bytes", "The other formats are sized by bytes."});
   }
   if (events.size() > 1)
     warn({fmt::format("the {} format holds one event, so only {} was written",

@@ -101,9 +101,12 @@ class perf_data_code {
     auto source = is_history_known && present.is_untouched() && !has_root
                       ? elf_file::open(found.path)
                       : nullptr;
+    bool is_doubted = present.exists() && !has_root;
     if (!source) {
       source = search.find_supplied(found.path, [&](const elf_file& candidate) {
-        return !is_this_machine() || !present.rules_out(candidate.status());
+        const bool is_ruled_out = is_this_machine() && present.rules_out(candidate.status());
+        is_doubted = is_doubted || is_ruled_out;
+        return !is_ruled_out;
       });
       if (source)
         catalog_.warn(
@@ -111,7 +114,7 @@ class perf_data_code {
              "could not be checked"});
     }
     if (!source) {
-      found.problem = present.exists() && !has_root ? may_be_replaced : "the file is missing";
+      found.problem = is_doubted ? may_be_replaced : "the file is missing";
       return;
     }
     found.build_id = source->build_id();

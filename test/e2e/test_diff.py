@@ -98,15 +98,15 @@ def test_with_one_run_a_side_the_kernel_and_scraps_change_only_with_the_whole_pr
     base, more, most = (FLAT | {"main;alpha;clear_[k]": n} for n in (1000, 10000, 200000))
     assert changes(diff(sh, *pair(sh, FLAT | {"main;scrap": 2000}, FLAT))) == {}
     assert changes(diff(sh, *pair(sh, base, more))) == {}
-    assert changes(diff(sh, *steady(sh, base, more)))["clear_[k]"] == "slower"
-    assert changes(diff(sh, *pair(sh, base, most)))["clear_[k]"] == "slower"
+    assert changes(diff(sh, *steady(sh, base, more)))["clear"] == "slower"
+    assert changes(diff(sh, *pair(sh, base, most)))["clear"] == "slower"
 
 
 def test_only_the_function_that_doubled_is_slower(sh):
     runs = steady(sh, FLAT, FLAT | {"main;alpha": 100000})
     rows = diff(sh, *runs)
     assert changes(rows) == {WHOLE: "slower", "alpha": "slower"}
-    assert changes(rows, "inclusive_verdict") == {"main": "slower", "alpha": "slower"}
+    assert changes(rows, "inclusive_verdict") == dict.fromkeys(("app", "main", "alpha"), "slower")
     assert [rows[name]["verdict"] for name in (SHIFT, "beta", "gamma")] == ["same"] * 3
     alpha = rows["alpha"]
     assert [float(alpha[key]) for key in ("base", "new", "change")] == [50000, 100000, 100]
@@ -124,7 +124,7 @@ def test_the_text_lists_each_change_once(sh):
     assert [line.split()[-1] for line in lines[2:-1]] == ["alpha", "delta", "beta", "gamma"]
     assert "not in the base" in lines[3]
     assert lines[-1] == "and 1 more under 2%, with no change found"
-    assert [line.split()[-1] for line in callers.splitlines()[2:]] == ["main"]
+    assert [line.split()[-1] for line in callers.splitlines()[2:]] == ["main", "app"]
 
 
 def test_a_uniform_shift_is_reported_apart(sh):
@@ -172,7 +172,9 @@ def test_folded_periods_are_not_taken_for_samples(sh):
 def test_a_shared_callee_is_slower_only_under_the_caller_that_changed(sh):
     base = {f"main;{caller};work": 20000 for caller in ("parse", "plan", "run")}
     rows = diff(sh, *steady(sh, base, base | {"main;plan;work": 30000}))
-    assert changes(rows, "inclusive_verdict") == dict.fromkeys(("main", "plan", "work"), "slower")
+    assert changes(rows, "inclusive_verdict") == dict.fromkeys(
+        ("app", "main", "plan", "work"), "slower"
+    )
     assert rows[SHIFT]["verdict"] == "same"
 
 

@@ -152,7 +152,7 @@ def test_periods_that_vary_size_every_export_by_weight(sh):
 def test_inclusive_costs_count_recursion_once(sh):
     source = from_text(sh)
     expected = {"main": 990, "parse": 400, "lex": 400, "draw": 510, "even": 40, "odd": 40}
-    expected["[truncated]"] = 10
+    expected |= {"[truncated]": 10, "app": 990, "helper": 10}
     assert viewers.pprof_top(sh, export(sh, "pprof", source))[1] == expected
     with viewers.firefox(sh, export(sh, "firefox", source)) as ask:
         assert viewers.firefox_costs(ask)[1] == expected

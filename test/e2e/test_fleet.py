@@ -262,7 +262,7 @@ def test_what_a_source_does_not_know_is_null(sh):
     sh.run("opexport", "--input=stacks", "-o", "out.jsonl.gz")
     [row] = rows_of(gzip.decompress((sh.folder / "out.jsonl.gz").read_bytes()).decode())
     assert [row[key] for key in ("time", "host", "pid", "build_id")] == [None] * 4
-    assert (row["stack"], row["samples"]) == (['"a\\xff\\x1b'], 7)
+    assert (row["stack"], row["samples"]) == (["p", '"a\\xff\\x1b'], 7)
 
 
 @pytest.mark.parametrize(

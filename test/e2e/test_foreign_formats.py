@@ -25,6 +25,9 @@ CPU     ID                    FUNCTION:NAME
         ("cmd: a\ntime_unit: i\n#--\nsnapshot=0\n", "massif", "ms_print"),
         ("# Samples: 1K\n# Overhead  Command\n 99%  a\n", "perf report", "perf script"),
         ('{"nodes":[{"id":1,"callFrame":{}}]}', ".cpuprofile", "--perf-basic-prof"),
+        (" Performance counter stats for './t':\n\n 1.5 msec task-clock\n", "perf stat", "operf"),
+        ("goroutine 1 [running]:\ncreated by main.main in goroutine 7\n", "goroutines", "/debug/"),
+        ('[{"name":"f","ph":"B"}]', "Chrome trace", "-chrome-tracing.py"),
         ("gmon\1\0\0\0", "gmon.out", "gprof PROGRAM"),
     ],
     ids=lambda value: value[:12].strip("\0\1").split("\0")[0],
@@ -51,7 +54,13 @@ def test_exports_that_cannot_be_read_back_are_named(sh, form, name):
 
 
 @pytest.mark.parametrize(
-    "content", ["ffffffff81000000 T _text\n", "Notes:\na test (of prose)\n", "dd (a program)\n"]
+    "content",
+    [
+        "ffffffff81000000 T _text\n",
+        "Notes:\na test (of prose)\n",
+        "dd (a program)\n",
+        "Page 1\nof\nprose\n",
+    ],
 )
 def test_other_text_is_not_taken_for_that_of_perf_script(sh, content):
     assert "not a profile" in sh.run("opreport", "--input=-", input=content, status=1).stderr

@@ -96,20 +96,21 @@ def test_the_header_and_the_table_agree_with_opreport(page, phases):
 
 def test_the_flame_graph_zooms_inverts_and_goes_back(page, sh):
     export_folded(page, sh)
-    assert [page.frame_at(0.1, depth) for depth in range(5)] == [
+    assert [page.frame_at(0.1, depth) for depth in range(6)] == [
         ("all", 100),
-        ("main", 75),
+        ("one", 60),
+        ("main", 60),
         ("parse", 40),
         ("read", 30),
         None,
     ]
-    assert page.frame_at(0.9, 1) == ("idle", 25)
-    page.point_at_frame(0.5, 2).click().perform()
-    assert page.frame_at(0.1, 2) == ("walk", 35) and page.frame_at(0.9, 3) == ("print", 15)
+    assert page.frame_at(0.7, 2) == ("idle", 25)
+    page.point_at_frame(0.5, 3).click().perform()
+    assert page.frame_at(0.1, 3) == ("walk", 20) and page.frame_at(0.9, 4) == ("walk", 20)
     assert page.text("#function-name") == "walk"
     page.browser.back()
     wait_for(lambda: page.text("#frame").startswith("all"))
-    assert page.frame_at(0.1, 2) == ("parse", 40)
+    assert page.frame_at(0.1, 3) == ("parse", 40)
 
     page.click("#invert")
     assert page.frame_at(0.1, 1) == ("read", 50)
@@ -155,8 +156,8 @@ def test_the_table_sorts_and_threads_filter(page, sh):
 
 def test_the_keyboard_is_enough_and_the_url_keeps_the_view(page, sh):
     export_folded(page, sh)
-    page.press("2", Keys.DOWN, Keys.DOWN, Keys.RIGHT, Keys.ENTER)
-    assert page.text("#frame").startswith("walk · 35.0%")
+    page.press("2", Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.RIGHT, Keys.ENTER)
+    assert page.text("#frame").startswith("walk · 20.0%")
     before = page.find("body").value_of_css_property("background-color")
     page.press("t", "3", Keys.HOME, Keys.DOWN, "/", "i")
     assert page.text("#function-name") == "idle"
@@ -275,8 +276,8 @@ def test_names_and_source_stay_text(page, sh):
     names = [markup, "größe\u202e\U0001f525", "x" * 50_000, "bad\udcff\x1b[31m"]
     export_folded(page, sh, "".join(f"<b>t</b>;{name} {9 - i}\n" for i, name in enumerate(names)))
     shown = [each.name for each in page.functions()]
-    assert shown == [*names[:2], "x" * 2000 + "…", r"bad\xff\x1b[31m"]
-    assert page.frame_at(0.1, 1) == (markup, 9)
+    assert shown == [*names[:2], "x" * 2000 + "…", r"bad\xff\x1b[31m", "<b>t</b>"]
+    assert page.frame_at(0.1, 2)[0] == markup
     assert page.text("#command") == "<b>t</b>" and not page.texts("img, b")
 
     shutil.copy(WORKLOADS / "work.h", sh.folder)
@@ -300,8 +301,8 @@ def test_long_names_are_shortened_but_stay_themselves(page, sh):
         f"unpaired <{arguments}": f"unpaired <{arguments}",
     }
     export_folded(page, sh, "".join(f"t;{name} {9 - i}\n" for i, name in enumerate(names)))
-    assert page.texts("#functions .name") == list(names.values())
-    assert [row[3] for row in page.rows("functions")] == list(names)
+    assert page.texts("#functions .name") == [*names.values(), "t"]
+    assert [row[3] for row in page.rows("functions")] == [*names, "t"]
 
 
 def test_missing_code_is_explained(page, sh, build):

@@ -31,7 +31,7 @@ def zstd(plain):
 
 
 def test_the_deepest_folded_stack_is_reported_and_a_deeper_one_refused(report):
-    frames = b"p" + b";a;b" * (DEEPEST // 2)
+    frames = b"a;b" + b";a;b" * (DEEPEST // 2 - 1)
     assert f"{DEEPEST - 1},[unknown],b" in report(frames + b" 1", "--tree", "--format=csv").stdout
     assert "input:2: the line has more" in report(b"p;a 1\n" + frames + b";c 1", status=1).stderr
 

@@ -85,6 +85,15 @@ def test_a_file_without_a_build_id_whose_mode_has_changed(sh, build):
     assert_flat(sh, "--input=data", "--image-path", sh.folder)
 
 
+def test_a_file_that_was_touched_needs_a_separate_copy(sh, build):
+    perf_record(sh, "-B", install(build("flat.cpp"), sh.folder / "flat"), *SHORT)
+    (sh.folder / "flat").touch()
+    for flags in ([], ["--root=/"]):
+        remedy = assert_unnamed(sh, "may have been replaced", *flags)
+        assert "a separate copy" in remedy
+    assert_pointing_at_it_works(sh, remedy, sh.folder / "flat")
+
+
 def test_the_flag_that_rules_out_a_replacement(sh, build):
     install(build("flat.cpp"), sh.folder / "flat")
     script = f"./flat {' '.join(map(str, SHORT))}; cp flat new; mv new flat"

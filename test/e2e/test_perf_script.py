@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from support import REFERENCE, need, reference
+from support import REFERENCE, need, reference, short
 
 PUBLIC = sorted(path.stem for path in REFERENCE.glob("text-profiles/perf-script/*.txt"))
 CHAINS = """\
@@ -42,7 +42,7 @@ def perfs_counts(sh, image):
         for line in sh.run("perf", "report", "-i", "perf.data", *flags).stdout.splitlines()
         if "|" in line
     ]
-    return Counter({name[4:]: int(count) for count, dso, name in rows if dso == image})
+    return Counter({short(name[4:]): int(count) for count, dso, name in rows if dso == image})
 
 
 @pytest.mark.parametrize("flags", [[], ["-g"], ["--call-graph", "dwarf"]], ids=str)
@@ -66,12 +66,14 @@ def test_a_new_binary_has_perfs_counts_through_perf_data_and_through_text(sh, bu
 def test_any_choice_of_fields(sh, build, chains):
     sh.run("cp", build("flat.cpp"), "my app 2")
     words = ["-N", "-o", "perf.data", "-e", "cpu-clock,page-faults", "--sample-cpu", *chains]
-    sh.run(need("perf"), "record", *words, "./my app 2", 5, 3, 2)
+    sh.run(need("perf"), "record", *words, "sh", "-c", "'./my app 2' 5 3 2\ntrue\n\ntrue 1")
     for flags, keys in {
         "": "event,comm,tid,cpu,symbol",
         "--header --ns -F+pid,+misc": "event,host,comm,pid,tid,cpu,image,symbol",
         "--show-mmap-events --show-task-events": "event,comm,symbol",
         "-F+srcline": "event,comm,symbol",
+        "-F+insn": "event,comm,image,symbol",
+        "-Fcomm,ip,sym,dso": "comm,image,symbol",
         "-Fcomm,pid,event,ip,sym,dso": "event,comm,pid,symbol",
         "-Fcomm,tid,period,event,ip,sym": "event,comm,tid,symbol",
         "-Fcomm,tid,cpu,time,ip,sym,symoff": "comm,tid,cpu,symbol",
@@ -115,6 +117,16 @@ def test_each_field_and_names_with_spaces(sh, save):
     tree = sh.run("opreport", "--tree", "--format=json", "--input=in").stdout
     assert '"/opt/my app (x86)/lib.so"' in tree and '"/opt/server"' in tree
     assert "password" not in tree and "skipped" not in tree
+
+
+def test_a_name_may_end_in_parentheses(sh):
+    (sh.folder / "in").write_text("node  1234 \n\t            1000 RegExp:(a+b) (c)\n")
+    assert [row["symbol"] for row in sh.rows("symbol", "--input=in")] == ["RegExp:(a+b) (c)"]
+
+
+def test_a_running_function_without_an_image_is_told(sh):
+    (sh.folder / "in").write_text("a 1 1.0: cycles:\n\t10 work (inlined)\n\t20 main (/a)\n")
+    assert "--no-inline" in sh.run("opreport", "--input=in").stderr
 
 
 def test_a_line_of_another_kind_is_named(sh):

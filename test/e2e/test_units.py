@@ -52,8 +52,21 @@ def test_times_claim_no_samples_and_no_interval(sh):
     assert sh.rows("symbol", "--input=again.pb.gz", "--confidence") == rows
 
 
+def test_contentions_are_counted_and_their_delay_is_a_time(sh):
+    types = ["contentions/count", "delay/nanoseconds"]
+    (sh.folder / "in").write_bytes(measured(types, (39, 610_000_000), (1, 219_000_000)))
+    done = sh.run("opreport", "-ln", "--input=in")
+    assert done.stdout.split()[:4] == ["610", "ms", "73.5826", "39"] and done.stderr == ""
+
+
+def test_folded_stacks_of_a_heap_are_bytes(sh):
+    (sh.folder / "in").write_bytes(HEAP)
+    assert sorted(sh.stacks("--input=in").values()) == [500_000, 1_500_000_000]
+
+
 def test_times_can_be_compared(sh):
     (sh.folder / "old").write_bytes(TIMES)
     (sh.folder / "new").write_bytes(measured(["wall/milliseconds"], [1500], [5000]))
     assert "nan" not in sh.run("opdiff", "--fail-above=5", "old", "--vs=old").stdout
-    assert "225.0%" in sh.run("opdiff", "--fail-above=5", "old", "--vs=new", status=1).stderr
+    done = sh.run("opdiff", "--fail-above=5", "old", "--vs=new", status=1)
+    assert "225.0%" in done.stderr and re.search(r"500.0 ms +5000.0 ms .* f2", done.stdout)

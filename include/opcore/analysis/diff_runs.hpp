@@ -24,7 +24,9 @@ class run_set {
     for (const sample_view& each : loaded.samples()) {
       if (each.amount().weight == 0) continue;
       path.clear();
+      function_id outermost{};
       names.for_each_function(each.raw().stack, [&](function_id id) {
+        outermost = id;
         keys.resize(names.function_count());
         auto& key = keys[index(id)];
         const auto is_in_app = [&] {
@@ -41,7 +43,10 @@ class run_set {
       // During an exec there are no callers to lose.
       const stack_end end = ends[index(each.raw().stack)];
       const bool has_lost_callers = end != stack_end::complete && end != stack_end::in_exec;
-      added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers}] += each.amount();
+      const bool has_comm = path.size() > 1 && starts_with_comm(names, outermost, each.task());
+      const comm_sides* comm = has_comm ? &(comms_[each.task().comm] |= 1U << side) : nullptr;
+      added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers, comm}] +=
+          each.amount();
     }
     if (added.sums.empty())
       throw error{"has no samples to compare", title,
@@ -76,6 +81,8 @@ class run_set {
         path.clear();
         for (stack_id at = where.stack; at != stack_id::empty; at = stacks_[at].caller)
           path.push_back(stacks_[at].leaf);
+        // A program that has been renamed is no new function.
+        if (where.comm != nullptr && *where.comm != 0b11U) path.pop_back();
         visit(i, runs_[i].side, std::span{path}.first(has_stacks_ ? path.size() : 1), amount);
       }
     }
@@ -113,11 +120,15 @@ class run_set {
   }
 
  private:
+  /// A bit for each side that has a thread of some name.
+  using comm_sides = unsigned;
+
   struct place {
     event_id event;
     cpu_mode mode;
     stack_id stack;
     bool has_lost_callers;
+    const comm_sides* comm;  ///< Set if the stack begins with its thread's name.
 
     friend auto operator<=>(const place&, const place&) = default;
   };
@@ -240,14 +251,17 @@ class run_set {
     }
   }
 
-  /// The statistics need a period. Measured weights get one so short that its error vanishes.
+  /// The statistics need samples. Measured weights count as so many that their error vanishes.
   void assume_no_sampling_error() {
     constexpr double parts = 1e7;
     for (run& each : runs_) {
       double total = 0;
       for (const auto& sum : each.sums) total += static_cast<double>(sum.second.weight);
-      for (auto& sum : each.sums)
-        sum.second.weight_squares = static_cast<double>(sum.second.weight) * total / parts;
+      for (auto& sum : each.sums) {
+        const auto weight = static_cast<double>(sum.second.weight);
+        sum.second.samples = static_cast<std::uint64_t>(std::ceil(weight / total * parts));
+        sum.second.weight_squares = weight * total / parts;
+      }
     }
   }
 
@@ -285,6 +299,7 @@ class run_set {
 
   function_matcher functions_;
   stack_trie stacks_;
+  std::map<std::string, comm_sides> comms_;
   std::vector<run> runs_;
   std::vector<identity> identities_;
   bool has_stacks_ = false;

@@ -3,6 +3,7 @@
 #include <opcore/analysis/resolver.hpp>
 #include <opcore/analysis/tally.hpp>
 #include <opcore/base/pattern.hpp>
+#include <opcore/model/imported_code.hpp>
 
 namespace opcore {
 
@@ -19,6 +20,15 @@ inline tally tally_of(const sample& taken) {
   if (taken.count == 1) return {1, taken.weight, weight * weight};
   return {taken.count, taken.weight,
           taken.count == 0 ? 0 : weight * weight / static_cast<double>(taken.count)};
+}
+
+/// Whether a stack begins with its thread's name, as one from folded stacks does.
+inline bool starts_with_comm(const resolver& names, function_id outermost, const task& thread) {
+  const image& owner = names.names()[names[outermost].image];
+  const bool is_folded = owner.kind == image_kind::unknown || owner.kind == image_kind::truncated ||
+                         imported::problem_of(owner) == &imported::folded_stacks;
+  return is_folded &&
+         names[names[outermost].linkage_name] == (thread.comm.empty() ? "[unknown]" : thread.comm);
 }
 
 /// Whether `pattern` is `name` as shown, or without its parameters, its place or the anonymous

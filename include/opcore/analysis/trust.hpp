@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opcore/analysis/coverage.hpp>
 #include <opcore/analysis/missed_time.hpp>
@@ -18,8 +18,9 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
                                std::vector<notice>& out) {
   constexpr std::uint64_t enough = 200;
   for (const auto& [id, sum] : shown.by_event) {
-    const bool has_every_event =
-        names[id].period == 1 && !names[id].is_clock() && names[id].stacks == stack_method::unwound;
+    const bool is_counted = names[id].stacks == stack_method::unwound ||
+                            (names.info.format == "pprof" && !names[id].name.ends_with("samples"));
+    const bool has_every_event = names[id].period == 1 && !names[id].is_clock() && is_counted;
     if (sum.samples >= enough || has_every_event || !counts_samples(names[id])) continue;
     const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
     out.push_back(

@@ -7,7 +7,7 @@ namespace opcore::detail {
 
 /// For outputs that have room only for a number of samples. Where the periods of an event's samples
 /// differ, counting them gives wrong shares. The numbers then follow the weights, and still add up
-/// to the number of samples. Without any samples they are the weights.
+/// to the number of samples. Without any samples they add up to 100,000.
 class weighted_counts {
  public:
   weighted_counts() = default;
@@ -32,11 +32,11 @@ class weighted_counts {
 
   /// What is rounded off one part is carried over to the next.
   std::uint64_t take(const tally& part) {
-    if (total_.samples == 0) return part.weight;
     if (has_equal_periods_ || total_.weight == 0) return part.samples;
+    const std::uint64_t whole = total_.samples != 0 ? total_.samples : 100'000;
     taken_weight_ += part.weight;
     const auto reached = static_cast<std::uint64_t>(
-        static_cast<long double>(taken_weight_) * total_.samples / total_.weight + 0.5L);
+        static_cast<long double>(taken_weight_) * whole / total_.weight + 0.5L);
     return reached - std::exchange(taken_count_, reached);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <opcore/analysis/tally.hpp>
@@ -9,8 +9,8 @@
 // How reports for people state an amount of an event.
 namespace opcore::detail {
 
-/// Three digits and a decimal prefix, as in "1.5 GB" or "250 ms".
-inline std::string weight_text(double weight, weight_unit unit) {
+/// A few digits and a decimal prefix, as in "1.5 GB" or "250 ms".
+inline std::string weight_text(double weight, weight_unit unit, int digits = 3) {
   constexpr std::array times{"ns", "us", "ms", "s"};
   constexpr std::array sizes{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
   if (unit == weight_unit::count) return fmt::format("{:.0f}", weight);
@@ -18,15 +18,16 @@ inline std::string weight_text(double weight, weight_unit unit) {
   std::size_t step = 0;
   for (; std::abs(weight) >= 999.5 && step + 1 < (is_time ? times.size() : sizes.size()); ++step)
     weight /= 1000;
-  return (std::abs(weight) >= 999.5 ? fmt::format("{:.0f} ", weight)
-                                    : fmt::format("{:.3g} ", weight)) +
+  // `g` would go over to an exponent where there are more whole digits than that.
+  const bool is_whole = std::abs(weight) >= std::pow(10, digits) - 0.5;
+  return (is_whole ? fmt::format("{:.0f} ", weight) : fmt::format("{:.{}g} ", weight, digits)) +
          (is_time ? times.at(step) : sizes.at(step));
 }
 
 /// Its samples, or its weight where samples would say nothing.
-inline std::string amount_text(const tally& amount, const event& of) {
+inline std::string amount_text(const tally& amount, const event& of, int digits = 3) {
   return counts_samples(of) ? std::to_string(amount.samples)
-                            : weight_text(static_cast<double>(amount.weight), of.unit);
+                            : weight_text(static_cast<double>(amount.weight), of.unit, digits);
 }
 
 /// The title of a column of `amount_text`.

@@ -114,9 +114,9 @@ class annotation_layout {
   annotation_style style;
 
  private:
-  /// There is no room for a space before a unit.
+  /// There is room for five characters.
   static std::string count_text(const tally& amount, const event& of) {
-    std::string text = amount_text(amount, of);
+    std::string text = amount_text(amount, of, 2);
     std::erase(text, ' ');
     return text;
   }

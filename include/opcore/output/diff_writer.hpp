@@ -68,7 +68,10 @@ inline grid diff_grid(const diff_report& report) {
           range.low, range.high})
       row.push_back(std::isinf(value) ? "" : decimal_text(value));
     for (const std::size_t side : {0U, 1U})
-      row.push_back(cost.empty() ? "" : fmt::format("{:.0f}", samples_in(table.side(cost, side))));
+      row.push_back(cost.empty() ? ""
+                                 : fmt::format("{:.0f}", report.runs.measured().is_sampled
+                                                             ? samples_in(table.side(cost, side))
+                                                             : 0));
   };
   data.rows.push_back({"[whole program]", ""});
   add(report.found.whole, table.totals);

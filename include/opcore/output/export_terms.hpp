@@ -1,7 +1,6 @@
 #pragma once
 
 #include <opcore/analysis/weighted_counts.hpp>
-#include <opcore/model/imported_code.hpp>
 #include <opcore/output/amount_text.hpp>
 #include <opcore/output/text_sink.hpp>
 
@@ -64,15 +63,6 @@ inline std::vector<frame_id> frames_from_root(const catalog& names, stack_id sta
   while ((stack = names.caller(stack)) != stack_id::empty) frames.push_back(names.leaf(stack));
   std::ranges::reverse(frames);
   return frames;
-}
-
-/// Whether a stack begins with its thread's name already, as one from folded stacks does.
-inline bool starts_with_comm(const resolver& names, function_id outermost, const task& thread) {
-  const image& owner = names.names()[names[outermost].image];
-  const bool is_folded =
-      owner.kind == image_kind::unknown || imported::problem_of(owner) == &imported::folded_stacks;
-  return (is_folded || owner.kind == image_kind::truncated) &&
-         exported_name(names[names[outermost].linkage_name]) == exported_name(thread.comm);
 }
 
 /// An event that has samples.

@@ -43,9 +43,10 @@ inline void write_folded(text_sink& out, std::span<const sample_view> samples, e
   });
   weighted_counts sizes{samples, event};
   const std::uint64_t scale = lines.empty() ? 1 : imported::weight_of_count(names.names()[event]);
+  const bool is_by_weight = scale > 1 || (!lines.empty() && !counts_samples(names.names()[event]));
   for (const auto* line : lines) {
     // Less than a period may be worth no sample.
-    const std::uint64_t size = scale > 1 ? line->second.weight : sizes.take(line->second);
+    const std::uint64_t size = is_by_weight ? line->second.weight : sizes.take(line->second);
     if (size == 0) continue;
     for (const text_id& name : line->first) {
       out.write(names[name]);

@@ -21,7 +21,7 @@ struct layout {
 
   [[nodiscard]] std::string amount(const tally& sum, const event& of) const {
     if (!plain_numbers) return amount_text(sum, of);
-    return std::to_string(of.is_sampled ? sum.samples : sum.weight);
+    return std::to_string(counts_samples(of) ? sum.samples : sum.weight);
   }
   [[nodiscard]] std::string title(const event& of) const {
     return plain_numbers ? "samples" : amount_title(of);

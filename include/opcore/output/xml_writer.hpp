@@ -79,7 +79,7 @@ class xml_writer {
       if (amount[i].samples != 0 || amount[i].weight != 0)
         out_.print("<count{}>\n{}</count>\n",
                    names_class ? "  class=" + xml_text(class_names_[i]) : "",
-                   columns_.event_of(i).is_sampled ? amount[i].samples : amount[i].weight);
+                   counts_samples(columns_.event_of(i)) ? amount[i].samples : amount[i].weight);
     }
   }
 

@@ -74,6 +74,16 @@ inline std::optional<notice> foreign_format(bytes start) {
   if (has_line("# Overhead ") || has_line("# Children "))
     return notice{"the text of perf report",
                   "Give opcore the perf.data file, or: perf script > NEW"};
+  if (has("Performance counter stats for "))
+    return notice{"the text of perf stat, which has no samples", "Record with: operf PROGRAM"};
+  if (has(". ... raw event: size "))
+    return notice{"the text of perf script -D", "Give opcore the perf.data file itself."};
+  if (head.starts_with("goroutine ") && has("]:"))
+    return notice{"a dump of Go's goroutines",
+                  "Fetch /debug/pprof/goroutine without ?debug=, which gives a pprof file."};
+  if ((head.starts_with('[') || head.starts_with('{')) &&
+      (has("\"traceEvents\"") || has("\"ph\":")))
+    return notice{"a Chrome trace", by_script("stackcollapse-chrome-tracing.py")};
   if (has_line("Full thread dump "))
     return notice{"a Java thread dump", by_script("stackcollapse-jstack.pl")};
   if (head.starts_with("Analysis of sampling ") || has_line("Call graph:"))

@@ -120,8 +120,11 @@ class file_symbols {
   /// Why there is no file for an image of the kind `file`, and what would supply one.
   notice explain_missing_file(const image& owner) {
     if (const auto* why = imported::problem_of(owner)) return {std::string{why->text}, why->remedy};
-    // Nothing is stored by which a file could be recognised, or vouched for.
-    if (is_own_recording_ && owner.build_id.empty() && owner.content_hash.empty())
+    const bool has_identity = !owner.build_id.empty() || !owner.content_hash.empty();
+    if (!has_identity && !is_own_recording_)
+      return {images_.problem(owner),
+              "Point --image-path or --root at a separate copy of the file that was recorded."};
+    if (!has_identity)
       return {images_.problem(owner),
               "Record again with the file in its place, or convert again with --image-path."};
     return {images_.problem(owner), "Point --image-path or --root at the file that was recorded" +

@@ -12,14 +12,18 @@ namespace opcore::detail::folded {
 /// thread's name first and some do not, so the first name is both a frame and the `comm`.
 class reader {
  public:
-  /// Folded stacks have no magic number, so the sign is text in which some stack has a count.
+  /// Folded stacks have no magic number, so the sign is text in which at least half of the lines
+  /// are a stack with a count.
   static bool recognises(bytes start) {
-    bool found = false;
+    std::size_t stacks = 0;
+    std::size_t others = 0;
     for_each_line(start, [&](std::string_view text) {
-      const auto parsed = line::is_blank_or_comment(text) ? std::nullopt : line::parse(text);
-      found = found || (parsed && !parsed->stack.empty());
+      if (line::is_blank_or_comment(text)) return;
+      const auto parsed = line::parse(text);
+      stacks += parsed && !parsed->stack.empty() ? 1 : 0;
+      others += parsed ? 0 : 1;
     });
-    return found && start.find('\0') == bytes::npos;
+    return stacks != 0 && stacks >= others && start.find('\0') == bytes::npos;
   }
 
   reader(input_file input, opcore::catalog& names) : input_{std::move(input)}, catalog_{names} {
@@ -60,7 +64,7 @@ class reader {
           "has two counts on every line, as a differential flame graph has", input_.name(),
           "Give the two profiles to opdiff. To get the first: sed -E 's/ +[^ ]+ *$//' FILE; "
           "the second: sed -E 's/ +[^ ]+( +[^ ]+) *$/\\1/' FILE"};
-    while (scale > 1 && total * static_cast<long double>(scale) > limit::total / 1024) scale /= 10;
+    while (scale > 1 && total * static_cast<long double>(scale) > 1e15L) scale /= 10;
     return scale;
   }
 
@@ -70,7 +74,7 @@ class reader {
     if (!parsed)
       return lines_.skip(catalog_, "does not end in a count",
                          "Write each stack as 'outermost;...;leaf COUNT'.");
-    if (text.size() > limit::stack_depth && std::ranges::count(text, ';') > limit::stack_depth)
+    if (text.size() > limit::stack_depth && std::ranges::count(text, ';') >= limit::stack_depth)
       throw error{"the line has more than 65536 frames", lines_.place(), "Shorten it."};
     sample next{.event = event_};
     weigh(parsed->amount, next);

@@ -105,6 +105,10 @@ class call_chain {
     const frame_line holder = levels_[end - 1].parsed();
     // That is where perf's own unwinder gave up.
     if (holder.address == ~std::uint64_t{0}) return truncation_mark(stack_end::unexplained);
+    if (first == 0 && levels_[end - 1].is_inlined() && holder.image.empty())
+      catalog_.warn(
+          {"perf printed no image for some running functions, so they are in [unknown]",
+           "Print the text with perf script --no-inline, or give opcore the perf.data file."});
     std::vector<source_location> chain;
     for (std::size_t i = first; i < end; ++i) {
       chain.push_back(location_of(levels_[i]));

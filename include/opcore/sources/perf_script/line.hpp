@@ -30,22 +30,29 @@ struct frame_line {
   }
 
  private:
-  /// Both the symbol and the path may have parentheses of their own.
+  /// Whether text in parentheses is an image. A function's name can end in such text too.
+  static bool is_image(std::string_view text) {
+    return text.starts_with('/') || (text.starts_with('[') && text.ends_with(']')) ||
+           text == "inlined" || text == "unknown" || text == "anon" || text.starts_with("bpf_") ||
+           text.starts_with("vmlinux") || text.find(".so") != std::string_view::npos;
+  }
+
+  /// A path may have parentheses of its own. Other fields, such as `insn`, may follow it.
   void take_image() {
-    if (!symbol.ends_with(')')) return;
-    std::size_t open = symbol.size() - 1;
-    for (std::size_t depth = 1; depth != 0 && open != 0;) {
-      --open;
-      if (symbol[open] == ')') ++depth;
-      if (symbol[open] == '(') --depth;
+    std::size_t open = 0;
+    std::size_t depth = 0;
+    for (std::size_t at = 0; at < symbol.size(); ++at) {
+      // Parameters follow their function's name without a space.
+      if (symbol[at] == '(' && (depth != 0 || at == 0 || symbol[at - 1] == ' ') && depth++ == 0)
+        open = at;
+      if (symbol[at] != ')' || depth == 0 || --depth != 0) continue;
+      const std::string_view inside = symbol.substr(open + 1, at - open - 1);
+      if (!is_image(inside)) continue;
+      symbol = trim(symbol.substr(0, open));
+      is_inlined = inside == "inlined";
+      if (!is_inlined) image = inside.substr(0, inside.rfind(" (deleted)"));
+      return;
     }
-    // Parameters follow their function's name without a space.
-    if (symbol[open] != '(' || (open != 0 && symbol[open - 1] != ' ')) return;
-    image = symbol.substr(open + 1, symbol.size() - open - 2);
-    symbol = trim(symbol.substr(0, open));
-    is_inlined = image == "inlined";
-    if (is_inlined) image = {};
-    if (image.ends_with(" (deleted)")) image.remove_suffix(10);
   }
 };
 
@@ -96,6 +103,7 @@ class sample_line {
 
  private:
   // perf pads these numbers, which tells them from ids and from the words of a name.
+  static constexpr std::size_t id_width = 5;
   static constexpr std::size_t period_width = 10;
   static constexpr std::size_t address_width = 16;
 
@@ -181,7 +189,7 @@ class sample_line {
     std::string_view ids = last();
     pid = decimal<std::int32_t>(take_until(ids, '/'));
     tid = ids.empty() ? pid : decimal<std::int32_t>(ids);
-    if (pid && tid) {
+    if (pid && tid && (time || !ids.empty() || words_[end - 1].width >= id_width)) {
       --end;
     } else {
       pid = tid = std::nullopt;

@@ -74,13 +74,19 @@ class reader {
   void add_line(std::string_view text) {
     if (trim(text).empty()) return close_sample();
     if (is_comment(text)) return read_header(text.substr(1));
+    // The command in the header may have lines of its own.
+    if (is_in_command_ && !sample_line{text}.time) {
+      info_.command.append("\n").append(text);
+      return;
+    }
+    is_in_command_ = false;
+    if (is_other_field(text)) return;
     if (text.starts_with('\t')) {
       // Without any field before it, a call chain follows a blank line.
       if (!open_ && frame_line::parse(text)) open(sample_line{""});
       if (open_ && frame_line::parse(text)) return add_frame(text);
       if (is_in_other_record_) return;
     }
-    if (text.starts_with('|')) return;  // Source code.
     const sample_line head{text};
     if (open_ && !head.time) {
       if (is_frame_without_tab(text, head)) return add_frame(text);
@@ -89,11 +95,19 @@ class reader {
     }
     is_in_other_record_ = text.find("PERF_RECORD_") != std::string_view::npos;
     if (is_in_other_record_) return add_other_record(text);
-    if (!head.is_sample() && !starts_chain(text))
+    if (has_times_ ? !head.time : !head.is_sample() && !starts_chain(text))
       return lines_.skip(catalog_, "is neither a sample nor a frame",
                          "Save only the standard output of perf script.");
+    has_times_ = head.time.has_value();
     close_sample();
     open(head);
+  }
+
+  /// Source code, registers and instructions.
+  static bool is_other_field(std::string_view text) {
+    return text.starts_with('|') ||
+           std::ranges::any_of(std::array{"ABI:", "insn:", "ilen:"},
+                               [&](const char* label) { return trim(text).starts_with(label); });
   }
 
   /// Editors and web pages turn the tab before a frame into spaces, or drop it.
@@ -123,6 +137,7 @@ class reader {
     if (key == "arch") info_.machine = trim(text);
     if (key == "cpudesc") info_.cpu = trim(text);
     if (key == "cmdline") info_.command = trim(text);
+    is_in_command_ = key == "cmdline";
   }
 
   void open(const sample_line& head) {
@@ -187,6 +202,8 @@ class reader {
   std::map<std::string, event_id> events_;
   std::optional<open_sample> open_;
   std::optional<std::uint64_t> origin_;
+  bool has_times_ = false;  // Once a sample has had one, a line without is no sample.
+  bool is_in_command_ = false;
   bool is_in_other_record_ = false;
   std::vector<sample> ready_;
   std::vector<sample> batch_;

@@ -32,13 +32,13 @@ inline std::uint64_t nanoseconds_in(std::string_view unit) {
 }
 
 /// By convention a count stands just before the quantity whose samples it counts: `samples` and
-/// `cpu`, `alloc_objects` and `alloc_space`, `contentions` and `delay`.
+/// `cpu`, `alloc_objects` and `alloc_space`. Others, such as `contentions`, are events themselves.
 inline bool counts_samples_of_next(const document& file, std::size_t position) {
   if (position + 1 == file.types.size()) return false;
   const auto [name, unit] = file.types[position];
   if (unit != "count" || name.ends_with("samples")) return unit == "count";
   // A count that the file prefers must be an event, to be shown at all.
-  return file.types[position + 1].unit != "count" && (position == 0 || name.ends_with("objects")) &&
+  return file.types[position + 1].unit != "count" && (name.empty() || name.ends_with("objects")) &&
          (name.empty() || name != file.default_type);
 }
 

@@ -23,8 +23,9 @@ class reader {
       events_.push_back({each, adder.add(catalog_, each.described)});
     if (catalog_.info.format.empty()) describe_recording();
     if (!file_.dropped_frames.empty())
-      catalog_.warn({name_ + " asks for some frames to be dropped, but they are shown",
-                     "'go tool pprof -proto' writes a copy without them."});
+      catalog_.warn(
+          {name_ + " has a pattern of frames to be dropped; any that match it are shown",
+           "'go tool pprof -proto' writes a copy without them, which keeps the pattern."});
   } catch (const malformed& damage) {
     refuse(damage, input.name());
   }
