@@ -16,7 +16,7 @@ constexpr std::size_t ring_size = std::size_t{4} << 20U;
 
 struct recorded {
   explicit recorded(const std::string& path) : input{path} {
-    perf_data::record_stream records{input.data(), head.data_start, head.data_end};
+    perf_data::record_stream records{input.data(), head.data_start, head.data_end, true};
     auto& only = head.events.entries().front();
     only.event = event_id{};
     const auto take = [&](record raw, bool /*is_in_buffer*/) {
@@ -43,9 +43,8 @@ struct recorded {
 class pretended_kernel {
  public:
   explicit pretended_kernel(int cpus) {
-    rings.cpus.clear();
     for (int cpu = 0; cpu < cpus; ++cpu) {
-      auto mappings = make_ring(ring::page_size());
+      auto mappings = make_ring(page_size());
       rings.cpus.push_back({cpu, make_ring(ring_size), std::move(mappings), nullptr});
       controls_.push_back(latest_control_);
     }
@@ -68,11 +67,11 @@ class pretended_kernel {
     return true;
   }
 
-  ring_set rings{{::sched_getcpu()}, {}};
+  ring_set rings;
 
  private:
   std::unique_ptr<ring> make_ring(std::size_t size) {
-    void* memory = ::mmap(nullptr, ring::page_size() + size, PROT_READ | PROT_WRITE,
+    void* memory = ::mmap(nullptr, page_size() + size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc{};
     latest_control_ = static_cast<perf_event_mmap_page*>(memory);
@@ -87,7 +86,7 @@ class pretended_kernel {
     // perf's samples have the thread and the time after the header and the address.
     const std::uint64_t pid = first_pid + cpu;
     const auto own = std::bit_cast<std::array<char, 16>>(std::array{pack(pid, pid), now()});
-    char* data = reinterpret_cast<char*>(&control) + ring::page_size();
+    char* data = reinterpret_cast<char*>(&control) + page_size();
     for (const bytes part :
          {sample.substr(0, 16), bytes{own.data(), own.size()}, sample.substr(32)}) {
       part.substr(part.copy(data + head % ring_size, ring_size - head % ring_size))

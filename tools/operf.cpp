@@ -149,6 +149,7 @@ void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
     if (std::ranges::count(online, each) == 0)
       note({fmt::format("CPU {} is offline, and gives no samples while it is", each)});
   for (const std::string& each : run.plan().notes) note({each});
+  if (const auto small = run.explain_small_copy()) warn(*small);
   arguments events;
   for (std::size_t i = 0; i < run.names().event_count(); ++i) {
     const event& each = run.names()[event_id(i)];

@@ -7,7 +7,6 @@ namespace count_test {
 
 using namespace opcore;
 using namespace opcore::detail;
-using Catch::Contains;
 
 namespace {
 

@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <catch2/catch.hpp>
 #include <opcore/analysis/diff_comparison.hpp>
 #include <random>
+
+#include "support.hpp"
 
 namespace diff_simulation_test {
 

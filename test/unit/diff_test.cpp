@@ -1,6 +1,7 @@
-#include <catch2/catch.hpp>
 #include <opcore/analysis/diff_comparison.hpp>
 #include <opcore/analysis/diff_names.hpp>
+
+#include "support.hpp"
 
 namespace diff_test {
 
@@ -49,7 +50,7 @@ TEST_CASE("What stood still does not look faster, however much of the program go
         "faster: faster same same");
   std::vector<std::vector<std::uint64_t>> many_small(300, {100, 130});
   many_small.insert(many_small.begin(), {70000, 70000});
-  CHECK_THAT(verdicts_on(many_small), Catch::StartsWith("slower: same "));
+  CHECK_THAT(verdicts_on(many_small), Catch::Matchers::StartsWith("slower: same "));
 }
 
 TEST_CASE("A function that is all of the program is judged by its absolute cost") {

@@ -1,50 +1,27 @@
-#include <fstream>
 #include <opcore/base/architecture.hpp>
 #include <opcore/record/event_queries.hpp>
 #include <opcore/record/process_info.hpp>
 
+#include "machines.hpp"
 #include "support.hpp"
 
 namespace event_test {
 
 using namespace opcore;
 using namespace opcore::detail;
-using Catch::Contains;
 
 namespace {
 
-/// The sysfs files of a CPU with two kinds of core.
-struct hybrid_cpu {
-  std::string root = "/tmp/opcore-test-XXXXXX";
-  event_parser parser{pmu_directory{::mkdtemp(root.data())}};
+struct hybrid_cpu : machines::intel_hybrid_laptop {
+  hybrid_cpu() { assume_cpu_model("skl"); }
 
-  hybrid_cpu() {
-    assume_cpu_model("skl");
-    put("cpu_core/type", "4");
-    put("cpu_core/cpus", "0-1,4");
-    put("cpu_core/format/event", "config:0-7,32-35");
-    put("cpu_core/format/umask", "config:8-15");
-    put("cpu_core/format/ldlat", "config1:0-15");
-    put("cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
-    put("cpu_atom/type", "10");
-    put("cpu_atom/cpus", "2-3");
-    put("software/type", "1");
-    put("power/type", "11");
-    put("power/cpumask", "0");
-    put("power/events/energy-pkg", "config=2");
-    put("power/events/energy-pkg.unit", "Joules");
-  }
-  hybrid_cpu(const hybrid_cpu&) = delete;
-  hybrid_cpu& operator=(const hybrid_cpu&) = delete;
-  ~hybrid_cpu() {
-    std::error_code ignored;
-    std::filesystem::remove_all(root, ignored);
+  [[nodiscard]] std::vector<perf_event_attr> vendor_encodings(
+      const std::string& name) const override {
+    return encode_vendor_event(name);
   }
 
-  void put(const std::string& name, const char* text) const {
-    std::filesystem::create_directories(directory_of(root + "/" + name));
-    std::ofstream{root + "/" + name} << text << '\n';
-  }
+  pmu_directory pmus{*this};
+  event_parser parser{pmus};
 };
 
 }  // namespace
@@ -53,7 +30,7 @@ TEST_CASE_METHOD(hybrid_cpu, "A hardware event is opened on each kind of core") 
   const auto encodings = parser.parse("instructions").encodings;
   REQUIRE(encodings.size() == 2);
   CHECK(encodings[0].attr.config == (std::uint64_t{10} << 32U | PERF_COUNT_HW_INSTRUCTIONS));
-  CHECK(encodings[0].cpus == std::vector{2, 3});
+  CHECK(encodings[0].cpus == std::vector{2, 3, 5, 6, 7});
   CHECK(encodings[1].attr.config == (std::uint64_t{4} << 32U | PERF_COUNT_HW_INSTRUCTIONS));
   CHECK(encodings[1].cpus == std::vector{0, 1, 4});
   CHECK(parser.parse("cpu-clock").encodings.size() == 1);
@@ -82,11 +59,11 @@ TEST_CASE_METHOD(hybrid_cpu, "OProfile's five fields") {
 
 TEST_CASE_METHOD(hybrid_cpu, "A package's event is opened on one CPU of each package") {
   CHECK(parser.parse("power/energy-pkg/").encodings.at(0).cpus == std::vector{0});
-  CHECK(pmu_directory{root}.events_of("power") == std::vector<std::string>{"energy-pkg"});
+  CHECK(pmus.events_of("power") == std::vector<std::string>{"energy-pkg"});
 }
 
 TEST_CASE_METHOD(hybrid_cpu, "An event that is only counted has no COUNT field") {
-  const event_parser counting{pmu_directory{root}, event_use::counted};
+  const event_parser counting{pmus, event_use::counted};
   const event_request raw = counting.parse("r24:63:0:1");
   CHECK(raw.encodings.at(0).attr.config == 0x3f24);
   CHECK((raw.period == 0 && raw.mask_text == "0x3f" && raw.has_modes && !raw.kernel && raw.user));
@@ -129,17 +106,10 @@ TEST_CASE("Vendor events come from libpfm4") {
 }
 
 TEST_CASE_METHOD(hybrid_cpu, "The core's PMU gives the number of a generic event") {
-  std::filesystem::remove_all(root + "/cpu_atom");
+  put("cpu_atom/cpus", "");
   put("cpu/format/event", "config:0-7");
   put("cpu/events/cpu-cycles", "event=0x76");
-  CHECK(event_queries{true, false, pmu_directory{root}}.code("cycles") == 118);
-}
-
-TEST_CASE("A refusal names its cause and the command that lifts it") {
-  CHECK_THAT(refusal(EACCES, 2, {3, false}).cause(), Contains("perf_event_paranoid is 3"));
-  CHECK_THAT(refusal(EACCES, 2, {4, true}).remedy(),
-             Contains("sudo sysctl kernel.perf_event_paranoid=2"));
-  CHECK_THAT(refusal(EPERM, 2, {3, true}).remedy(), Contains("--cap-add PERFMON"));
+  CHECK(event_queries{true, false, pmus}.code("cycles") == 118);
 }
 
 TEST_CASE("The lines of /proc/PID/maps are read, and nonsense is skipped") {

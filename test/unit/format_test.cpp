@@ -119,7 +119,7 @@ TEST_CASE("An unknown optional chunk is skipped, and a required one is refused b
   catalog names;
   CHECK(read_all(start + chunk("xtra"), names) == expected);
   CHECK(names.counted(counter::unknown_chunks) == 1);
-  CHECK_THROWS_WITH(read_all(start + chunk("XTRA"), names), Catch::Contains("'XTRA'"));
+  CHECK_THROWS_WITH(read_all(start + chunk("XTRA"), names), Contains("'XTRA'"));
 }
 
 TEST_CASE("Signed numbers survive their encoding") {

@@ -2,10 +2,18 @@
 
 #include <sys/mman.h>
 
-#include <catch2/catch.hpp>
 #include <opcore/base/file.hpp>
 #include <opcore/model/concepts.hpp>
 #include <string>
+
+#if __has_include(<catch2/catch_all.hpp>)
+#include <catch2/catch_all.hpp>
+using Catch::Approx;
+inline auto Contains(const std::string& part) { return Catch::Matchers::ContainsSubstring(part); }
+#else
+#include <catch2/catch.hpp>
+inline auto Contains(const std::string& part) { return Catch::Matchers::Contains(part); }
+#endif
 
 /// A file with this content, which has a path for as long as the object lives.
 struct temporary_file {

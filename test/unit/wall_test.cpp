@@ -1,6 +1,7 @@
-#include <catch2/catch.hpp>
 #include <opcore/analysis/time_slices.hpp>
 #include <opcore/perf/thread_clock.hpp>
+
+#include "support.hpp"
 
 namespace wall_test {
 

@@ -18,6 +18,7 @@ enum class stack_end : std::uint8_t {
   broken_chain = 7,
   in_exec = 8,
   unsupported = 9,
+  skid = 10,
   complete = 255,
 };
 
@@ -36,6 +37,8 @@ inline std::string_view describe(stack_end reason) {
     case stack_end::broken_chain: return "a broken chain of frame pointers";
     case stack_end::in_exec: return "the process was being replaced by exec";
     case stack_end::unsupported: return "an architecture that opcore cannot unwind";
+    case stack_end::skid:
+      return "a precise sample whose function had ended when its stack was taken";
     default: return "no reason recorded";
   }
 }

@@ -37,6 +37,9 @@ struct user_state {
   bytes stack{};      ///< The memory from the stack pointer up.
   word_span chain{};  ///< The sampled address, then the return addresses along frame pointers.
   bool chain_at_limit = false;
+  /// Set if a precise event sampled another instruction than the one that the chain starts at. The
+  /// stack, and the registers that unwind it, belong to the chain.
+  std::optional<std::uint64_t> precise_address{};
 
   [[nodiscard]] std::optional<std::uint64_t> perf_register(unsigned number) const {
     const std::uint64_t bit = std::uint64_t{1} << number;

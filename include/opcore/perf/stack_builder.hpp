@@ -36,6 +36,10 @@ class stack_builder {
     } else {
       if (mode == PERF_RECORD_MISC_KERNEL) add_kernel_frames(sampled);
       find_user_chain(sampled, attr);
+      if (const word_span chain = sampled.user.chain;
+          attr.precise_ip != 0 && mode == PERF_RECORD_MISC_USER && !chain.empty() &&
+          chain[0] != sampled.ip.value)
+        sampled.user.precise_address = sampled.ip.value;
       const bool lacks_user_side = sampled.has_callchain && attr.exclude_callchain_user != 0 &&
                                    !sampled.user.copy_requested && thread.owner->app;
       add_user_frames(sampled, thread.owner->space, lacks_user_side);

@@ -13,7 +13,7 @@ namespace opcore::detail {
 /// sysfs, the vendor's tables and the tracepoints, in that order.
 class event_encoder {
  public:
-  explicit event_encoder(pmu_directory pmus) : pmus_{std::move(pmus)} {}
+  explicit event_encoder(pmu_directory pmus) : pmus_{pmus} {}
 
   /// Fills in the encodings of `name` with a mask: `mask_name`, or else the event's `unit_mask`.
   /// False if there is no such event, or it has no such mask.
@@ -81,11 +81,32 @@ class event_encoder {
   }
 
   bool encode_vendor(const std::string& name, event_request& event) const {
+    const std::vector<perf_event_attr> known = pmus_.kernel().vendor_encodings(name);
+    const std::vector<std::string> cores = pmus_.hybrid_cores();
+    for (perf_event_attr attr : known) {
+      std::optional<std::string> owner;
+      for (const std::string& pmu : pmus_.names())
+        if (pmus_.type_of(pmu) == attr.type) owner = pmu;
+      // On Arm a raw event belongs to no PMU, and libpfm4 has the table of the first CPU.
+      for (const std::string& core :
+           attr.type == PERF_TYPE_RAW ? cores : std::vector<std::string>{})
+        if (!owner && std::ranges::count(pmus_.cpus_of(core), 0) != 0) owner = core;
+      if (owner) attr.type = pmus_.type_of(*owner).value_or(0);
+      event.encodings.push_back({attr, owner ? pmus_.cpus_of(*owner) : std::vector<int>{}});
+    }
+    // The other kinds may list the event themselves.
+    for (const std::string& core : known.empty() ? std::vector<std::string>{} : cores)
+      if (std::ranges::count(event.encodings, pmus_.cpus_of(core),
+                             &event_request::encoding::cpus) == 0)
+        encode_by_pmu(core, to_lower(name), event);
+    return !known.empty();
+  }
+
+  bool encode_by_pmu(const std::string& pmu, const std::string& name, event_request& event) const {
     perf_event_attr attr{};
-    if (!encode_vendor_event(name, attr)) return false;
-    event.encodings.push_back({attr});
-    for (const std::string& pmu : pmus_.names())
-      if (pmus_.type_of(pmu) == attr.type) event.encodings.back().cpus = pmus_.cpus_of(pmu);
+    attr.type = pmus_.type_of(pmu).value_or(0);
+    if (!pmus_.has_event(pmu, name) || !pmus_.apply(pmu, name, attr)) return false;
+    event.encodings.push_back({attr, pmus_.cpus_of(pmu)});
     return true;
   }
 
@@ -96,28 +117,54 @@ class event_encoder {
     if (generic != generic_events().end() || raw) {
       attr.type = raw ? std::uint32_t{PERF_TYPE_RAW} : generic->type;
       attr.config = raw ? *raw : generic->config;
+      event.counts_cycles =
+          attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_CPU_CYCLES;
       encode_for_each_core(attr, event);
       return true;
     }
-    for (const std::string& pmu : pmus_.names()) {
-      attr = {};
-      attr.type = pmus_.type_of(pmu).value_or(0);
-      if (pmus_.has_event(pmu, name) && pmus_.apply(pmu, name, attr))
-        event.encodings.push_back({attr, pmus_.cpus_of(pmu)});
-    }
+    for (const std::string& pmu : pmus_.names()) encode_by_pmu(pmu, name, event);
     return !event.encodings.empty();
+  }
+
+  /// Arm kernels before 6.6 cannot be told the kind of core in a generic event. Each kind lists the
+  /// architecture's events, though, and these are the ones that its driver uses.
+  static std::string arm_name_of(const perf_event_attr& generic) {
+    constexpr std::array<std::pair<std::string_view, const char*>, 21> names{{
+        {"cycles", "cpu_cycles"},
+        {"instructions", "inst_retired"},
+        {"cache-references", "l1d_cache"},
+        {"cache-misses", "l1d_cache_refill"},
+        {"branches", "br_retired"},
+        {"branch-misses", "br_mis_pred"},
+        {"bus-cycles", "bus_cycles"},
+        {"stalled-cycles-frontend", "stall_frontend"},
+        {"stalled-cycles-backend", "stall_backend"},
+        {"L1-dcache-loads", "l1d_cache"},
+        {"L1-dcache-load-misses", "l1d_cache_refill"},
+        {"L1-icache-loads", "l1i_cache"},
+        {"L1-icache-load-misses", "l1i_cache_refill"},
+        {"dTLB-loads", "l1d_tlb"},
+        {"dTLB-load-misses", "l1d_tlb_refill"},
+        {"iTLB-loads", "l1i_tlb"},
+        {"iTLB-load-misses", "l1i_tlb_refill"},
+        {"LLC-loads", "ll_cache_rd"},
+        {"LLC-load-misses", "ll_cache_miss_rd"},
+        {"branch-loads", "br_pred"},
+        {"branch-load-misses", "br_mis_pred"},
+    }};
+    const generic_event* known = generic_event_for(generic);
+    for (const auto& [name, arm_name] : names)
+      if (known != nullptr && known->name == name) return arm_name;
+    return {};
   }
 
   void encode_for_each_core(const perf_event_attr& generic, event_request& event) const {
     for (const std::string& core :
          generic.type == PERF_TYPE_SOFTWARE ? std::vector<std::string>{} : pmus_.hybrid_cores()) {
+      if (encode_by_pmu(core, arm_name_of(generic), event)) continue;
       perf_event_attr attr = generic;
       const std::uint32_t type = pmus_.type_of(core).value_or(0);
-      // Arm kernels before 6.6 cannot be told the core in a generic event, but name their cycles.
-      const bool is_cycles =
-          generic.type == PERF_TYPE_HARDWARE && generic.config == PERF_COUNT_HW_CPU_CYCLES;
-      if (generic.type == PERF_TYPE_RAW || (is_cycles && pmus_.has_event(core, "cpu_cycles") &&
-                                            pmus_.apply(core, "cpu_cycles", attr))) {
+      if (generic.type == PERF_TYPE_RAW) {
         attr.type = type;
       } else {
         attr.config |= std::uint64_t{type} << 32U;

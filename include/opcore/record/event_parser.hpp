@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/pattern.hpp>
+#include <opcore/model/recording_info.hpp>
 #include <opcore/record/event_encoder.hpp>
 
 namespace opcore::detail {
@@ -13,7 +14,7 @@ enum class event_use { sampled, counted };
 class event_parser {
  public:
   explicit event_parser(pmu_directory pmus = pmu_directory{}, event_use use = event_use::sampled)
-      : pmus_{std::move(pmus)}, encoder_{pmus_}, use_{use} {}
+      : pmus_{pmus}, encoder_{pmus_}, use_{use} {}
 
   /// Commas separate events, except between a PMU's slashes.
   [[nodiscard]] std::vector<event_request> parse_list(std::string_view list) const {
@@ -34,6 +35,21 @@ class event_parser {
     return event;
   }
 
+  /// On a hybrid CPU, says which kinds of core an event leaves out.
+  [[nodiscard]] std::optional<notice> check_cores(const event_request& event) const {
+    std::vector<std::string> left_out;
+    const std::vector<std::string> cores = pmus_.hybrid_cores();
+    for (const std::string& core : cores)
+      if (std::ranges::count(event.encodings, pmus_.cpus_of(core),
+                             &event_request::encoding::cpus) == 0)
+        left_out.push_back(pmus_.describe_core(core));
+    if (left_out.empty() || left_out.size() == cores.size()) return std::nullopt;
+    return notice{
+        fmt::format("{} is not measured on the cores of the kind {}", event.name,
+                    join(left_out, " and ")),
+        "Keep the program off them with taskset, or choose an event that all cores have."};
+  }
+
  private:
   [[noreturn]] void refuse(std::string_view text, const std::string& cause,
                            const std::string& hint = {}) const {
@@ -47,8 +63,11 @@ class event_parser {
   }
 
   static bool apply_modifiers(std::string_view letters, event_request& event) {
-    if (letters.find_first_not_of("ukp") != std::string_view::npos) return false;
-    event.precision = std::min(3U, static_cast<unsigned>(std::ranges::count(letters, 'p')));
+    if (letters.find_first_not_of("ukpP") != std::string_view::npos) return false;
+    event.may_be_less_precise = letters.find('P') != std::string_view::npos;
+    event.precision = event.may_be_less_precise
+                          ? 3
+                          : std::min(3U, static_cast<unsigned>(std::ranges::count(letters, 'p')));
     if (letters.find_first_of("uk") == std::string_view::npos) return true;
     event.user = letters.find('u') != std::string_view::npos;
     event.kernel = letters.find('k') != std::string_view::npos;

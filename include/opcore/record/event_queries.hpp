@@ -11,9 +11,7 @@ class event_queries {
   /// Events are tried only if they are `for_this_machine`. With `ignores_count` they may be in
   /// `ocount`'s form, and no count is too low.
   event_queries(bool for_this_machine, bool ignores_count, pmu_directory pmus = pmu_directory{})
-      : for_this_machine_{for_this_machine},
-        ignores_count_{ignores_count},
-        pmus_{std::move(pmus)} {}
+      : for_this_machine_{for_this_machine}, ignores_count_{ignores_count}, pmus_{pmus} {}
 
   /// What `operf` samples when it is not told, as a specification with a count.
   static std::string default_event(bool has_counters) {

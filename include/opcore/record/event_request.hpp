@@ -22,6 +22,8 @@ struct event_request {
   std::uint64_t frequency = 0;  ///< 0 means the recording's.
   std::uint64_t unit_mask = 0;
   unsigned precision = 0;
+  bool may_be_less_precise = false;  ///< perf's `:P`.
+  bool counts_cycles = false;
   bool kernel = true;
   bool user = true;
   bool wants_kernel = true;    ///< As `kernel` was, before we knew whether that is allowed.

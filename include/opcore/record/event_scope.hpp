@@ -1,8 +1,8 @@
 #pragma once
 
 #include <opcore/perf/event_table.hpp>
-#include <opcore/record/perf_event.hpp>
 #include <opcore/record/process_choice.hpp>
+#include <opcore/record/refusals.hpp>
 
 namespace opcore::detail {
 

@@ -13,8 +13,8 @@ class event_set {
  public:
   using purpose = event_table::purpose;
 
-  event_set(const sampling_plan& plan, ring_set& rings, event_scope scope)
-      : rings_{rings}, scope_{std::move(scope)} {
+  event_set(const sampling_plan& plan, const ring_set& rings, event_scope scope)
+      : plan_{plan}, rings_{rings}, scope_{std::move(scope)} {
     add(plan.tracker, purpose::mappings);
     for (const event_request& each : plan.events) {
       for (const auto& [attr, cpus] : each.encodings) {
@@ -249,6 +249,8 @@ class event_set {
     perf_event_attr attr = entry.attr;
     attr.enable_on_exec = scope_.from_exec && is_used(entry.serves) ? 1 : 0;
     attr.inherit = tid != whole_system ? 1 : 0;
+    if (entry.serves == purpose::samples && attr.sample_stack_user != 0)
+      attr.sample_stack_user = plan_.stack_copy_for(target.size());
     if (is_tracker && tid == whole_system) attr.config = PERF_COUNT_SW_CPU_CLOCK;
     file handle = is_tracker || scope_.cgroup < 0
                       ? open_event(attr, tid, cpu)
@@ -269,7 +271,8 @@ class event_set {
     return true;
   }
 
-  ring_set& rings_;
+  const sampling_plan& plan_;
+  const ring_set& rings_;
   event_scope scope_;
   bool is_sampling_ = true;
   bool may_overlap_ = false;

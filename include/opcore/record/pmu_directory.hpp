@@ -1,41 +1,18 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
-#include <opcore/base/file.hpp>
+#include <opcore/record/kernel_view.hpp>
 
 namespace opcore::detail {
-
-/// Reads a list such as "0-3,8".
-inline std::optional<std::vector<int>> parse_ranges(std::string_view text) {
-  constexpr int highest = 65535;
-  std::vector<int> numbers;
-  for (const std::string_view part : split(trim(text), ',')) {
-    const auto first = parse_number<int>(part.substr(0, part.find('-')));
-    const auto last = parse_number<int>(part.substr(part.find('-') + 1));
-    if (!first || !last || *first > *last || *last > highest) return std::nullopt;
-    for (int each = *first; each <= *last; ++each) numbers.push_back(each);
-  }
-  return numbers;
-}
-
-inline std::vector<int> online_cpus() {
-  auto cpus =
-      parse_ranges(read_setting("/sys/devices/system/cpu/online")).value_or(std::vector<int>{});
-  if (cpus.empty())
-    for (int i = 0; i < ::sysconf(_SC_NPROCESSORS_ONLN); ++i) cpus.push_back(i);
-  return cpus;
-}
 
 /// The kernel's description of its event sources (sysfs-bus-event_source-devices in its ABI docs).
 class pmu_directory {
  public:
-  explicit pmu_directory(std::string root = "/sys/bus/event_source/devices")
-      : root_{std::move(root)} {}
+  explicit pmu_directory(const kernel_view& kernel = this_kernel()) : kernel_{&kernel} {}
 
-  [[nodiscard]] std::vector<std::string> names() const { return list_directory(root_); }
+  [[nodiscard]] const kernel_view& kernel() const { return *kernel_; }
+  [[nodiscard]] std::vector<std::string> names() const { return kernel_->list(root); }
   [[nodiscard]] std::vector<std::string> events_of(const std::string& pmu) const {
-    auto events = list_directory(root_ + "/" + pmu + "/events");
+    auto events = kernel_->list(std::string{root} + "/" + pmu + "/events");
     // NAME.scale, NAME.unit and the like describe an event.
     std::erase_if(events,
                   [](const std::string& each) { return each.find('.') != std::string::npos; });
@@ -45,7 +22,7 @@ class pmu_directory {
     return parse_number<std::uint32_t>(read(pmu, "type"));
   }
   [[nodiscard]] bool has_event(const std::string& pmu, const std::string& name) const {
-    return !read(pmu, "events/" + name).empty();
+    return !name.empty() && !read(pmu, "events/" + name).empty();
   }
 
   /// The CPUs that a PMU serves; empty if it serves all. One that belongs to a package rather
@@ -62,6 +39,11 @@ class pmu_directory {
     return cores.size() > 1 ? cores : std::vector<std::string>{};
   }
 
+  /// Such as "cpu_atom (CPUs 8-15)".
+  [[nodiscard]] std::string describe_core(const std::string& pmu) const {
+    return pmu + " (CPUs " + read(pmu, "cpus") + ")";
+  }
+
   /// Applies `NAME=VALUE` or the name of one of the PMU's events. False if it has no such term.
   bool apply(const std::string& pmu, std::string_view term, perf_event_attr& attr) const {
     const std::string meaning = read(pmu, "events/" + std::string{term});
@@ -71,8 +53,10 @@ class pmu_directory {
   }
 
  private:
+  static constexpr const char* root = "/sys/bus/event_source/devices";
+
   [[nodiscard]] std::string read(const std::string& pmu, const std::string& name) const {
-    return read_setting(root_ + "/" + pmu + "/" + name);
+    return kernel_->read(std::string{root} + "/" + pmu + "/" + name);
   }
 
   /// A format such as "config:0-7,32-35" says into which bits a value is spread.
@@ -97,7 +81,7 @@ class pmu_directory {
     return *value == 0;
   }
 
-  std::string root_;
+  const kernel_view* kernel_;
 };
 
 }  // namespace opcore::detail

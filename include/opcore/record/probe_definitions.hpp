@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/address.hpp>
+#include <opcore/record/refusals.hpp>
 #include <opcore/record/tracefs.hpp>
 #include <random>
 #include <set>
@@ -83,7 +84,8 @@ class probe_definitions {
     perf_event_attr trial = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     trial.exclude_kernel = 0;
     if (!open_event(trial, 0, -1))
-      throw lacks("it takes CAP_PERFMON, or kernel.perf_event_paranoid at 1 or below");
+      throw lacks(fmt::format("it takes CAP_{}, or kernel.perf_event_paranoid at 1 or below",
+                              capability_for_profiling(this_kernel())));
   }
 
   static struct flock lock_on(off_t byte, short type) {

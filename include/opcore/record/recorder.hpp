@@ -17,12 +17,12 @@ inline constexpr std::uint64_t flush_interval = 500'000'000;
 class recorder {
  public:
   /// `probes` may be null.
-  recorder(sampling_plan& plan, recording_target target, probing* probes = nullptr)
+  recorder(const sampling_plan& plan, recording_target target, probing* probes = nullptr)
       : plan_{plan},
         target_{std::move(target)},
         cgroup_{target_.cgroup.empty() ? file{} : cgroups_.open(target_.cgroup)},
-        rings_{cpus_to_prepare(target_), plan.wanted_rings()},
-        events_{plan.fitted_to(rings_.cpus.front().samples->size()),
+        rings_{plan.wanted_rings(cpus_to_prepare(target_), allowed_cpus(target_))},
+        events_{plan,
                 rings_,
                 {target_.pids, target_.children, target_.from_exec, target_.cpus,
                  cgroup_.descriptor()}},
@@ -34,6 +34,7 @@ class recorder {
     if (target_.is_whole_system() && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
     if (!target_.is_whole_system()) segment_->arguments.emplace();
+    for (const notice& each : plan.warnings) segment_->names.warn(each);
     if (watches_kernel_) describe_kernel();
     if (plan.switches) wall_.emplace(*segment_);
     // Reading thousands of processes takes a while, which must not be part of their profile.
@@ -54,6 +55,12 @@ class recorder {
   [[nodiscard]] const catalog& names() const { return segment_->names; }
   [[nodiscard]] std::uint64_t sample_count() const { return sample_count_; }  ///< As flushed.
   [[nodiscard]] bool is_sampling() const { return sampling_since_.has_value(); }
+  /// If stacks may be cut for lack of locked memory, even on the CPUs that have the most.
+  [[nodiscard]] std::optional<notice> explain_small_copy() const {
+    std::size_t largest = 0;
+    for (const auto& each : rings_.cpus) largest = std::max(largest, each.samples->size());
+    return plan_.explain_small_copy(largest);
+  }
   /// Readable when there is work for `process`. It may be another after each call.
   [[nodiscard]] int descriptor() const { return reader_->descriptor(); }
 

@@ -47,6 +47,9 @@ class recording_run {
 
   [[nodiscard]] const sampling_plan& plan() const { return plan_; }
   [[nodiscard]] const catalog& names() const { return recorder_->names(); }
+  [[nodiscard]] std::optional<notice> explain_small_copy() const {
+    return recorder_->explain_small_copy();
+  }
   /// With rotation, a pattern.
   [[nodiscard]] std::string path() const {
     return rotation_ ? rotation_->pattern() : file_->path();

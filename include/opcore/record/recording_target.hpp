@@ -50,6 +50,19 @@ inline std::vector<int> cpus_to_prepare(const recording_target& target) {
   return has_room && present && !present->empty() ? *present : online_cpus();
 }
 
+/// The CPUs that the target may run on now. None for the whole system.
+inline std::vector<int> allowed_cpus(const recording_target& target) {
+  if (!target.cpus.empty()) return target.cpus;
+  std::set<int> allowed;
+  for (const pid_t pid : target.pids)
+    for (const pid_t tid : threads_of(pid)) {
+      const std::string status = read_file(proc_path(tid, "status")).value_or("");
+      const auto own = parse_ranges(field_of(status, "Cpus_allowed_list"));
+      if (own) allowed.insert(own->begin(), own->end());
+    }
+  return {allowed.begin(), allowed.end()};
+}
+
 /// Adds this machine and the present time.
 inline recording_info started_here(recording_info info) {
   const utsname host = host_names();

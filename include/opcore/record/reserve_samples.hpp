@@ -19,7 +19,7 @@ class reserve_samples {
   template <class Add>
   std::uint64_t drain(const ring_set::of_cpu& rings, const perf_event_attr& attr, Add add) {
     const std::uint64_t began = now();
-    const bool is_full = rings.samples->room() < attr.sample_stack_user;
+    const std::size_t room = rings.samples->room();
     gaps_.clear();
     std::vector<std::string> losses;
     rings.samples->drain([&](record raw) {
@@ -29,9 +29,13 @@ class reserve_samples {
         losses.emplace_back(raw.whole());
         return;
       }
-      if (raw.type() == PERF_RECORD_SAMPLE) latest_ = time;
+      if (raw.type() == PERF_RECORD_SAMPLE) {
+        latest_ = time;
+        sample_size_ = std::max(sample_size_, raw.size());
+      }
       add(raw);
     });
+    const bool is_full = room < sample_size_;
     // The kernel reports this loss only with its next sample, which may never come.
     if (is_full) gaps_.emplace_back(latest_, began);
 
@@ -70,6 +74,7 @@ class reserve_samples {
   }
 
   std::uint64_t latest_ = 0;      // The last sample in the first ring.
+  std::size_t sample_size_ = 0;   // The largest so far.
   std::uint64_t unreported_ = 0;  // Replaced samples whose loss is still to be reported.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> gaps_;
 };

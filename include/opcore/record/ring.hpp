@@ -4,7 +4,8 @@
 
 #include <memory>
 #include <opcore/perf/record.hpp>
-#include <opcore/record/perf_event.hpp>
+#include <opcore/record/refusals.hpp>
+#include <opcore/record/ring_plan.hpp>
 
 namespace opcore::detail {
 
@@ -23,8 +24,6 @@ class ring {
                           owner.descriptor(), 0);
     return memory == MAP_FAILED ? nullptr : std::make_unique<ring>(std::move(owner), memory, size);
   }
-
-  static std::size_t page_size() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
   ring(file owner, void* memory, std::size_t size)
       : owner_{std::move(owner)},
@@ -77,15 +76,6 @@ class ring {
   std::string joined_;  // A record that wraps around the end.
 };
 
-/// Bytes for each CPU.
-struct ring_sizes {
-  std::size_t samples = 0;
-  std::size_t mappings = 0;
-  std::size_t exact = 0;       ///< 0 if nothing is counted exactly.
-  std::size_t exit_times = 0;  ///< May be 0, as may the next.
-  std::size_t reserve = 0;
-};
-
 /// Each CPU's rings. Mappings have their own, so that a flood of samples cannot cost us one, and so
 /// have the probe hits and context switches that must add up.
 struct ring_set {
@@ -99,19 +89,13 @@ struct ring_set {
   };
   std::vector<of_cpu> cpus;
 
-  /// Halves the sizes until the limit on locked memory allows them.
-  ring_set(const std::vector<int>& numbers, ring_sizes wanted) {
-    constexpr std::size_t most_in_all = std::size_t{512} << 20U;
-    const std::size_t enough =
-        std::bit_ceil(std::max({wanted.samples, 8 * wanted.mappings, 4 * wanted.exact}));
-    for (std::size_t cap =
-             std::bit_floor(std::max(std::min(most_in_all / numbers.size(), enough), smallest));
-         cap >= smallest; cap /= 2) {
-      if (!allocate(numbers, wanted, cap)) continue;
-      add_if_room(&of_cpu::exit_times, std::min(wanted.exit_times, cap / 16));
-      add_if_room(&of_cpu::reserve, wanted.reserve);
-      return;
-    }
+  ring_set() = default;
+
+  /// The user's other profilers may have taken some of the memory, so this tries with ever less.
+  explicit ring_set(const ring_request& request) {
+    for (ring_plan plan{request, this_kernel().lockable_memory()}; !plan.sizes.empty();
+         plan = {request, plan.total() - plan.total() / 8})
+      if (allocate(plan)) return;
     throw error{
         "the limit on locked memory leaves no room for the sample buffers", "",
         "Stop other profilers, or raise it with: sudo sysctl kernel.perf_event_mlock_kb=8192"};
@@ -124,35 +108,24 @@ struct ring_set {
   }
 
  private:
-  static constexpr std::size_t smallest = std::size_t{128} * 1024;
-
-  /// For rings that get what the limit on locked memory has left. They never wake the reader.
-  void add_if_room(std::unique_ptr<ring> of_cpu::*member, std::size_t wanted) {
-    for (std::size_t size = std::bit_floor(wanted); size >= ring::page_size(); size /= 2) {
-      const auto add = [&](of_cpu& to) {
-        return !!(to.*member = ring::create(to.cpu, size, size));
-      };
-      if (std::ranges::all_of(cpus, add)) return;
-      for (of_cpu& each : cpus) each.*member = nullptr;
-    }
-  }
-
-  bool allocate(const std::vector<int>& numbers, ring_sizes wanted, std::size_t cap) {
-    const auto fitted = [](std::size_t size, std::size_t most, std::size_t least) {
-      return std::max(std::min(std::bit_ceil(size), most), least);
-    };
-    const std::size_t samples = fitted(wanted.samples, cap, smallest);
-    const std::size_t mappings = fitted(wanted.mappings, cap / 8, smallest / 2);
-    const std::size_t exact = fitted(wanted.exact, cap / 4, smallest / 2);
+  bool allocate(const ring_plan& plan) {
     cpus.clear();
-    for (const int cpu : numbers) {
-      // A mapping wakes us at once, because its file may not be there for long.
-      cpus.push_back({cpu, ring::create(cpu, samples, samples / 4), ring::create(cpu, mappings, 1),
-                      wanted.exact != 0 ? ring::create(cpu, exact, exact / 8) : nullptr});
-      const of_cpu& made = cpus.back();
-      if (!made.samples || !made.mappings || (wanted.exact != 0 && !made.exact)) return false;
+    bool has_all = true;
+    for (auto next = plan.sizes.begin(); has_all && next != plan.sizes.end(); ++next) {
+      const int cpu = next->first;
+      const ring_sizes& size = next->second;
+      const auto make = [&](std::size_t length, std::size_t wake_after) {
+        auto made = length != 0 ? ring::create(cpu, length, wake_after) : nullptr;
+        has_all = has_all && (made || length == 0);
+        return made;
+      };
+      // A mapping wakes us at once, because its file may not be there for long. The last two never
+      // do.
+      cpus.push_back({cpu, make(size.samples, size.samples / 4), make(size.mappings, 1),
+                      make(size.exact, size.exact / 8), make(size.exit_times, size.exit_times),
+                      make(size.reserve, size.reserve)});
     }
-    return true;
+    return has_all;
   }
 };
 

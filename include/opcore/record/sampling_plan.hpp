@@ -1,11 +1,10 @@
 #pragma once
 
-#include <sched.h>
-
 #include <opcore/perf/event_table.hpp>
 #include <opcore/record/event_parser.hpp>
-#include <opcore/record/perf_event.hpp>
-#include <opcore/record/ring.hpp>
+#include <opcore/record/precise_events.hpp>
+#include <opcore/record/refusals.hpp>
+#include <opcore/record/ring_plan.hpp>
 #include <opcore/unwind/aarch64.hpp>
 #include <opcore/unwind/x86_64.hpp>
 
@@ -16,11 +15,7 @@ inline constexpr std::uint64_t default_frequency = 971;
 
 /// Whether an event's count is the CPU time of user code, or in proportion to it.
 inline bool measures_time(const event_request& asked) {
-  const perf_event_attr& attr = asked.encodings.front().attr;
-  // The upper half may name one kind of core.
-  const bool is_cycles = attr.type == PERF_TYPE_HARDWARE &&
-                         static_cast<std::uint32_t>(attr.config) == PERF_COUNT_HW_CPU_CYCLES;
-  return asked.user && (is_cycles || is_clock(attr));
+  return asked.user && (asked.counts_cycles || is_clock(asked.encodings.front().attr));
 }
 
 struct sampling_options {
@@ -34,7 +29,8 @@ struct sampling_options {
 /// Works out what this kernel and this user can sample, by trying it on our own process.
 class sampling_plan {
  public:
-  explicit sampling_plan(const sampling_options& options) : options_{options} {
+  explicit sampling_plan(const sampling_options& options, const kernel_view& kernel = this_kernel())
+      : options_{options}, pmus_{kernel} {
     for (const std::string& list : options.events)
       for (event_request& each : parser_.parse_list(list)) events.push_back(std::move(each));
     if (options.wall && (!events.empty() || options.whole_system))
@@ -49,6 +45,7 @@ class sampling_plan {
       notes.insert(notes.end(), each.notes.begin(), each.notes.end());
       each.wants_kernel = each.kernel;
       settle(each);
+      if (const auto gap = parser_.check_cores(each)) warnings.push_back(*gap);
     }
     if (options.wall) plan_switches();
   }
@@ -93,15 +90,17 @@ class sampling_plan {
   }
 
   /// Room for a tenth of a second of stacks, and for a storm of new processes.
-  [[nodiscard]] ring_sizes wanted_rings() const {
+  [[nodiscard]] ring_request wanted_rings(const std::vector<int>& cpus,
+                                          const std::vector<int>& favoured) const {
     constexpr std::size_t mebibyte = std::size_t{1} << 20U;
     const std::size_t samples = rate() * (options_.stacks ? largest_copy : 4096) / 10;
-    return {switch_stacks ? 32 * mebibyte : std::min(samples, 32 * mebibyte),
-            options_.whole_system ? 4 * mebibyte : mebibyte / 2,
-            !probes.empty() ? 16 * mebibyte
-            : switches      ? 2 * mebibyte
-                            : 0,
-            times_threads() ? mebibyte / 4 : 0, has_reserve() ? 2 * mebibyte : 0};
+    const ring_sizes each{switch_stacks ? 32 * mebibyte : std::min(samples, 32 * mebibyte),
+                          options_.whole_system ? 4 * mebibyte : mebibyte / 2,
+                          !probes.empty() ? 16 * mebibyte
+                          : switches      ? 2 * mebibyte
+                                          : 0,
+                          times_threads() ? mebibyte / 4 : 0, has_reserve() ? 2 * mebibyte : 0};
+    return {cpus, each, favoured, options_.stacks ? rate() * largest_copy / drains_a_second : 0};
   }
 
   /// The twin of an event's encoding, whose samples take its place where it has lost some. They
@@ -110,6 +109,9 @@ class sampling_plan {
     attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
     attr.sample_regs_user = attr.sample_stack_user = 0;
     attr.exclude_callchain_user = 1;
+    // A CPU may have room for only one precise event.
+    if (attr.precise_ip != 0) attr.config2 = 0;
+    attr.precise_ip = 0;
     return attr;
   }
 
@@ -127,15 +129,27 @@ class sampling_plan {
     return attr;
   }
 
-  /// A sample takes its whole requested size in the ring. This copies as much stack as still lets
-  /// the ring bridge 25 ms without being drained.
-  const sampling_plan& fitted_to(std::size_t ring_size) {
-    const std::size_t copy =
-        std::clamp<std::size_t>(ring_size * 40 / rate(), 8192, largest_copy) & ~std::size_t{7};
-    for (event_request& each : events)
-      for (auto& encoding : each.encodings)
-        encoding.attr.sample_stack_user = options_.stacks ? static_cast<std::uint32_t>(copy) : 0;
-    return *this;
+  /// A sample takes its whole requested size in the ring. This is as much stack as still lets the
+  /// ring bridge 25 ms without being drained. On a large machine the rings are small, but the
+  /// reader seldom waits for a CPU, so half that time is enough to get what most stacks need.
+  [[nodiscard]] std::uint32_t stack_copy_for(std::size_t ring_size) const {
+    constexpr std::size_t many_cpus = 32;
+    constexpr std::size_t enough_for_most = 21 * std::size_t{1024};
+    std::size_t copy = ring_size * drains_a_second / rate();
+    if (cpu_count_ > many_cpus) copy = std::max(copy, std::min(2 * copy, enough_for_most));
+    return static_cast<std::uint32_t>(std::clamp<std::size_t>(copy, 8192, largest_copy) &
+                                      ~std::size_t{7});
+  }
+
+  /// If rings of that size allow only copies that cut the stacks of ordinary programs.
+  [[nodiscard]] std::optional<notice> explain_small_copy(std::size_t ring_size) const {
+    const std::uint32_t kibibytes = stack_copy_for(ring_size) / 1024;
+    if (!options_.stacks || kibibytes >= 16) return std::nullopt;
+    return notice{fmt::format("the buffers have room for only {} KiB of each stack, so deeper "
+                              "stacks may be cut",
+                              kibibytes),
+                  "Sample more slowly (-F), raise ulimit -l, keep the program to a few CPUs "
+                  "(taskset -c 0-7 operf ...), or run as root."};
   }
 
   std::vector<event_request> events;
@@ -146,9 +160,11 @@ class sampling_plan {
   std::vector<perf_event_attr> probes;
   bool may_sample_kernel = false;
   std::vector<std::string> notes;  ///< Where the plan differs from what was asked.
+  std::vector<notice> warnings;    ///< What a reader of the recording must know too.
 
  private:
   static constexpr std::size_t largest_copy = 65528;
+  static constexpr std::size_t drains_a_second = 40;
   static constexpr std::uint64_t common_fields =
       PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
 
@@ -159,16 +175,24 @@ class sampling_plan {
            measures_time(events.front());
   }
 
-  static bool works(const perf_event_attr& attr, int cpu = -1) {
-    return static_cast<bool>(open_event(attr, 0, cpu));
+  [[nodiscard]] const kernel_view& kernel() const { return pmus_.kernel(); }
+
+  [[nodiscard]] bool works(const perf_event_attr& attr) const {
+    return kernel().try_event(attr, 0, -1) == 0;
+  }
+
+  /// Tries an event where it will be opened: on a thread or a whole CPU, of the kind that has it.
+  [[nodiscard]] int try_on(const std::vector<int>& cpus, const perf_event_attr& attr) const {
+    const int any = options_.whole_system ? kernel().online_cpus().front() : -1;
+    return kernel().try_event(attr, options_.whole_system ? -1 : 0,
+                              cpus.empty() ? any : cpus.front());
   }
 
   /// A refusal names the level of permission that the whole request needs.
   void check_permission() const {
     const bool wants_only_kernel = !std::ranges::all_of(events, &event_request::user);
-    if (!(options_.whole_system ? open_event(tracker, -1, ::sched_getcpu())
-                                : open_event(tracker, 0, -1)))
-      throw refusal(errno, options_.whole_system ? 0 : wants_only_kernel ? 1 : 2);
+    if (const int cause = try_on({}, tracker))
+      throw refusal(cause, options_.whole_system ? 0 : wants_only_kernel ? 1 : 2, kernel());
   }
 
   void probe_kernel() {
@@ -220,7 +244,7 @@ class sampling_plan {
     attr.config2 = encoded.config2;
     attr.exclude_kernel = event.kernel ? 0 : 1;
     attr.exclude_user = event.user ? 0 : 1;
-    attr.precise_ip = event.precision & 3U;
+    attr.exclude_hv = event.kernel && event.user ? 0 : 1;  // Some PMUs refuse any exclusion.
     attr.freq = event.period == 0 ? 1 : 0;
     attr.sample_period = event.period != 0 ? event.period : event.frequency;
     // Asked for its period, a software event with a fixed one is sampled every time that it occurs.
@@ -236,6 +260,7 @@ class sampling_plan {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = host_architecture == architecture::aarch64 ? aarch64::sampled_registers
                                                                        : x86_64::sampled_registers;
+    attr.sample_stack_user = largest_copy;  // Each CPU asks for what its ring has room for.
     attr.exclude_callchain_kernel = may_sample_kernel ? 0 : 1;
     return attr;
   }
@@ -247,8 +272,8 @@ class sampling_plan {
                                   event.name, shortest_clock_period));
       event.period = shortest_clock_period;
     }
-    const auto highest =
-        parse_number(read_setting("/proc/sys/kernel/perf_event_max_sample_rate")).value_or(100'000);
+    const auto highest = parse_number(kernel().read("/proc/sys/kernel/perf_event_max_sample_rate"))
+                             .value_or(100'000);
     if (event.frequency == 0) event.frequency = options_.frequency;
     if (event.period != 0 || event.frequency <= highest) return;
     notes.push_back(
@@ -257,18 +282,32 @@ class sampling_plan {
     event.frequency = highest;
   }
 
+  /// Gives 0, or why the event cannot be sampled at all.
+  int settle_precision(const event_request& event, event_request::encoding& encoding) const {
+    const auto try_event = [&](const perf_event_attr& attr) { return try_on(encoding.cpus, attr); };
+    const unsigned least = event.may_be_less_precise ? 0 : event.precision;
+    for (unsigned level = event.precision + 1; level-- > least;) {
+      encoding.attr.precise_ip = level & 3U;
+      if (find_precise_form(encoding.attr, pmus_, try_event) == 0) return 0;
+    }
+    encoding.attr.precise_ip = 0;
+    const int cause = try_event(encoding.attr);
+    if (cause == 0) throw imprecise_event(event, pmus_);
+    return cause;
+  }
+
   void settle(event_request& event) {
     const bool is_tracepoint = event.encodings.front().attr.type == PERF_TYPE_TRACEPOINT;
-    if (!may_sample_kernel && (!event.user || is_tracepoint)) throw refusal(EACCES, 1);
+    if (!may_sample_kernel && (!event.user || is_tracepoint)) throw refusal(EACCES, 1, kernel());
     event.kernel = event.kernel && may_sample_kernel;
     settle_rate(event);
     int cause = 0;
     for (auto& encoding : event.encodings) {
       encoding.attr = attributes(event, encoding.attr);
-      if (!works(encoding.attr, encoding.cpus.empty() ? -1 : encoding.cpus.front())) cause = errno;
+      if (const int refused = settle_precision(event, encoding)) cause = refused;
     }
     if (cause == 0) return;
-    if (!event.may_use_clock) throw unsupported_event("sample", event.name, cause);
+    if (!event.may_use_clock) throw unsupported_event("sample", event.name, cause, kernel());
     if (!options_.events.empty())
       notes.push_back(
           event.name +
@@ -276,12 +315,15 @@ class sampling_plan {
     event.name = "cpu-clock";
     event.encodings = parser_.parse(event.name).encodings;
     event.unit_mask = 0;
-    event.may_use_clock = false;
+    event.may_use_clock = event.counts_cycles = false;
+    event.precision = 0;
     settle(event);
   }
 
   sampling_options options_;
-  event_parser parser_;
+  pmu_directory pmus_;
+  event_parser parser_{pmus_};
+  std::size_t cpu_count_ = kernel().online_cpus().size();
 };
 
 }  // namespace opcore::detail

@@ -78,8 +78,8 @@ inline const vendor_event* find_vendor_event(std::string_view name) {
   return nullptr;
 }
 
-/// Encodes a CPU vendor's event, such as `L2_RQSTS:MISS`, with libpfm4's tables for this machine.
-inline bool encode_vendor_event(const std::string& name, perf_event_attr& attr) {
+/// By the first of libpfm4's tables for this machine that has the name.
+inline std::optional<perf_event_attr> first_vendor_encoding(const std::string& name) {
   // libpfm's pfm_perf_encode_arg_t. Its header brings its own perf_event_attr, which would clash.
   struct request {
     perf_event_attr* attr;
@@ -94,12 +94,27 @@ inline bool encode_vendor_event(const std::string& name, perf_event_attr& attr) 
   request asked{&encoded};
   if (!has_vendor_tables() || pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3,
                                                         PFM_OS_PERF_EVENT, &asked) != PFM_SUCCESS)
-    return false;
+    return std::nullopt;
+  perf_event_attr attr{};
   attr.type = encoded.type;
   attr.config = encoded.config;
   attr.config1 = encoded.config1;
   attr.config2 = encoded.config2;
-  return true;
+  return attr;
+}
+
+/// Encodes a CPU vendor's event, such as `L2_RQSTS:MISS`, once for each kind of core that has it.
+inline std::vector<perf_event_attr> encode_vendor_event(const std::string& name) {
+  std::vector<perf_event_attr> found;
+  const auto add = [&](const std::string& spelled) {
+    const auto attr = first_vendor_encoding(spelled);
+    if (attr && std::ranges::count(found, attr->type, &perf_event_attr::type) == 0)
+      found.push_back(*attr);
+  };
+  add(name);
+  if (name.find("::") == std::string::npos)
+    for (const pfm_pmu_info_t& model : vendor_models()) add(model.name + ("::" + name));
+  return found;
 }
 
 }  // namespace opcore::detail

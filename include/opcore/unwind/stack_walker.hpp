@@ -2,6 +2,7 @@
 
 #include <opcore/unwind/frame_stepper.hpp>
 #include <opcore/unwind/go_stack_growth.hpp>
+#include <opcore/unwind/precise_leaf.hpp>
 
 namespace opcore::detail {
 
@@ -39,6 +40,7 @@ class stack_walker {
   stack_end walk(const user_state& user, const Space& space, std::vector<frame>& frames,
                  stack_anchor& anchor) {
     frame_stepper<Arch, Space> stepper{rules_, evidence_, followed_, space, user};
+    if (user.precise_address) stepper.registers.set(Arch::program_counter, user.chain[0]);
     const std::size_t first = frames.size();
     bool interrupted = true;
     for (std::size_t depth = 0; depth < most_frames; ++depth) {
@@ -76,6 +78,7 @@ class stack_walker {
     return stack_end::too_deep;
   }
 
+  precise_leaf<Arch>& precise() { return precise_; }
   void forget_generated_code() { followed_.forget_generated_code(); }
 
   /// Appends the frames that the kernel found along frame pointers, for a sample with no copy.
@@ -196,6 +199,7 @@ class stack_walker {
   code_evidence<Arch> evidence_{rules_};
   followed_frames<Arch> followed_;
   go_stack_growth<Arch> growth_{rules_, evidence_};
+  precise_leaf<Arch> precise_{rules_, evidence_};
   boost::unordered_flat_map<frame, bool, frame_hash> thread_starts_;
 };
 

@@ -37,9 +37,14 @@ class unwinder {
   template <class Arch, class Space>
   static stack_end run(stack_walker<Arch>& walker, const user_state& user, const Space& space,
                        std::vector<frame>& frames, stack_anchor& anchor) {
-    if (user.copy_requested && !user.registers.empty())
-      return walker.walk(user, space, frames, anchor);
-    return user.chain.empty() ? stack_end::complete : walker.take_chain(user, space, frames);
+    const bool has_copy = user.copy_requested && !user.registers.empty();
+    if (!has_copy && user.chain.empty()) return stack_end::complete;
+    const std::size_t first = frames.size();
+    const stack_end end = has_copy ? walker.walk(user, space, frames, anchor)
+                                   : walker.take_chain(user, space, frames);
+    const auto sampled =
+        user.precise_address ? space.locate(runtime_address{*user.precise_address}) : std::nullopt;
+    return !sampled || walker.precise().join(*sampled, frames, first) ? end : stack_end::skid;
   }
 
   stack_walker<x86_64> x86_64_;
