@@ -1,4 +1,4 @@
-# What `cmake --install` and `cpack -G DEB` deliver: the components "tools" and "dev".
+# What `cmake --install` and `cpack` deliver: the components "tools" and "dev".
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
@@ -18,7 +18,9 @@ if(OPCORE_BUILD_TOOLS)
   set_target_properties(opcore_disasm PROPERTIES EXPORT_NAME disasm)
   install(TARGETS opcore_disasm EXPORT opcore ARCHIVE COMPONENT dev)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/disasm/include/ TYPE INCLUDE COMPONENT dev)
+  include(archive.cmake)
   include(debian.cmake)
+  include(CPack)
 endif()
 
 install(EXPORT opcore NAMESPACE opcore:: FILE opcore-targets.cmake DESTINATION ${config_folder}

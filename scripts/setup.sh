@@ -5,34 +5,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${OPCORE_BUILD_DIR:-$root/build}
 conda_folder=${XDG_CACHE_HOME:-$HOME/.cache}/opcore/conda-forge
 
-# The Debian packages of one or more groups in scripts/packages.txt.
-packages_of() {
-  local group
-  for group in "$@"; do
-    sed -n "s/^$group: *//p" "$root/scripts/packages.txt"
-  done | tr ' ' '\n'
-}
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
 
-install_packages() {
-  local package missing=() sudo=()
-  if ! grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
-    echo "This is not Debian 12, so nothing is installed for you. These are needed (Debian's names):" >&2
-    packages_of "$@" | xargs | fold -s >&2
-    return
-  fi
-  for package in $(packages_of "$@"); do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-      missing+=("$package")
-  done
-  ((${#missing[@]})) || return 0
-  echo "Installing: ${missing[*]}" >&2
-  ((EUID == 0)) || sudo=(sudo)
-  "${sudo[@]}" apt-get update -qq >&2
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
-}
-
-# Programs that Debian 12 lacks come from conda-forge, if micromamba is there to fetch them.
+# Programs that Debian lacks come from conda-forge, if micromamba is there to fetch them.
 # Arguments are PROGRAM or PROGRAM=PACKAGE. Each gets an environment of its own, since one may need
 # an older Python than another has brought in.
 install_from_conda() {
@@ -43,7 +19,8 @@ install_from_conda() {
     if command -v "${wanted%=*}" >/dev/null; then
       continue
     elif command -v micromamba >/dev/null; then
-      micromamba create -y -q -p "$conda_folder/$package" -c conda-forge "$package" >&2
+      micromamba create -y -q -p "$conda_folder/$package" -c conda-forge "$package" >&2 ||
+        echo "Could not be installed: $package" >&2
     else
       echo "Not installed, and there is no micromamba to fetch it: $package" >&2
     fi
@@ -55,14 +32,15 @@ install_from_npm() {
   command -v npm >/dev/null || install_packages npm
   [[ $root/$1/node_modules/.package-lock.json -nt $root/$1/package-lock.json ]] ||
     ! command -v npm >/dev/null ||
-    npm --prefix "$root/$1" ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+    npm --prefix "$root/$1" ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2 ||
+    echo "The npm packages of $1 could not be installed." >&2
 }
 
-# Arguments, if any, are CMake's.
+# Arguments, if any, are CMake's. With OPCORE_WERROR set, warnings are errors.
 configure() {
   local generator=(-G Ninja)
   [[ ! -f $build/CMakeCache.txt ]] || generator=()
-  cmake -S "$root" -B "$build" "${generator[@]}" "$@" >/dev/null
+  cmake -S "$root" -B "$build" "${generator[@]}" ${OPCORE_WERROR:+-DOPCORE_WERROR=ON} "$@" >/dev/null
 }
 
 # Arguments are targets.

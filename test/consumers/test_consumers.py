@@ -38,24 +38,26 @@ def test_a_project_fetches_the_last_commit_and_builds_nothing_of_ours(sh, compil
     assert "solve()" in sh.run("build/region").stdout.splitlines()[0]
 
 
-def test_tools_built_by_clang_with_capstone_5_pass_their_tests(sh):
-    prefix = os.environ.get("OPCORE_CAPSTONE_5", "")
-    if not os.path.exists(f"{prefix}/lib/libcapstone.so.5"):
-        pytest.skip("OPCORE_CAPSTONE_5 names no prefix that has Capstone 5")
-    build(
-        sh,
-        ROOT,
-        f"-DCMAKE_CXX_COMPILER={need('clang++')}",
-        "-DCMAKE_BUILD_TYPE=None",
-        "-DOPCORE_BUILD_TESTS=ON",
-        f"-DOPCORE_CAPSTONE_INCLUDE={prefix}/include/capstone",
-        f"-DOPCORE_CAPSTONE={prefix}/lib/libcapstone.so",
-        targets=["opcore_tools", "disassemble_text"],
-    )
-    assert (
-        "libcapstone.so.5"
-        in sh.run("opannotate", "-a", "--input", record(sh), env={"LD_DEBUG": "files"}).stderr
-    )
+@pytest.mark.parametrize("age", ["oldest", "newest"])
+def test_everything_builds_without_a_warning_with_clang_and_passes_its_tests(sh, age):
+    """gcc's ends of the range are those of scripts/test-full distributions."""
+    flags = [f"-DCMAKE_CXX_COMPILER={need('clang++-14' if age == 'oldest' else 'clang++-19')}"]
+    if age == "newest":
+        prefix = os.environ.get("OPCORE_NEWEST_LIBRARIES", "")
+        if not os.path.exists(f"{prefix}/lib/libcapstone.so.5"):
+            pytest.skip("OPCORE_NEWEST_LIBRARIES names no prefix with fmt, Catch2 and Capstone")
+        flags += [
+            f"-Dfmt_DIR={prefix}/lib/cmake/fmt",
+            f"-DCatch2_DIR={prefix}/lib/cmake/Catch2",
+            f"-DOPCORE_CAPSTONE_INCLUDE={prefix}/include/capstone",
+            f"-DOPCORE_CAPSTONE={prefix}/lib/libcapstone.so",
+            f"-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib",
+        ]
+    settings = ["-DCMAKE_BUILD_TYPE=None", "-DOPCORE_BUILD_TESTS=ON", "-DOPCORE_WERROR=ON"]
+    build(sh, ROOT, *settings, *flags)
+    sh.run("ctest", "--test-dir", "build", "--output-on-failure")
+    loaded = sh.run("opannotate", "-a", "--input", record(sh), env={"LD_DEBUG": "files"}).stderr
+    assert age == "oldest" or ("libcapstone.so.5" in loaded and "libfmt.so.12" in loaded)
     tests = [ROOT / f"test/e2e/test_{name}.py" for name in ("disassembly", "annotate", "golden")]
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", *tests],

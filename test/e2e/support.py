@@ -119,6 +119,11 @@ class Shell:
 
     def command(self, words):
         words = [str(word) for word in words]
+        if os.path.basename(words[0]) == "perf" and words[1] == "record" and not IS_ROOT:
+            if PARANOID > 2:
+                pytest.skip(f"kernel.perf_event_paranoid is {PARANOID}")
+            # Some versions of perf ask for the kernel's part of each chain, and are refused.
+            words.insert(2, "--user-callchains")
         tool = self.tools / words[0]
         return [str(tool), *words[1:]] if "/" not in words[0] and tool.exists() else words
 

@@ -167,7 +167,11 @@ def samples(sh, *flags):
     ids=["lld", "gold", "mold", "gcc"],
 )
 def test_folded_functions_show_all_names_and_answer_to_each(sh, build, flags):
+    for linker in (each.removeprefix("-fuse-ld=") for each in flags if "-fuse-ld=" in each):
+        need(f"ld.{linker}")
     shutil.copy(build("folded_code.c", *flags), sh.folder / "folded")
+    if "debug_dump" not in sh.run("nm", "folded").stdout:
+        pytest.skip("this linker keeps only one symbol of the functions that it folds")
     sh.record("./folded")
     (sh.folder / "folded").unlink()
     name, count = sh.counts("symbol", "--where=image=folded").most_common(1)[0]

@@ -42,7 +42,8 @@ def test_the_packages_name_what_they_need(unpacked):
         listed = unpacked.run("dpkg-deb", "-f", *unpacked.folder.glob(pattern), "Depends").stdout
         return {each.split()[0] for each in listed.split(",")}
 
-    assert {"libdw1", "libdeflate0", "libcapstone4", "libstdc++6"} <= needs("opcore_*.deb")
+    stems = {re.sub(r"\d.*", "", each) for each in needs("opcore_*.deb")}
+    assert {"libdw", "libdeflate", "libcapstone", "libstdc++"} <= stems
     assert not any(each.endswith("-dev") for each in needs("opcore_*.deb"))
     assert {"opcore", "libdw-dev", "librange-v3-dev", "zlib1g-dev"} <= needs("libopcore-dev_*.deb")
 

@@ -80,7 +80,7 @@ def test_fresh_recordings_agree_with_perf_script(sh, build, flags):
     ).stdout.splitlines():
         period, event, _, name, image = line.split(maxsplit=4)
         if image.endswith("/flat)"):
-            expected[event.rstrip(":"), name] += int(period)
+            expected[event.rstrip(":"), name.split("(")[0]] += int(period)
     rows = sh.rows("event,symbol", "--input=perf.data", "--where=image=flat", "--where=symbol=*(*")
     found = {(r["event"], r["symbol"].split("(")[0]): int(r["weight"]) for r in rows}
     assert found == {key: n for key, n in expected.items() if key[1] in ("alpha", "beta", "gamma_")}

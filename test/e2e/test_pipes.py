@@ -16,7 +16,9 @@ def stop(process, number):
 
     def is_deferring():
         status = Path(f"/proc/{process.pid}/status").read_text()
-        return int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16) >> (number - 1) & 1
+        blocked = int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16)
+        # While a thread or process is being started, all signals are blocked.
+        return blocked >> (number - 1) & 1 and not blocked >> (signal.SIGUSR1 - 1) & 1
 
     wait_for(is_deferring)
     process.send_signal(number)

@@ -154,7 +154,9 @@ def test_cpython(anyone):
 
 
 def test_stripped_xz(anyone):
-    anyone.record("xz", "-k", "-T1", "-c", "/usr/bin/python3.11", env={"XZ_OPT": "-2"})
+    anyone.record(
+        "xz", "-k", "-T1", "-c", os.path.realpath("/usr/bin/python3"), env={"XZ_OPT": "-2"}
+    )
     stacks = anyone.stacks()
     assert_complete(stacks, "__libc_start_main")
     functions = anyone.counts("symbol", "--where=image=liblzma*")

@@ -77,7 +77,7 @@ def serving(pid_file, is_ready, stop):
 
 @program("PostgreSQL")
 def postgres(sh, build):
-    programs = Path(need_file("/usr/lib/postgresql/15/bin"))
+    programs = max(Path(need_file("/usr/lib/postgresql")).glob("*/bin"))
     address = ("-h", "127.0.0.1", "-p", free_port())
     sh.run(programs / "initdb", "--no-sync", "--auth=trust", "data")
     query = """
