@@ -1,15 +1,16 @@
 """Replays the command lines that real OProfile ran, on its own recordings."""
 
 import csv
-import os
 import re
 import shutil
-import subprocess
 from collections import Counter
 
 import pytest
-from oprofile_rules import needed_rules
-from support import REFERENCE, Shell, need, reference
+from oprofile_corruptions import CORRUPTIONS
+from oprofile_pins import PINNED
+from oprofile_rules import agree, compare
+from snapshot_inputs import unpack_oprofile
+from support import REFERENCE, Shell, reference
 
 TABLE = REFERENCE / "oprofile/cases.tsv"
 CASES = (
@@ -36,16 +37,14 @@ ANSWERED = {
 }
 
 
+def expected(case):
+    return (REFERENCE / f"oprofile/expected/{case['name']}.out").read_text()
+
+
 @pytest.fixture(scope="module")
 def replay(tools, tmp_path_factory):
-    source = reference("oprofile")
     root = tmp_path_factory.mktemp("oprofile").resolve()
-    data = subprocess.check_output([need("zstd"), "-dcq", source / "data.tar.zst"])
-    subprocess.run(["tar", "-x", "--warning=no-timestamp", "-C", root], input=data, check=True)
-    shutil.copytree(source / "workload", root / "workload")
-    (root / "workload").chmod(0o755)
-    for path in (root / "workload").iterdir():
-        os.utime(path, (0, 0))
+    unpack_oprofile(root)
 
     def run(command):
         shutil.rmtree(root / "out", ignore_errors=True)
@@ -70,7 +69,6 @@ def tally(request):
 def test_case(replay, tally, case):
     outcomes, rules = tally
     status, ours, errors = replay(case["command"])
-    theirs = (REFERENCE / f"oprofile/expected/{case['name']}.out").read_text()
     if case["name"] in ANSWERED:
         reason, pattern = ANSWERED[case["name"]]
         assert re.search(pattern, ours), errors
@@ -82,33 +80,42 @@ def test_case(replay, tally, case):
     if status != 0:
         assert ours == "" and re.search(r"^op\w+: error: .+\n  .+", errors, re.M)
         outcomes["byte-identical: fails, with a cause and a remedy"] += 1
-    elif ours == theirs:
-        outcomes["byte-identical"] += 1
-    else:
-        needed = needed_rules(theirs, ours, case["command"])
-        assert needed
-        outcomes["different, for a named reason"] += 1
-        rules.update(needed)
+        return
+    theirs, pinned = expected(case), PINNED.get(case["name"], [])
+    compare(theirs, ours, case["command"], pinned)
+    for rule in pinned:
+        others = [other for other in pinned if other is not rule]
+        assert not agree(theirs, ours, case["command"], others), f"'{rule.reason}' is not needed"
+    outcomes["different, for a named reason" if pinned else "byte-identical"] += 1
+    rules.update(rule.reason for rule in pinned)
 
 
-@pytest.mark.parametrize(
-    ("name", "right", "wrong"),
-    [
-        ("symbols", "1672 ", "1673 "),
-        ("symbols", "60        1.6112  libblob", "61        1.6112  libblob"),
-        ("symbols", "44.8980", "45.8980"),
-        ("callgraph", "1251 ", "1250 "),
-        ("xml", "\n1672<", "\n1671<"),
-        ("annotate-source", "1198 ", "1199 "),
-    ],
-)
-def test_the_rules_do_not_hide_a_wrong_figure(replay, name, right, wrong):
-    command = next(case["command"] for case in CASES if case["name"] == name)
-    theirs = (REFERENCE / f"oprofile/expected/{name}.out").read_text()
-    ours = replay(command)[1]
-    assert right in ours
-    with pytest.raises(AssertionError):
-        needed_rules(theirs, ours.replace(right, wrong), command)
+def test_only_cases_that_are_compared_have_rules():
+    reference("oprofile")
+    compared = {case["name"] for case in CASES if case["status"] == "0"} - set(ANSWERED)
+    assert set(PINNED) <= compared
+
+
+@pytest.fixture(scope="module")
+def accepted(replay):
+    """For each case that has rules: OProfile's output, opcore's, and the command."""
+    return {
+        case["name"]: (expected(case), replay(case["command"])[1], case["command"])
+        for case in CASES
+        if case["name"] in PINNED
+    }
+
+
+@pytest.mark.parametrize("corrupt", CORRUPTIONS, ids=lambda corrupt: corrupt.__name__)
+@pytest.mark.parametrize("side", ["OProfile's", "opcore's"])
+def test_no_case_accepts_a_corrupt_output(accepted, side, corrupt):
+    verdicts = {}
+    for name, (theirs, ours, command) in accepted.items():
+        pair = (corrupt(theirs), ours) if side == "OProfile's" else (theirs, corrupt(ours))
+        if pair != (theirs, ours):
+            verdicts[name] = agree(*pair, command, PINNED[name])
+    assert verdicts, "it corrupts nothing"
+    assert not [name for name, agrees in verdicts.items() if agrees]
 
 
 @pytest.mark.parametrize(
