@@ -285,10 +285,13 @@ def test_real_runs_match_across_a_rebuild_a_new_name_and_another_rate(sh, build)
         new.append(record(sh, f"b{run}", "-F", 4999, "./renamed", 30, 6, 4))
     rows = diff(sh, *base, "--vs", *new)
     assert rows["alpha"]["verdict"] == rows["main"]["inclusive_verdict"] == "slower"
-    assert 150 < float(rows["alpha"]["own_change"]) < 260
-    for name in ("beta", "gamma_"):
-        assert abs(float(rows[name]["own_change"])) < 25
-        assert abs(float(rows[name]["change"])) < 60  # By samples it would be 150.
+    # Each function is measured against the two that did not change.
+    counts = [int(rows[n][f"{s}_samples"]) for n in ("beta", "gamma_") for s in ("base", "new")]
+    bound = 4.5 * math.sqrt(sum(1 / each for each in counts))
+    assert bound < math.log(2.5), "by samples, the other rate alone would give this factor"
+    for name, factor in (("alpha", 3), ("beta", 1), ("gamma_", 1)):
+        assert abs(math.log((1 + float(rows[name]["own_change"]) / 100) / factor)) < bound
+    assert all(abs(float(rows[name]["change"])) < 60 for name in ("beta", "gamma_"))
 
 
 def test_time_in_exec_does_not_stop_callers_being_compared(sh, build):
