@@ -105,7 +105,10 @@ def unpack_own(folder):
         "perf.data": perf_data(),
         "kallsyms": KALLSYMS,
         "heap.pb": heap_profile(),
+        # The programs have inlined code from it, and each release of the C library has another.
+        "root/usr/include/stdlib.h": b"".join(b"// %d\n" % (i + 1) for i in range(999)),
     }
+    (folder / "root/usr/include").mkdir(parents=True)
     # A profile without a start time takes its file's.
     for name, data in files.items():
         (folder / name).write_bytes(data)
