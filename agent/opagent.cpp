@@ -8,7 +8,7 @@
 #include <opcore/base/architecture.hpp>
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/duration.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 
 namespace {
 

@@ -1,8 +1,8 @@
 // opcore_replay PERF_DATA CPUS: the most samples a second that one recorder takes without shedding.
 // A thread stands in for the kernel, and writes the file's samples into a ring for each CPU.
 #include <iostream>
-#include <opcore/record/record_router.hpp>
-#include <opcore/record/ring_reader.hpp>
+#include <opcore/record/capture/record_router.hpp>
+#include <opcore/record/capture/ring_reader.hpp>
 #include <opcore/sources/perf_data/record_stream.hpp>
 
 namespace {

@@ -1,6 +1,6 @@
 // What is read of a `.dwp` file without libdw: its index, and its units' range lists.
-#include <opcore/object/package_index.hpp>
-#include <opcore/object/split_addresses.hpp>
+#include <opcore/object/dwarf/package_index.hpp>
+#include <opcore/object/dwarf/split_addresses.hpp>
 
 #include "target.hpp"
 

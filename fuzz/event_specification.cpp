@@ -1,5 +1,5 @@
 // What follows `--events`, and lists of CPUs.
-#include <opcore/record/event_parser.hpp>
+#include <opcore/record/events/parser.hpp>
 
 #include "target.hpp"
 

@@ -1,7 +1,7 @@
 // The kernel's files: compressed boot images, and the layout and relocations of modules.
-#include <opcore/object/kernel_file.hpp>
-#include <opcore/object/module_linker.hpp>
-#include <opcore/object/packed_file.hpp>
+#include <opcore/object/elf/packed_file.hpp>
+#include <opcore/object/kernel/file.hpp>
+#include <opcore/object/kernel/module_linker.hpp>
 
 #include "elf_image.hpp"
 

@@ -1,6 +1,6 @@
 // The tables that give source lines: Go's `.gopclntab`, and DWARF's line programs.
-#include <opcore/object/go_table.hpp>
-#include <opcore/object/line_program.hpp>
+#include <opcore/object/dwarf/line_program.hpp>
+#include <opcore/object/elf/go_table.hpp>
 
 #include "target.hpp"
 

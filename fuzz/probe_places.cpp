@@ -1,6 +1,6 @@
 // What --probe reads of a binary: its markers, and the paths through a function's code.
-#include <opcore/object/markers.hpp>
-#include <opcore/record/probe_outline.hpp>
+#include <opcore/object/elf/markers.hpp>
+#include <opcore/record/probes/outline.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 
 #include "elf_image.hpp"

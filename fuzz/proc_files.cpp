@@ -1,6 +1,6 @@
 // The kernel's text files: kallsyms, which users also pass as a copy, and /proc/PID/maps.
 #include <opcore/perf/address_space.hpp>
-#include <opcore/record/process_info.hpp>
+#include <opcore/record/process/process_info.hpp>
 #include <opcore/symbols/kallsyms.hpp>
 
 #include "target.hpp"

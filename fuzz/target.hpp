@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include <opcore/base/byte_writer.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <string>
 #include <vector>
 

@@ -1,5 +1,5 @@
 #include <opcore/output/count_writer.hpp>
-#include <opcore/record/counting_run.hpp>
+#include <opcore/record/count/run.hpp>
 
 #include "tools.hpp"
 

@@ -1,5 +1,5 @@
 #include <opcore/output/text_sink.hpp>
-#include <opcore/record/control_client.hpp>
+#include <opcore/record/control/client.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
 
 #include "tools.hpp"

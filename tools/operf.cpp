@@ -1,6 +1,6 @@
 #include <opcore/output/status_line.hpp>
 #include <opcore/output/top_functions.hpp>
-#include <opcore/record/recording_run.hpp>
+#include <opcore/record/session/run.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
 

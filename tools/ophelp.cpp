@@ -1,5 +1,5 @@
 #include <opcore/output/event_list_writer.hpp>
-#include <opcore/record/event_queries.hpp>
+#include <opcore/record/events/queries.hpp>
 
 #include "tools.hpp"
 

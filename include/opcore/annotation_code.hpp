@@ -1,8 +1,8 @@
 #pragma once
 
 #include <opcore/analysis/disassembly.hpp>
-#include <opcore/object/disassembly_data_names.hpp>
-#include <opcore/object/disassembly_modes.hpp>
+#include <opcore/object/elf/code_modes.hpp>
+#include <opcore/object/elf/data_names.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
 namespace opcore::detail {

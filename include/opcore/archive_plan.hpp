@@ -1,8 +1,8 @@
 #pragma once
 
 #include <opcore/analysis/loaded_profile.hpp>
-#include <opcore/base/staged_file.hpp>
-#include <opcore/object/split_units.hpp>
+#include <opcore/base/io/staged_file.hpp>
+#include <opcore/object/dwarf/split_units.hpp>
 #include <opcore/sources/oprofile/file_name.hpp>
 #include <opcore/sources/session_runs.hpp>
 #include <opcore/symbols/image_store.hpp>

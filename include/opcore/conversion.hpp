@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/selection.hpp>
-#include <opcore/base/staged_file.hpp>
+#include <opcore/base/io/staged_file.hpp>
 #include <opcore/sources/opcore/writer.hpp>
 
 namespace opcore::detail {

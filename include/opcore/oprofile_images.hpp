@@ -2,7 +2,7 @@
 
 #include <opcore/model/catalog.hpp>
 #include <opcore/object/binary.hpp>
-#include <opcore/object/packed_file.hpp>
+#include <opcore/object/elf/packed_file.hpp>
 
 namespace opcore::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/base/duration.hpp>
-#include <opcore/base/input_file.hpp>
+#include <opcore/base/io/input_file.hpp>
 
 namespace opcore::detail {
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include <opcore/open.hpp>
-#include <opcore/record/recorder.hpp>
+#include <opcore/record/session/recorder.hpp>
 
 namespace opcore {
 

@@ -1,5 +1,5 @@
 #include <opcore/output/count_writer.hpp>
-#include <opcore/record/counter_set.hpp>
+#include <opcore/record/count/counter_set.hpp>
 
 #include "support.hpp"
 

@@ -1,6 +1,6 @@
 #include <opcore/base/architecture.hpp>
-#include <opcore/record/event_queries.hpp>
-#include <opcore/record/process_info.hpp>
+#include <opcore/record/events/queries.hpp>
+#include <opcore/record/process/process_info.hpp>
 
 #include "machines.hpp"
 #include "support.hpp"

@@ -1,6 +1,6 @@
 // Plans recordings and counts for models of real machines.
-#include <opcore/record/counting_plan.hpp>
-#include <opcore/record/sampling_plan.hpp>
+#include <opcore/record/count/plan.hpp>
+#include <opcore/record/events/sampling_plan.hpp>
 
 #include "machines.hpp"
 #include "support.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <opcore/record/kernel_view.hpp>
+#include <opcore/record/events/kernel_view.hpp>
 #include <set>
 
 // Models of machines that no test can run on. Each refuses what its kernel's source refuses:

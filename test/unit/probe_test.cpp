@@ -1,6 +1,6 @@
 #include <opcore/output/call_summary_writer.hpp>
-#include <opcore/record/call_tracker.hpp>
-#include <opcore/record/probe_choice.hpp>
+#include <opcore/record/probes/call_tracker.hpp>
+#include <opcore/record/probes/choice.hpp>
 
 #include "support.hpp"
 

@@ -5,7 +5,7 @@
 #include <opcore/analysis/fold.hpp>
 #include <opcore/analysis/policies.hpp>
 #include <opcore/base/byte_writer.hpp>
-#include <opcore/base/read_ahead.hpp>
+#include <opcore/base/io/read_ahead.hpp>
 #include <opcore/model/memory_source.hpp>
 #include <opcore/symbols/perf_map.hpp>
 #include <random>

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <opcore/model/concepts.hpp>
 #include <string>
 

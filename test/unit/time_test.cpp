@@ -1,6 +1,6 @@
 #include <opcore/perf/running_times.hpp>
-#include <opcore/record/cpu_time_ledger.hpp>
-#include <opcore/record/multiplexing.hpp>
+#include <opcore/record/cpu_time/ledger.hpp>
+#include <opcore/record/events/multiplexing.hpp>
 
 #include "support.hpp"
 

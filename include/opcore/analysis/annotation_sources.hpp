@@ -3,7 +3,7 @@
 #include <functional>
 #include <opcore/analysis/annotation.hpp>
 #include <opcore/base/duration.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <opcore/base/pattern.hpp>
 
 namespace opcore::detail {

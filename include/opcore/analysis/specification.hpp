@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/fold.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <set>
 
 namespace opcore::detail {

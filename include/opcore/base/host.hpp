@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <string>
 
 namespace opcore::detail {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <opcore/object/cfi_table.hpp>
+#include <opcore/object/elf/cfi_table.hpp>
+#include <opcore/object/elf/go_table.hpp>
+#include <opcore/object/elf/plt_stubs.hpp>
 #include <opcore/object/file_search.hpp>
-#include <opcore/object/go_table.hpp>
-#include <opcore/object/plt_stubs.hpp>
 
 namespace opcore::detail {
 

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 
 namespace opcore::detail {
 

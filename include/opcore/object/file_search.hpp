@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/object/debuginfod.hpp>
-#include <opcore/object/elf_file.hpp>
+#include <opcore/object/elf/elf_file.hpp>
 #include <opcore/object/search_paths.hpp>
 
 namespace opcore::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/staged_file.hpp>
+#include <opcore/base/io/staged_file.hpp>
 
 namespace opcore::detail {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/model/event_counts.hpp>
 #include <opcore/output/grid.hpp>
 #include <opcore/output/text_sink.hpp>
+#include <opcore/record/count/event_counts.hpp>
 
 namespace opcore::detail {
 

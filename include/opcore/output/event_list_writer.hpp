@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/model/event_listing.hpp>
 #include <opcore/output/text_sink.hpp>
+#include <opcore/record/events/listing.hpp>
 
 namespace opcore::detail {
 

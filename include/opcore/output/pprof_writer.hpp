@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/model/pprof_schema.hpp>
 #include <opcore/output/export_terms.hpp>
 #include <opcore/output/gzip_sink.hpp>
+#include <opcore/sources/pprof/schema.hpp>
 #include <protozero/pbf_builder.hpp>
 
 namespace opcore::detail::pprof {

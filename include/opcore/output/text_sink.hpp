@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <iterator>
+#include <opcore/base/io/staged_file.hpp>
 #include <opcore/base/progress.hpp>
-#include <opcore/base/staged_file.hpp>
 #include <opcore/output/printable.hpp>
 
 namespace opcore::detail {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <opcore/model/event_counts.hpp>
 #include <opcore/model/sample.hpp>
+#include <opcore/record/count/event_counts.hpp>
 #include <utility>
 
 namespace opcore::detail {

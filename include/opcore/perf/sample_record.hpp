@@ -2,9 +2,9 @@
 
 #include <array>
 #include <boost/container/small_vector.hpp>
-#include <opcore/model/event_counts.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/perf/record.hpp>
+#include <opcore/record/count/event_counts.hpp>
 
 namespace opcore::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/base/duration.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 
 // A rotating recorder's files are called STEM-20260131T235959.999Z.opcore, after their start in
 // UTC.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <set>
 
 // Where sessions are kept: DIR/samples/NAME.opcore, or as OProfile keeps them, in

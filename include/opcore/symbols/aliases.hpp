@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/model/symbol.hpp>
-#include <opcore/object/elf_symbols.hpp>
+#include <opcore/object/elf/elf_symbols.hpp>
 #include <opcore/symbols/demangle.hpp>
 
 namespace opcore::detail {

@@ -2,7 +2,7 @@
 
 #include <opcore/model/concepts.hpp>
 #include <opcore/model/imported_code.hpp>
-#include <opcore/object/dwarf_index.hpp>
+#include <opcore/object/dwarf/index.hpp>
 #include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/function_finder.hpp>
 #include <opcore/symbols/image_store.hpp>

@@ -2,7 +2,7 @@
 
 #include <opcore/model/imported_code.hpp>
 #include <opcore/object/binary.hpp>
-#include <opcore/object/vdso.hpp>
+#include <opcore/object/elf/vdso.hpp>
 #include <opcore/symbols/kernel_files.hpp>
 
 namespace opcore::detail {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <opcore/base/duration.hpp>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <opcore/symbols/jit_dump.hpp>
 #include <opcore/symbols/perf_map.hpp>
 

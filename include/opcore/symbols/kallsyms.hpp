@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/image.hpp>
 #include <opcore/object/address_range.hpp>

@@ -4,10 +4,10 @@
 #include <opcore/model/image.hpp>
 #include <opcore/model/recording_info.hpp>
 #include <opcore/object/binary.hpp>
-#include <opcore/object/kernel_file.hpp>
-#include <opcore/object/kernel_places.hpp>
-#include <opcore/object/module_linker.hpp>
-#include <opcore/object/packed_file.hpp>
+#include <opcore/object/elf/packed_file.hpp>
+#include <opcore/object/kernel/file.hpp>
+#include <opcore/object/kernel/module_linker.hpp>
+#include <opcore/object/kernel/places.hpp>
 #include <set>
 
 namespace opcore::detail {

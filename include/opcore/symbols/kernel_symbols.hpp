@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/input_file.hpp>
+#include <opcore/base/io/input_file.hpp>
 #include <opcore/base/threads.hpp>
 #include <opcore/object/binary.hpp>
 #include <opcore/symbols/kallsyms.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <boost/container/static_vector.hpp>
-#include <opcore/object/cfi_row.hpp>
+#include <opcore/object/elf/cfi_row.hpp>
 #include <vector>
 
 namespace opcore::detail {

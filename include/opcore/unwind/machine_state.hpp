@@ -2,7 +2,7 @@
 
 #include <array>
 #include <opcore/base/byte_cursor.hpp>
-#include <opcore/object/cfi_row.hpp>
+#include <opcore/object/elf/cfi_row.hpp>
 #include <optional>
 
 namespace opcore::detail {

@@ -3,9 +3,9 @@
 #include <libdeflate.h>
 
 #include <opcore/base/byte_writer.hpp>
-#include <opcore/base/file_content.hpp>
+#include <opcore/base/io/file_content.hpp>
+#include <opcore/base/io/zstd_stream.hpp>
 #include <opcore/base/limits.hpp>
-#include <opcore/base/zstd_stream.hpp>
 #include <span>
 
 // The outer layer of an opcore recording. docs/file-format.md is its specification.

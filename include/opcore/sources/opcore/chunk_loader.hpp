@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/read_ahead.hpp>
+#include <opcore/base/io/read_ahead.hpp>
 #include <opcore/sources/opcore/chunk.hpp>
 #include <opcore/sources/opcore/sample_columns.hpp>
 

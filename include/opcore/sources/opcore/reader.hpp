@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <opcore/base/input_file.hpp>
+#include <opcore/base/io/input_file.hpp>
 #include <opcore/base/progress.hpp>
 #include <opcore/sources/opcore/chunk_loader.hpp>
 #include <opcore/sources/opcore/segment.hpp>

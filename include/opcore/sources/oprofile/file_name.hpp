@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <opcore/base/file.hpp>
+#include <opcore/base/io/file.hpp>
 #include <opcore/model/image.hpp>
 
 namespace opcore::detail::oprofile {

@@ -5,7 +5,7 @@
 #include <array>
 #include <bit>
 #include <opcore/base/byte_writer.hpp>
-#include <opcore/base/file_content.hpp>
+#include <opcore/base/io/file_content.hpp>
 #include <opcore/sources/oprofile/abi.hpp>
 #include <vector>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <opcore/base/file_content.hpp>
+#include <opcore/base/io/file_content.hpp>
 
 // `perf record --threads` and `--kcore` write a directory, whose file `data` is a perf.data file.
 // With `--threads` the kernel's records are beside it in `data.0`, `data.1` and so on: one file for

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/input_file.hpp>
+#include <opcore/base/io/input_file.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/mapped_image.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <opcore/base/io/read_ahead.hpp>
 #include <opcore/base/progress.hpp>
-#include <opcore/base/read_ahead.hpp>
 #include <opcore/sources/perf_data/header.hpp>
 
 namespace opcore::detail::perf_data {

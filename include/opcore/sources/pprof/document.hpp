@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <opcore/model/pprof_schema.hpp>
 #include <opcore/sources/pprof/message.hpp>
+#include <opcore/sources/pprof/schema.hpp>
 #include <string>
 #include <vector>
 

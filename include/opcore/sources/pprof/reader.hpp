@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/base/input_file.hpp>
+#include <opcore/base/io/input_file.hpp>
 #include <opcore/base/progress.hpp>
 #include <opcore/sources/pprof/frame_builder.hpp>
 #include <opcore/sources/pprof/measures.hpp>

@@ -1,0 +1,210 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <mutex>
+#include <opcore/base/duration.hpp>
+#include <opcore/base/threads.hpp>
+#include <opcore/perf/event_table.hpp>
+#include <opcore/perf/sample_record.hpp>
+#include <opcore/record/capture/exec_arguments.hpp>
+#include <opcore/record/capture/reserve_samples.hpp>
+#include <opcore/record/wall/thread_poller.hpp>
+#include <thread>
+
+namespace opcore::detail {
+
+/// Empties the rings on a thread of its own, so that reading a large binary never stalls them.
+class ring_reader {
+ public:
+  /// One pass over all rings.
+  struct round {
+    std::string records;
+    /// Taken before the pass. Whatever a record up to this time depends on had been written by
+    /// then.
+    std::uint64_t complete_until = 0;
+    std::uint64_t shed_stacks = 0;
+    std::uint64_t replaced = 0;  ///< Lost samples for which the reserve had others.
+    std::map<event_table::purpose, std::uint64_t> shed{};
+    std::vector<exec_arguments::reading> arguments{};
+    std::vector<thread_reading> readings{};
+  };
+
+  /// How soon a round comes when nothing happens.
+  enum class pace : std::uint8_t { usual, prompt };
+
+  /// `poller` may be null. It is told of each context switch.
+  ring_reader(ring_set& rings, event_table& events, thread_poller* poller)
+      : rings_{rings}, events_{events}, poller_{poller}, thread_{[this] { run(); }} {}
+  ring_reader(const ring_reader&) = delete;
+  ring_reader& operator=(const ring_reader&) = delete;
+  ~ring_reader() { stop(); }
+
+  /// Readable while rounds are waiting.
+  [[nodiscard]] int descriptor() const { return ready_.descriptor(); }
+
+  std::vector<round> take() {
+    eventfd_t ignored = 0;
+    ::eventfd_read(ready_.descriptor(), &ignored);
+    const std::scoped_lock lock{mutex_};
+    backlog_ = 0;
+    return std::exchange(waiting_, {});
+  }
+
+  /// A buffer that is used again needs no new pages.
+  void give_back(std::string buffer) {
+    constexpr std::size_t largest = std::size_t{4} << 20U;
+    const std::scoped_lock lock{mutex_};
+    if (buffer.capacity() > spare_.capacity() && buffer.capacity() <= largest) spare_.swap(buffer);
+  }
+
+  void read_arguments() { reads_arguments_ = true; }
+  void set_pace(pace wanted) { pace_ = wanted; }
+
+  /// Makes one last pass.
+  void stop() {
+    ::eventfd_write(stop_.descriptor(), 1);
+    if (thread_.joinable()) thread_.join();
+  }
+
+ private:
+  // When the recorder falls behind, stacks go first, then samples, and mappings never.
+  static constexpr std::size_t shed_stacks_above = std::size_t{48} << 20U;
+  static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
+
+  /// Since Linux 6.12 anyone may, and then waits less behind busy threads.
+  static void ask_for_short_slices() {
+    struct {
+      std::uint32_t size, policy;
+      std::uint64_t flags;
+      std::int32_t nice;
+      std::uint32_t priority;
+      std::uint64_t runtime, deadline, period;
+    } wanted{};  // struct sched_attr, which the C library does not have.
+    if (::syscall(SYS_sched_getattr, 0, &wanted, sizeof wanted, 0) != 0 ||
+        wanted.policy != SCHED_OTHER)
+      return;
+    wanted.runtime = 100'000;
+    ::syscall(SYS_sched_setattr, 0, &wanted, 0);
+  }
+
+  void run() {
+    block_signals();
+    // Where it is allowed, so that a busy machine cannot starve this thread.
+    ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
+    ask_for_short_slices();
+    std::vector<pollfd> watched{{stop_.descriptor(), POLLIN, 0}};
+    for (const auto& cpu : rings_.cpus)
+      for (const auto* each : {&cpu.samples, &cpu.mappings, &cpu.exact})
+        if (*each) watched.push_back({(*each)->descriptor(), POLLIN, 0});
+    // What the first samples teach, such as which pages of a stack were never touched, helps only
+    // those that are still to come.
+    for (int early_wait_ms = 2; watched.front().revents == 0;
+         early_wait_ms = std::min(early_wait_ms + 1, 50)) {
+      const int longest_wait_ms = poller_ != nullptr || arguments_.is_waiting() ? 2
+                                  : pace_ == pace::prompt                       ? 10
+                                                                                : 50;
+      ::poll(watched.data(), watched.size(), std::min(early_wait_ms, longest_wait_ms));
+      drain(watched.front().revents != 0);
+    }
+  }
+
+  std::string take_buffer() {
+    const std::scoped_lock lock{mutex_};
+    spare_.clear();
+    spare_.reserve(256);  // Never inside the string itself, where records would move with it.
+    return std::exchange(spare_, {});
+  }
+
+  void drain(bool is_last) {
+    round next{take_buffer(), now()};
+    for (const auto& cpu : rings_.cpus) {
+      drain_samples(cpu, next);
+      if (cpu.exact) cpu.exact->drain([&](record raw) { add(raw, next); });
+      // Two threads that exit at once on different CPUs may garble these.
+      if (cpu.exit_times)
+        cpu.exit_times->drain([&](record raw) {
+          if (raw.type() == PERF_RECORD_READ || raw.type() == PERF_RECORD_LOST)
+            next.records += raw.whole();
+        });
+    }
+    // Last, so that the mappings of every sample above are in this round.
+    for (const auto& cpu : rings_.cpus)
+      cpu.mappings->drain([&](record raw) { add_mapping(raw, next); });
+    if (reads_arguments_) next.arguments = arguments_.read();
+    if (poller_ != nullptr && backlog_ < shed_stacks_above) next.readings = poller_->read();
+    const bool is_idle = next.records.empty() && next.shed.empty() && next.arguments.empty() &&
+                         next.readings.empty();
+    // Time must be seen to pass even when nothing happens, since threads may be waiting.
+    if (std::exchange(was_idle_, is_idle) && is_idle && !is_last && pace_ == pace::usual &&
+        next.complete_until < last_round_ + 200'000'000)
+      return give_back(std::move(next.records));
+    last_round_ = next.complete_until;
+    const std::scoped_lock lock{mutex_};
+    backlog_ += next.records.size();
+    for (const thread_reading& each : next.readings) backlog_ += each.memory.capacity();
+    waiting_.push_back(std::move(next));
+    ::eventfd_write(ready_.descriptor(), 1);
+  }
+
+  void add_mapping(record raw, round& into) {
+    into.records += raw.whole();
+    if (reads_arguments_ && raw.type() == PERF_RECORD_COMM)
+      arguments_.note(raw, event_table::time_of(raw, events_.entries().front().attr));
+  }
+
+  void drain_samples(const ring_set::of_cpu& cpu, round& into) {
+    const auto add_record = [&](record raw) { add(raw, into); };
+    if (!cpu.reserve) return cpu.samples->drain(add_record);
+    const auto sampler = std::ranges::find(events_.entries(), event_table::purpose::samples,
+                                           &event_table::entry::serves);
+    into.replaced += reserves_[cpu.cpu].drain(cpu, sampler->attr, add_record);
+  }
+
+  void add(record raw, round& into) try {
+    if (poller_ != nullptr && raw.type() == PERF_RECORD_SWITCH) {
+      byte_cursor in{raw.body()};
+      const auto ids = in.read<std::array<std::int32_t, 2>>();
+      poller_->note_switch(ids[0], ids[1], state_after_switch(raw), in.u64());
+    }
+    const event_table::entry* writer =
+        raw.type() == PERF_RECORD_SAMPLE ? events_.writer_of(raw) : nullptr;
+    const std::size_t backlog = backlog_ + into.records.size();
+    if (writer != nullptr && backlog > shed_samples_above) {
+      ++into.shed[writer->serves];
+    } else if (writer != nullptr && writer->attr.sample_stack_user != 0) {
+      const bool sheds =
+          backlog > shed_stacks_above && writer->serves != event_table::purpose::probe;
+      into.shed_stacks += sheds ? 1 : 0;
+      append_compacted(into.records, raw, decode_sample(raw, writer->attr, true),
+                       sheds ? 0 : raw.size());
+    } else {
+      into.records += raw.whole();
+    }
+  } catch (const malformed&) {
+    into.records += raw.whole();  // It is counted when it is decoded again.
+  }
+
+  ring_set& rings_;
+  event_table& events_;
+  thread_poller* poller_;
+  std::uint64_t last_round_ = 0;
+  std::map<int, reserve_samples> reserves_;  // By CPU.
+  file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  file stop_{::eventfd(0, EFD_CLOEXEC)};
+
+  bool was_idle_ = true;
+  std::mutex mutex_;
+  std::vector<round> waiting_;
+  std::string spare_;
+  std::atomic<std::size_t> backlog_ = 0;
+  exec_arguments arguments_;
+  std::atomic<bool> reads_arguments_ = false;
+  std::atomic<pace> pace_ = pace::usual;
+  std::thread thread_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <opcore/record/session/target.hpp>
+
+namespace opcore::detail {
+
+/// Keeps a recording's totals of time and losses, of which each segment stores its own share.
+class recording_counters {
+ public:
+  recording_counters(const recording_target& target, const event_set& events)
+      : samples_all_time_{!target.is_whole_system() && target.cpus.empty()}, events_{events} {}
+
+  /// Call when the events have been opened.
+  void start() {
+    for (const pid_t pid : events_.processes())
+      started_[pid] = process_times::of(pid).value_or(process_times{}).started;
+    before_ = present_times();
+  }
+
+  void count_time(catalog& names, std::uint64_t sampled_for) {
+    raise(names, counter::wall_time, sampled_for);
+    if (!samples_all_time_) return;
+    // Overlapping events count some threads twice. Reports then go by the process's own times.
+    if (!events_.may_overlap()) raise(names, counter::cpu_time, events_.cpu_time());
+    const times used = present_times();
+    raise(names, counter::user_time, std::max(used.user, before_.user) - before_.user);
+    raise(names, counter::kernel_time, std::max(used.kernel, before_.kernel) - before_.kernel);
+    // One more, so that it is stored even where the kernel keeps no such figure.
+    raise(names, counter::queued_time, std::max(used.queued, before_.queued) - before_.queued + 1);
+  }
+
+  /// What the recorder itself dropped.
+  void count_shed(catalog& names, const char* name, std::uint64_t count) {
+    if (count == 0) return;
+    names.counters[name] += count;
+    shed_[name] += count;
+  }
+
+  /// Lost samples for which others with less of their stack stand in.
+  void count_replaced(catalog& names, std::uint64_t count) {
+    count_shed(names, counter::shed_stacks, count);
+    replaced_ += count;
+  }
+
+  /// From the number that the kernel has lost.
+  [[nodiscard]] std::uint64_t lost_samples(std::uint64_t lost) {
+    return lost - std::min(lost, replaced_) + shed_[counter::lost_samples];
+  }
+
+  void count_losses(catalog& names) {
+    using purpose = event_table::purpose;
+    raise(names, counter::lost_samples, lost_samples(events_.lost(purpose::samples)));
+    for (const purpose each :
+         {purpose::mappings, purpose::switches, purpose::switch_stacks, purpose::probe})
+      raise(names, loss_counter(each), events_.lost(each) + shed_[loss_counter(each)]);
+  }
+
+  void end_segment(const catalog& names) {
+    for (const auto& [name, value] : names.counters) stored_[name] += value;
+  }
+
+ private:
+  struct times {
+    std::uint64_t user = 0;
+    std::uint64_t kernel = 0;
+    std::uint64_t queued = 0;  ///< How long the first threads have waited for a CPU.
+  };
+
+  /// Of the processes that were there at the start, and of all that they have waited for.
+  [[nodiscard]] times present_times() const {
+    times sum;
+    for (const auto& [pid, started] : started_) {
+      const auto found = process_times::of(pid);
+      if (!found || found->started != started) continue;
+      sum.user += found->user;
+      sum.kernel += found->kernel;
+      sum.queued += schedstat_of(pid, pid).queued;
+    }
+    return sum;
+  }
+
+  void raise(catalog& names, const char* name, std::uint64_t total) {
+    if (total > stored_[name] + names.counted(name)) names.counters[name] = total - stored_[name];
+  }
+
+  bool samples_all_time_;
+  const event_set& events_;
+  std::map<pid_t, std::uint64_t> started_;
+  times before_;
+  counters stored_;  // In earlier segments.
+  counters shed_;
+  std::uint64_t replaced_ = 0;
+};
+
+}  // namespace opcore::detail
