@@ -1,5 +1,5 @@
 // Symbol names on their way to the screen.
-#include <opcore/output/printable.hpp>
+#include <opcore/formats/detail/printable.hpp>
 #include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/smart_name.hpp>
 

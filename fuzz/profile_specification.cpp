@@ -1,6 +1,6 @@
 // OProfile's profile specification, and the conditions of `--where`.
-#include <opcore/analysis/fold.hpp>
-#include <opcore/analysis/selection.hpp>
+#include <opcore/analysis/detail/fold.hpp>
+#include <opcore/analysis/detail/selection.hpp>
 #include <opcore/model/memory_source.hpp>
 
 #include "target.hpp"

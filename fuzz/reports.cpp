@@ -1,11 +1,11 @@
 // What the targets for profiles do with whatever was read.
 #include <opcore/analysis/policies.hpp>
-#include <opcore/open.hpp>
-#include <opcore/output/call_graph_writer.hpp>
-#include <opcore/output/folded_writer.hpp>
-#include <opcore/output/json_writer.hpp>
-#include <opcore/output/report_grids.hpp>
-#include <opcore/output/summary_writer.hpp>
+#include <opcore/formats/detail/folded_writer.hpp>
+#include <opcore/formats/detail/json_writer.hpp>
+#include <opcore/formats/detail/report_grids.hpp>
+#include <opcore/import/open.hpp>
+#include <opcore/oprofile/detail/call_graph_writer.hpp>
+#include <opcore/oprofile/detail/summary_writer.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
 #include "target.hpp"

@@ -2,7 +2,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <opcore/base/pattern.hpp>
-#include <opcore/output/text_sink.hpp>
+#include <opcore/formats/detail/text_sink.hpp>
 
 #include "manual_page.hpp"
 #include "tools.hpp"

@@ -1,7 +1,7 @@
 #include "html_export.hpp"
 
-#include <opcore/annotator.hpp>
-#include <opcore/output/html_writer.hpp>
+#include <opcore/formats/detail/html/writer.hpp>
+#include <opcore/reports/detail/annotate/annotator.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 #include <opcore_html/page.hpp>
 

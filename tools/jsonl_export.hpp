@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/analysis/warning_digest.hpp>
-#include <opcore/output/jsonl_output.hpp>
+#include <opcore/analysis/detail/warning_digest.hpp>
+#include <opcore/formats/detail/jsonl/partitions.hpp>
 
 #include "profile_input.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/live_profile.hpp>
-#include <opcore/output/live_screen.hpp>
-#include <opcore/output/report_grids.hpp>
+#include <opcore/formats/detail/report_grids.hpp>
+#include <opcore/formats/detail/terminal/live_profile.hpp>
+#include <opcore/formats/detail/terminal/live_screen.hpp>
 
 #include "opreport_options.hpp"
 

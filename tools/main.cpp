@@ -1,7 +1,7 @@
 // All tools are one program, which acts on the name that it was called by, or on its first word.
 #include <csignal>
 #include <opcore/base/pattern.hpp>
-#include <opcore/output/progress_line.hpp>
+#include <opcore/formats/detail/terminal/progress_line.hpp>
 
 #include "tools.hpp"
 

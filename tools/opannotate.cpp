@@ -1,7 +1,7 @@
-#include <opcore/output/annotation_assembly_writer.hpp>
-#include <opcore/output/annotation_folder.hpp>
-#include <opcore/output/annotation_json_writer.hpp>
-#include <opcore/output/annotation_source_writer.hpp>
+#include <opcore/formats/detail/annotation_json_writer.hpp>
+#include <opcore/oprofile/detail/annotate/assembly_writer.hpp>
+#include <opcore/oprofile/detail/annotate/folder.hpp>
+#include <opcore/oprofile/detail/annotate/source_writer.hpp>
 
 #include "opannotate_options.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/annotator.hpp>
+#include <opcore/reports/detail/annotate/annotator.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 
 #include "profile_input.hpp"

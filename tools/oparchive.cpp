@@ -1,5 +1,5 @@
-#include <opcore/archive_plan.hpp>
-#include <opcore/output/text_sink.hpp>
+#include <opcore/formats/detail/text_sink.hpp>
+#include <opcore/oprofile/detail/archive_plan.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
 #include "profile_input.hpp"

@@ -1,4 +1,4 @@
-#include <opcore/output/text_sink.hpp>
+#include <opcore/formats/detail/text_sink.hpp>
 #include <opcore/record/control/client.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
 

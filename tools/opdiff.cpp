@@ -1,5 +1,5 @@
-#include <opcore/output/diff_flame_writer.hpp>
-#include <opcore/output/json_writer.hpp>
+#include <opcore/formats/detail/flame/diff_writer.hpp>
+#include <opcore/formats/detail/json_writer.hpp>
 
 #include "opdiff_options.hpp"
 

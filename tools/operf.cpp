@@ -1,5 +1,5 @@
-#include <opcore/output/status_line.hpp>
-#include <opcore/output/top_functions.hpp>
+#include <opcore/formats/detail/terminal/status_line.hpp>
+#include <opcore/formats/detail/terminal/top_functions.hpp>
 #include <opcore/record/session/run.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 #include <opcore_disasm/instruction_effects.hpp>

@@ -1,10 +1,10 @@
-#include <opcore/analysis/chosen_calls.hpp>
-#include <opcore/output/callgrind_writer.hpp>
-#include <opcore/output/firefox_writer.hpp>
-#include <opcore/output/flame_graph_writer.hpp>
-#include <opcore/output/folded_writer.hpp>
-#include <opcore/output/pprof_writer.hpp>
-#include <opcore/output/speedscope_writer.hpp>
+#include <opcore/analysis/detail/chosen_calls.hpp>
+#include <opcore/formats/detail/callgrind/writer.hpp>
+#include <opcore/formats/detail/firefox/writer.hpp>
+#include <opcore/formats/detail/flame/writer.hpp>
+#include <opcore/formats/detail/folded_writer.hpp>
+#include <opcore/formats/detail/pprof_writer.hpp>
+#include <opcore/formats/detail/speedscope_writer.hpp>
 
 #include "html_export.hpp"
 #include "jsonl_export.hpp"

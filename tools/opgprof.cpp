@@ -1,5 +1,5 @@
-#include <opcore/analysis/chosen_calls.hpp>
-#include <opcore/output/gmon_writer.hpp>
+#include <opcore/analysis/detail/chosen_calls.hpp>
+#include <opcore/oprofile/detail/gmon_writer.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
 #include "profile_input.hpp"

@@ -1,4 +1,4 @@
-#include <opcore/output/event_list_writer.hpp>
+#include <opcore/oprofile/detail/event_list_writer.hpp>
 #include <opcore/record/events/queries.hpp>
 
 #include "tools.hpp"

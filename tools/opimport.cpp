@@ -1,4 +1,4 @@
-#include <opcore/conversion.hpp>
+#include <opcore/formats/detail/recording_writer.hpp>
 #include <opcore/sources/oprofile/sample_file.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 

@@ -1,10 +1,10 @@
 #include <opcore/analysis/policies.hpp>
-#include <opcore/output/call_graph_writer.hpp>
-#include <opcore/output/differential_writer.hpp>
-#include <opcore/output/json_writer.hpp>
-#include <opcore/output/report_grids.hpp>
-#include <opcore/output/summary_writer.hpp>
-#include <opcore/output/xml_writer.hpp>
+#include <opcore/formats/detail/json_writer.hpp>
+#include <opcore/formats/detail/report_grids.hpp>
+#include <opcore/oprofile/detail/call_graph_writer.hpp>
+#include <opcore/oprofile/detail/differential_writer.hpp>
+#include <opcore/oprofile/detail/summary_writer.hpp>
+#include <opcore/oprofile/detail/xml_writer.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 
 #include "live_report.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/analysis/call_tree.hpp>
-#include <opcore/analysis/symbol_summary.hpp>
-#include <opcore/output/layout.hpp>
+#include <opcore/oprofile/detail/layout.hpp>
+#include <opcore/oprofile/detail/symbol_summary.hpp>
+#include <opcore/reports/call_tree.hpp>
 
 #include "profile_input.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/output/call_summary_writer.hpp>
+#include <opcore/formats/detail/call_summary_writer.hpp>
 
 #include "opreport_options.hpp"
 

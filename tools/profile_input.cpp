@@ -1,7 +1,7 @@
 #include "profile_input.hpp"
 
-#include <opcore/open.hpp>
-#include <opcore/output/text_sink.hpp>
+#include <opcore/formats/detail/text_sink.hpp>
+#include <opcore/import/open.hpp>
 #include <opcore/symbols/file_symbols.hpp>
 #include <opcore/symbols/smart_name.hpp>
 #include <opcore_disasm/instruction_effects.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/analysis/loaded_profile.hpp>
+#include <opcore/analysis/detail/loaded_profile.hpp>
 #include <opcore/object/search_paths.hpp>
 
 #include "tools.hpp"

@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
-#include <opcore/open.hpp>
+#include <opcore/import/open.hpp>
 #include <opcore/record/session/recorder.hpp>
 
 namespace opcore {

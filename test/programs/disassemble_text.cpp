@@ -1,6 +1,6 @@
 // usage: disassemble_text FILE [att|intel [combined|capstone|zydis]]
 // Prints every instruction of an ELF file's .text, for comparison with other disassemblers.
-#include <opcore/annotation_code.hpp>
+#include <opcore/reports/detail/annotate/binary_code.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 
 namespace {

@@ -1,4 +1,4 @@
-#include <opcore/output/count_writer.hpp>
+#include <opcore/oprofile/detail/count_writer.hpp>
 #include <opcore/record/count/counter_set.hpp>
 
 #include "support.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <opcore/analysis/diff_comparison.hpp>
+#include <opcore/reports/detail/diff/comparison.hpp>
 #include <random>
 
 #include "support.hpp"

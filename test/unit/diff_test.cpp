@@ -1,5 +1,5 @@
-#include <opcore/analysis/diff_comparison.hpp>
-#include <opcore/analysis/diff_names.hpp>
+#include <opcore/reports/detail/diff/comparison.hpp>
+#include <opcore/reports/detail/diff/stable_names.hpp>
 
 #include "support.hpp"
 

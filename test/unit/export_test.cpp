@@ -1,4 +1,4 @@
-#include <opcore/output/callgrind_costs.hpp>
+#include <opcore/formats/detail/callgrind/costs.hpp>
 #include <opcore/symbols/symbolizer.hpp>
 #include <set>
 

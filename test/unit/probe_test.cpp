@@ -1,4 +1,4 @@
-#include <opcore/output/call_summary_writer.hpp>
+#include <opcore/formats/detail/call_summary_writer.hpp>
 #include <opcore/record/probes/call_tracker.hpp>
 #include <opcore/record/probes/choice.hpp>
 

@@ -1,12 +1,12 @@
 // Properties that must hold for any profile, tried on random ones against naive models.
 #include <opcore/analysis/aggregate.hpp>
-#include <opcore/analysis/call_graph.hpp>
-#include <opcore/analysis/call_tree.hpp>
-#include <opcore/analysis/fold.hpp>
+#include <opcore/analysis/detail/fold.hpp>
 #include <opcore/analysis/policies.hpp>
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/io/read_ahead.hpp>
 #include <opcore/model/memory_source.hpp>
+#include <opcore/reports/call_graph.hpp>
+#include <opcore/reports/call_tree.hpp>
 #include <opcore/symbols/perf_map.hpp>
 #include <random>
 #include <set>

@@ -1,4 +1,4 @@
-#include <opcore/analysis/time_slices.hpp>
+#include <opcore/analysis/detail/time_slices.hpp>
 #include <opcore/perf/thread_clock.hpp>
 
 #include "support.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <opcore/analysis/detail/time_slices.hpp>
 #include <opcore/analysis/policy.hpp>
-#include <opcore/analysis/time_slices.hpp>
 #include <range/v3/range/concepts.hpp>
 
 namespace opcore {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/analysis/key.hpp>
+#include <opcore/analysis/detail/key.hpp>
 
 namespace opcore {
 namespace detail {

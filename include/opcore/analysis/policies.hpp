@@ -1,7 +1,7 @@
 #pragma once
 
 #include <boost/container/static_vector.hpp>
-#include <opcore/analysis/key.hpp>
+#include <opcore/analysis/detail/key.hpp>
 #include <opcore/analysis/policy.hpp>
 
 namespace opcore {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/analysis/resolver.hpp>
+#include <opcore/analysis/detail/naming.hpp>
 #include <opcore/analysis/tally.hpp>
 #include <opcore/base/pattern.hpp>
 #include <opcore/model/imported_code.hpp>

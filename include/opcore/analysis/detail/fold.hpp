@@ -1,0 +1,146 @@
+#pragma once
+
+#include <numeric>
+#include <opcore/analysis/detail/key.hpp>
+#include <opcore/analysis/detail/time_slices.hpp>
+#include <opcore/base/large_buffer.hpp>
+
+namespace opcore::detail {
+
+/// What a report tells apart, beyond event, mode, state, program and sampled instruction.
+struct distinctions {
+  bool stacks = false;
+  bool threads = false;
+  bool cpus = false;
+  bool states = false;  ///< Whether they are shown or tested. Otherwise idle threads are left out.
+  bool times = false;   ///< Each sample keeps its own.
+  std::uint64_t interval = 0;  ///< Of the slices of time, across which waits are split.
+  bool on_calendar = false;    ///< Times count from a multiple of `interval` since 1970.
+  bool hosts = false;          ///< And cgroups. `threads` implies it.
+  bool addresses = false;      ///< Whether they are shown or tested.
+  bool lines = false;          ///< Only a hint, to read the debug information early.
+  bool cmdlines = false;
+
+  void add(const key& asked) {
+    cmdlines = cmdlines || asked.what == key::field::cmdline;
+    stacks = stacks || asked.what == key::field::caller;
+    threads = threads || asked.what == key::field::pid || asked.what == key::field::tid;
+    lines = lines || asked.what == key::field::file || asked.what == key::field::line;
+    hosts = hosts || asked.what == key::field::host || asked.what == key::field::cgroup;
+    addresses = addresses || asked.what == key::field::address;
+    cpus = cpus || asked.what == key::field::cpu;
+    states = states || asked.what == key::field::state;
+    interval = std::gcd(interval, asked.interval);
+  }
+};
+
+/// Adds up the samples that a report cannot tell apart.
+class sample_folder {
+ public:
+  sample_folder(resolver& names, const distinctions& kept) : names_{names}, kept_{kept} {}
+
+  void add(std::span<const sample> batch) {
+    const catalog& known = names_.names();
+    add_stand_ins(known);
+    first_at_.resize(kept_.stacks ? known.stack_count() : known.frame_count());
+    if (sums_.size() + batch.size() > sums_.capacity()) make_room(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (kept_.stacks && i + 16 < batch.size()) {
+        __builtin_prefetch(&first_at_[index(batch[i + 16].stack)]);
+        __builtin_prefetch(sums_.data() + first_at_[index(batch[i + 8].stack)]);
+      }
+      const sample& each = batch[i];
+      const std::size_t place = kept_.stacks ? index(each.stack) : index(known.leaf(each.stack));
+      if (slices_.cuts(each)) {
+        add_parts(each, place);
+      } else {
+        add(each, place);
+      }
+    }
+  }
+
+  /// In the order of their first samples.
+  std::vector<sample_view> take() { return std::move(sums_); }
+
+ private:
+  using identity = std::array<std::uint64_t, 3>;
+  struct hash {
+    std::size_t operator()(const identity& of) const {
+      return of[0] + of[1] * 0x9e3779b97f4a7c15U + of[2] * 0xc2b2ae3d27d4eb4fU;
+    }
+  };
+
+  void make_room(std::size_t more) {
+    std::vector<sample_view> larger;
+    reserve_large(larger, 2 * sums_.size() + more);
+    larger.assign(sums_.begin(), sums_.end());
+    sums_ = std::move(larger);
+  }
+
+  /// The first task of a program stands for the others, unless threads are kept apart.
+  void add_stand_ins(const catalog& known) {
+    while (stand_ins_.size() < known.task_count()) {
+      const auto next = task_id(stand_ins_.size());
+      task program = known[next];
+      if (!kept_.threads) program.pid = program.tid = 0;
+      if (!kept_.threads && !kept_.hosts) program.host = program.cgroup = "";
+      if (!kept_.cmdlines) program.cmdline = "";
+      stand_ins_.push_back(programs_.try_emplace(program, next).first->second);
+    }
+  }
+
+  void add_parts(const sample& wait, std::size_t place) {
+    const std::size_t before = sums_.size();
+    slices_.for_each_part(wait, [&](const sample& part) { add(part, place); });
+    time_slices::check_part_count(sums_of_parts_ += sums_.size() - before);
+  }
+
+  void add(const sample& taken, std::size_t place) {
+    const task_id owner = stand_ins_[index(taken.task)];
+    const std::int32_t cpu = kept_.cpus ? taken.cpu : -1;
+    const std::uint64_t time = kept_.times ? taken.time
+                               : kept_.interval != 0
+                                   ? (taken.time + slices_.phase) / kept_.interval * kept_.interval
+                                   : 0;
+    const auto is_like = [&](const sample& first) {
+      return first.task == owner && first.cpu == cpu && first.time == time &&
+             first.event == taken.event && first.mode == taken.mode && first.state == taken.state;
+    };
+    // Most places have one sum, which is found without a hash.
+    std::uint32_t* number = &first_at_[place];
+    if (*number != 0 && !is_like(sums_[*number - 1].raw())) {
+      const std::size_t kind =
+          index(taken.event) << 3U | index(taken.state) << 1U | index(taken.mode);
+      number = &others_[{pack(owner, place), pack(kind, cpu), time}];
+    }
+    if (*number == 0) {
+      sums_.emplace_back(sample{taken.stack, owner, taken.event, cpu, time, taken.count,
+                                taken.weight, taken.mode, taken.state, taken.lasts},
+                         tally{}, names_);
+      *number = static_cast<std::uint32_t>(sums_.size());
+    }
+    amount_in(sums_[*number - 1]) += tally_of(taken);
+  }
+
+  resolver& names_;
+  distinctions kept_;
+  time_slices slices_{kept_.interval,
+                      kept_.on_calendar ? names_.names().info.started % kept_.interval : 0};
+  std::uint64_t sums_of_parts_ = 0;
+  std::vector<task_id> stand_ins_;
+  std::map<task, task_id> programs_;
+  std::vector<sample_view> sums_;
+  // Sums are numbered from 1. A place is a stack, or without stacks a frame.
+  std::vector<std::uint32_t> first_at_;
+  boost::unordered_flat_map<identity, std::uint32_t, hash> others_;
+};
+
+/// Reads a whole source and folds it, so that each distinct sample is named and filtered once.
+template <SampleSource Source>
+std::vector<sample_view> fold(Source& source, resolver& names, const distinctions& kept) {
+  sample_folder sums{names, kept};
+  for (std::span<const sample> batch; !(batch = source.next_batch()).empty();) sums.add(batch);
+  return sums.take();
+}
+
+}  // namespace opcore::detail

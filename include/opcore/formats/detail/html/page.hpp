@@ -1,0 +1,88 @@
+#pragma once
+
+#include <zlib.h>
+
+#include <opcore/base/byte_writer.hpp>
+#include <opcore/formats/detail/text_sink.hpp>
+
+namespace opcore::detail {
+
+/// The data of an HTML report: varints, counted UTF-8 and counted lists. html/js/profile.js reads
+/// it. It travels as base64, so nothing in it can be taken for markup.
+class html_data : public byte_writer {
+ public:
+  template <class... Numbers>
+  html_data& numbers(Numbers... values) {
+    (varint(static_cast<std::uint64_t>(values)), ...);
+    return *this;
+  }
+
+  template <class... Texts>
+  html_data& texts(const Texts&... values) {
+    (counted(printable(values)), ...);
+    return *this;
+  }
+
+  template <class Items, class Write>
+  void list(const Items& items, Write write_item) {
+    varint(items.size());
+    for (const auto& each : items) write_item(each);
+  }
+};
+
+/// Gives ids the numbers 0, 1, 2... as they are first used, so a page holds only what it needs.
+template <class Id>
+class html_numbering {
+ public:
+  std::uint32_t operator()(Id id) {
+    if (index(id) >= numbers_.size()) numbers_.resize(index(id) + 1);
+    if (numbers_[index(id)] == 0) {
+      used_.push_back(id);
+      numbers_[index(id)] = static_cast<std::uint32_t>(used_.size());
+    }
+    return numbers_[index(id)] - 1;
+  }
+
+  [[nodiscard]] const std::vector<Id>& used() const { return used_; }
+
+ private:
+  std::vector<std::uint32_t> numbers_;
+  std::vector<Id> used_;
+};
+
+inline std::string to_base64(bytes data) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < data.size(); at += 3) {
+    const bytes group = data.substr(at, 3);
+    std::uint32_t bits = 0;
+    for (std::size_t i = 0; i < 3; ++i)
+      bits = bits << 8U | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
+    for (std::size_t i = 0; i < 4; ++i)
+      text += i <= group.size() ? digits[bits >> (18 - 6 * i) & 63U] : '=';
+  }
+  return text;
+}
+
+/// The page's own text, on either side of its data.
+struct html_frame {
+  std::string_view before;
+  std::string_view after;
+};
+
+/// zlib is the compression that every browser can undo.
+inline void write_html_page(text_sink& out, const html_frame& page, bytes data) {
+  constexpr int level = 5;  // Higher ones take twice the time to save 2%.
+  uLongf size = compressBound(data.size());
+  std::string packed(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                reinterpret_cast<const Bytef*>(data.data()), data.size(), level) != Z_OK)
+    throw error{"there is too little memory to compress the report", "",
+                "Export fewer samples, with --where."};
+  out.write(page.before);
+  out.write(to_base64({packed.data(), size}));
+  out.write(page.after);
+}
+
+}  // namespace opcore::detail

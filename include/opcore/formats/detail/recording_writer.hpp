@@ -1,0 +1,60 @@
+#pragma once
+
+#include <opcore/analysis/detail/selection.hpp>
+#include <opcore/base/io/staged_file.hpp>
+#include <opcore/sources/opcore/writer.hpp>
+
+namespace opcore::detail {
+
+/// Writes the chosen samples of any source as an opcore recording, with the names of their frames.
+/// Returns how many there were.
+template <SampleSource Source, SymbolTable Table>
+std::uint64_t convert(Source& source, Table& table, const selection& chosen,
+                      const staged_file& out) {
+  const catalog& known = source.catalog();
+  resolver names{known, table, false};
+  native::writer encoder{known};
+  std::set<std::pair<image_id, file_offset>> stored;
+  std::size_t frames_named = 1;
+  std::uint64_t count = 0;
+  const auto is_dropped = [&](const sample& each) { return !chosen.keeps({each, names}); };
+  distinctions needs;
+  chosen.add_needs(needs);
+  out.write(native::file_header());
+  for (bool has_more = true; has_more;) {
+    // Larger chunks compress better.
+    std::vector<sample> kept;
+    while (has_more && kept.size() < native::most_samples_a_chunk) {
+      const std::span<const sample> batch = source.next_batch();
+      has_more = !batch.empty();
+      for (const sample& each : batch)
+        time_slices{needs.interval}.for_each_part(each, [&](const sample& part) {
+          if (!is_dropped(part)) kept.push_back(part);
+        });
+    }
+    for (const sample& each : kept) count += each.count;
+    std::vector<std::pair<image_id, symbol>> symbols;
+    for (; frames_named < known.frame_count(); ++frames_named) {
+      const frame place = known[frame_id(frames_named)];
+      auto found = table.find_symbol(known[place.image], place.offset);
+      if (found && stored.emplace(place.image, found->start).second)
+        symbols.emplace_back(place.image, std::move(*found));
+    }
+    encoder.add(kept, symbols);
+    out.write(encoder.take());
+  }
+  encoder.add_lines();
+  std::vector<sample> arcs = known.arcs;
+  std::erase_if(arcs, [&](const sample& each) { return !chosen.keeps_arc({each, names}); });
+  encoder.add_samples(native::type::arcs, arcs);
+  std::vector<call_group> calls = catalog_access::calls(known);
+  std::erase_if(calls, [&](const call_group& each) {
+    return known.event_count() == 0 || is_dropped({.stack = each.stack, .task = each.task});
+  });
+  encoder.add_calls(calls);
+  encoder.finish(known.info.finished);
+  out.write(encoder.take());
+  return count;
+}
+
+}  // namespace opcore::detail

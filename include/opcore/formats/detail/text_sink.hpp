@@ -1,0 +1,83 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <iterator>
+#include <opcore/base/io/staged_file.hpp>
+#include <opcore/base/progress.hpp>
+#include <opcore/formats/detail/printable.hpp>
+
+namespace opcore::detail {
+
+/// ANSI colours for a terminal; plain text for anything else.
+struct palette {
+  bool is_on = false;
+
+  static palette for_stream(int descriptor) {
+    return {::isatty(descriptor) != 0 && environment("NO_COLOR").empty() &&
+            environment("TERM") != "dumb"};
+  }
+
+  [[nodiscard]] std::string paint(std::string_view code, std::string_view text) const {
+    return is_on && !code.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", code, text)
+                                  : std::string{text};
+  }
+  [[nodiscard]] std::string bold(std::string_view text) const { return paint("1", text); }
+  [[nodiscard]] std::string dim(std::string_view text) const { return paint("2", text); }
+  [[nodiscard]] std::string heat(double percent, std::string_view text) const {
+    return paint(percent >= 10 ? "1;31" : percent >= 1 ? "33" : "", text);
+  }
+};
+
+/// Where a report goes: standard output, or a file that appears only once it is whole.
+class text_sink {
+ public:
+  /// An empty path or `-` is standard output.
+  explicit text_sink(const std::string& path = {}) {
+    if (path.empty() || path == "-") {
+      colours = palette::for_stream(STDOUT_FILENO);
+    } else {
+      file_.emplace(path, file_content::report, 0666);
+    }
+  }
+
+  /// Makes the file no more readable than `source`, even one that the shell has opened for us.
+  /// Call it before writing any of that source; for a named file, before writing anything.
+  void quote(const std::string& source) {
+    if (file_) return file_->quote(source);
+    restrict_to_readers_of(source, file{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)});
+  }
+
+  void write(std::string_view text) {
+    constexpr std::size_t block_size = 65536;
+    if (pending_.append(text).size() >= block_size) flush();
+  }
+
+  template <class... Arguments>
+  void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    write(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  void finish() {
+    flush();
+    if (file_) file_->publish();
+  }
+
+  palette colours;
+
+ private:
+  void flush() {
+    if (file_) {
+      file_->write(pending_);
+    } else if (end_progress(); !write_all(STDOUT_FILENO, pending_)) {
+      if (errno == EPIPE) throw closed_pipe{"is closed", "standard output"};
+      throw write_error(errno, "standard output");
+    }
+    pending_.clear();
+  }
+
+  std::optional<staged_file> file_;
+  std::string pending_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <opcore/oprofile/detail/layout.hpp>
+#include <opcore/reports/annotation.hpp>
+
+namespace opcore::detail {
+
+/// A line of source that is safe to show. A byte that is not UTF-8 is read as Latin-1.
+inline std::string printable_source(std::string_view line) {
+  std::string text;
+  while (!line.empty()) {
+    const std::size_t length = utf8_length(line);
+    const auto first = static_cast<unsigned char>(line[0]);
+    if (length == 0 && first >= 0xa0) {
+      text += {static_cast<char>(0xc0U | first >> 6U), static_cast<char>(0x80U | (first & 0x3fU))};
+    } else {
+      text += line.substr(0, std::max<std::size_t>(length, 1));
+    }
+    line.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return printable(text, "\t");
+}
+
+/// An instruction with its target by name, as objdump writes it.
+inline std::string instruction_text(const listed_instruction& listed) {
+  const instruction& decoded = listed.decoded;
+  std::string text = decoded.text;
+  if (decoded.target) {
+    text += fmt::format("{:x}", decoded.target->value);
+  } else if (decoded.reference) {
+    text += fmt::format("        # {:x}", decoded.reference->value);
+  }
+  if (!listed.symbol.empty())
+    text +=
+        fmt::format(" <{}{}>", listed.symbol,
+                    listed.symbol_offset != 0 ? fmt::format("+{:#x}", listed.symbol_offset) : "");
+  return printable(text, "\t");
+}
+
+struct annotation_style {
+  bool extras = true;
+  bool arrows = false;
+  palette colours{};
+  double threshold = 0;
+};
+
+/// The pieces of OProfile's annotated text. All that opcore adds to it is in comments that open
+/// with `/*>>`, on a line of their own or at the end of one.
+class annotation_layout {
+ public:
+  annotation_layout(const classes& columns, resolver& known, tallies whole, annotation_style chosen)
+      : names{known}, total{std::move(whole)}, style{chosen}, columns_{columns} {}
+
+  /// Each class's count and share.
+  [[nodiscard]] std::string counts(const tallies& amount) const {
+    std::string text;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const double share = amount[i].percent_of(total[i]);
+      text += style.colours.heat(
+          share, fmt::format("{:>6} {}", count_text(amount[i], columns_.event_of(i)),
+                             percent_text(share)));
+    }
+    return text;
+  }
+
+  /// What starts each line of source and each instruction.
+  [[nodiscard]] std::string prefix(const tallies& amount = {}) const {
+    if (!is_sampled(amount)) return std::string(prefix_width() - 1, ' ') + ':';
+    return counts(amount) + std::string(2 * columns_.size() - 1, ' ') + ':';
+  }
+
+  /// `text` in the colour of its highest share.
+  [[nodiscard]] std::string heated(const tallies& amount, std::string_view text) const {
+    double highest = 0;
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      highest = std::max(highest, amount[i].percent_of(total[i]));
+    return style.colours.heat(highest, text);
+  }
+
+  /// The comment on the line where functions begin.
+  [[nodiscard]] std::string totals(std::span<const std::pair<function_id, tallies>> begun) const {
+    if (begun.empty()) return {};
+    std::string text = " /*";
+    tallies sum;
+    for (const auto& [id, amount] : begun) {
+      text += " " + printable(names.name_of(id));
+      if (begun.size() > 1) text += " " + counts(amount) + ",";
+      sum += amount;
+    }
+    return text + " total: " + counts(sum) + " */";
+  }
+
+  [[nodiscard]] std::string extra(std::string_view text) const {
+    return style.extras
+               ? fmt::format(" {} {} {}", style.colours.dim("/*>>"), text, style.colours.dim("*/"))
+               : "";
+  }
+
+  [[nodiscard]] std::string extra_line(std::string_view text, bool is_indented = true) const {
+    return style.extras
+               ? std::string(is_indented ? prefix_width() - 1 : 0, ' ') + extra(text) + '\n'
+               : "";
+  }
+
+  /// `text` as a block comment.
+  static std::string comment(std::string_view text) {
+    std::string block = "/* \n";
+    while (!text.empty()) block.append(" * ").append(take_until(text, '\n')).append("\n");
+    return block + " */\n";
+  }
+
+  resolver& names;
+  tallies total;
+  annotation_style style;
+
+ private:
+  /// There is room for five characters.
+  static std::string count_text(const tally& amount, const event& of) {
+    std::string text = amount_text(amount, of, 2);
+    std::erase(text, ' ');
+    return text;
+  }
+
+  [[nodiscard]] std::size_t prefix_width() const { return 16 * columns_.size(); }
+
+  const classes& columns_;
+};
+
+/// The comment that opens the output: the command, what it was taken to mean, and `header_text`.
+inline std::string opening_comment(const std::vector<std::string>& words, bool is_assembly,
+                                   double threshold, const std::vector<std::string>& objdump_words,
+                                   const std::string& header) {
+  std::string text = "Command line: opannotate " + printable(join(words, " ")) +
+                     " \n\nInterpretation of command line:\n";
+  if (is_assembly) {
+    text += "Output annotated assembly listing with samples\n";
+    if (!objdump_words.empty())
+      text += fmt::format("Passing the following additional arguments to objdump ; \"{} \"\n",
+                          printable(join(objdump_words, " ")));
+  } else {
+    text += "Output annotated source file with samples\n";
+    text += threshold > 0
+                ? fmt::format("Output files where samples count reach {:g}% of the samples\n",
+                              threshold)
+                : "Output all files\n";
+  }
+  return annotation_layout::comment(text + "\n" + header);
+}
+
+}  // namespace opcore::detail

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <opcore/oprofile/detail/layout.hpp>
+#include <opcore/oprofile/detail/symbol_listing.hpp>
+
+namespace opcore::detail {
+
+/// Lays out the rows that `opreport -l`, `-d` and `-c` share.
+class symbol_rows {
+ public:
+  symbol_rows(text_sink& out, const classes& columns, resolver& names, const layout& style,
+              std::span<const symbol_entry* const> listed)
+      : out_{out}, columns_{columns}, names_{names}, style_{style} {
+    for (const symbol_entry* each : listed) make_room_for(*each, names);
+  }
+
+  /// Which name columns there are depends on what is listed.
+  void make_room_for(const symbol_entry& entry, resolver& names) {
+    const function& named = names[entry.function];
+    if (!first_app_) first_app_ = names[entry.app];
+    has_images_ = has_images_ || names.path_of(named.image) != entry.app;
+    has_apps_ = has_apps_ || names[entry.app] != first_app_;
+    if (named.address.value >> 32U != 0) address_digits_ = 16;
+  }
+
+  void write_titles(bool with_changes = false) {
+    if (!style_.header) return;
+    if (style_.addresses) cell("vma", 9);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const std::string title = style_.title(columns_.event_of(i));
+      cell(title, 9);
+      if (style_.accumulated) cell("cum. " + title, 14);
+      cell("%", 9);
+      if (style_.accumulated) cell("cum. %", 11);
+      if (style_.confidence) cell("95% interval", 17);
+      if (with_changes) cell("diff %", 10);
+    }
+    if (style_.source_lines) cell("linenr info", 28);
+    if (has_images_) cell("image name", 25);
+    if (has_apps_) cell("app name", 25);
+    cell("symbol name", 0);
+    line_ = out_.colours.bold(line_);
+    end_line();
+  }
+
+  /// `running` is the sum of the rows before, and gains this one.
+  void write_symbol(std::string_view indent, const symbol_entry& entry, const tallies& amount,
+                    const tallies& whole, tallies& running, std::string_view suffix = {}) {
+    line_ = indent;
+    write_numbers(names_[entry.function].address.value, amount, &whole, running);
+    write_names(entry, names_, suffix);
+  }
+
+  /// A row of a differential. A function that is gone has no `whole`, and so no share.
+  void write_change(const symbol_entry& entry, resolver& names, const tallies* whole,
+                    tallies& running, std::span<const std::string> changes) {
+    write_numbers(names[entry.function].address.value, entry.amount, whole, running, changes);
+    write_names(entry, names, "");
+  }
+
+  void write_details(const symbol_entry& entry, const tallies& whole) {
+    tallies running;
+    for (const auto& [address, detail] : entry.details) {
+      line_ = "  ";
+      write_numbers(address, detail.second, &whole, running);
+      if (style_.source_lines) cell(style_.location(names_, names_.line_of(detail.first)), 28);
+      end_line();
+    }
+  }
+
+ private:
+  /// Padding is put before the next cell, so that the last one has none.
+  void cell(const std::string& text, std::size_t width, double heat = 0) {
+    line_.append(padding_, ' ').append(out_.colours.heat(heat, text));
+    padding_ = text.size() < width ? width - text.size() : 1;
+  }
+
+  void end_line() {
+    out_.write(line_ += '\n');
+    line_.clear();
+    padding_ = 0;
+  }
+
+  void write_numbers(std::uint64_t address, const tallies& amount, const tallies* whole,
+                     tallies& running, std::span<const std::string> changes = {}) {
+    const auto if_present = [&](const std::string& text) {
+      return whole != nullptr ? text : "---";
+    };
+    if (whole != nullptr) running += amount;
+    if (style_.addresses) cell(fmt::format("{:0{}x}", address, address_digits_), 9);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const tally all = whole != nullptr ? (*whole)[i] : tally{};
+      const event& measured = columns_.event_of(i);
+      cell(style_.amount(amount[i], measured), 9);
+      if (style_.accumulated) cell(if_present(style_.amount(running[i], measured)), 14);
+      cell(if_present(percent_text(amount[i].percent_of(all))), 9, amount[i].percent_of(all));
+      if (style_.accumulated) cell(if_present(percent_text(running[i].percent_of(all))), 11);
+      if (style_.confidence) cell(if_present(interval_text(amount[i], all, measured)), 17);
+      if (!changes.empty()) cell(changes[i], 10);
+    }
+  }
+
+  void write_names(const symbol_entry& entry, resolver& names, std::string_view suffix) {
+    if (style_.source_lines) cell(style_.location(names, names.origin_of(entry.function)), 28);
+    if (has_images_) cell(style_.image(names, names.path_of(names[entry.function].image)), 25);
+    if (has_apps_) cell(style_.image(names, entry.app), 25);
+    cell(printable(names.title_of(entry.function)).append(suffix), 0);
+    end_line();
+  }
+
+  text_sink& out_;
+  const classes& columns_;
+  resolver& names_;
+  const layout& style_;
+  std::optional<std::string> first_app_;
+  bool has_images_ = false;
+  bool has_apps_ = false;
+  int address_digits_ = 8;
+  std::string line_;
+  std::size_t padding_ = 0;
+};
+
+/// Writes `opreport -l`, and with details `-d`.
+inline void write_symbols(text_sink& out, const symbol_listing& listed, const classes& columns,
+                          resolver& names, const layout& style) {
+  symbol_rows rows{out, columns, names, style, listed.entries};
+  rows.write_titles();
+  tallies running;
+  for (const symbol_entry* each : listed.entries) {
+    rows.write_symbol("", *each, each->amount, listed.total, running);
+    rows.write_details(*each, style.global_percent ? listed.total : each->amount);
+  }
+}
+
+}  // namespace opcore::detail

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <opcore/base/large_buffer.hpp>
+#include <opcore/reports/detail/annotate/disassembly.hpp>
+#include <opcore/reports/detail/annotate/loop_finder.hpp>
+#include <opcore/reports/detail/annotate/sampled_code.hpp>
+
+namespace opcore::detail {
+
+/// One image's code, and what is known about its addresses.
+template <class Code>
+concept ImageCode = requires(Code& code, file_offset offset, elf_address at, std::uint64_t size) {
+  { code.address_of(offset) } -> std::convertible_to<std::optional<elf_address>>;
+  { code.read(at, size) } -> std::convertible_to<std::vector<code_run>>;
+  { code.section_at(at) } -> std::convertible_to<std::string>;
+  { code.symbol_at(at) } -> std::convertible_to<std::optional<symbol>>;
+  { code.lines_at(at) } -> std::convertible_to<std::vector<source_location>>;
+};
+
+/// What a listing holds besides instructions and their samples.
+struct listing_detail {
+  bool lines = false;
+  bool loops = false;
+};
+
+/// Disassembles the sampled functions of one image.
+template <ImageCode Code, Disassembler Decoder>
+class code_lister {
+ public:
+  code_lister(Code& code, Decoder& decoder, resolver& names, listing_detail detail)
+      : code_{code}, decoder_{decoder}, names_{names}, detail_{detail} {}
+
+  /// Adds the whole function if its extent is known, and else the code around its samples.
+  void add(std::vector<code_listing>& listings, function_id id, const sampled_function& sampled) {
+    const function& holder = names_[id];
+    samples_by_address pending;
+    for (const auto& [frame, amount] : sampled.frames)
+      if (const auto at = code_.address_of(names_.names()[frame].offset)) pending[*at] += amount;
+    const auto keep = [&](code_listing made) {
+      made.function = id;
+      if (take_samples(made, pending)) listings.push_back(std::move(complete(made)));
+    };
+
+    const auto start = code_.address_of(holder.start);
+    if (holder.is_named && holder.size > 1 && start) {
+      code_listing whole = decode(*start, holder.size);
+      whole.label = names_[holder.linkage_name];
+      keep(std::move(whole));
+    }
+    for (elf_address listed_until{}; !pending.empty();) {
+      const elf_address first = pending.begin()->first;
+      code_listing stretch = stretch_around(first, listed_until);
+      if (!stretch.instructions.empty()) {
+        listed_until = end_of(stretch);
+        stretch.label = fmt::format("{}+{:#x}", base_name(names_[names_.label_of(holder.image)]),
+                                    stretch.instructions.front().address.value);
+        keep(std::move(stretch));
+      }
+      pending.erase(first);
+    }
+  }
+
+ private:
+  using samples_by_address = std::map<elf_address, tallies>;
+  static constexpr std::uint64_t longest_stretch = 4096;
+
+  static elf_address end_of(const code_listing& made) {
+    return made.instructions.back().address + made.instructions.back().decoded.size;
+  }
+
+  code_listing decode(elf_address start, std::uint64_t size) {
+    constexpr std::size_t short_instruction = 3;
+    const std::vector<code_run> runs = code_.read(start, size);
+    code_listing made;
+    if (!runs.empty())
+      reserve_large(made.instructions, runs.front().content.size() / short_instruction);
+    disassemble(decoder_, runs, [&](elf_address at, instruction found) {
+      made.instructions.push_back({at, std::move(found)});
+      return true;
+    });
+    return made;
+  }
+
+  bool is_in_function(elf_address at) {
+    const auto found = code_.symbol_at(at);
+    return found && found->size > 1;
+  }
+
+  /// Without a function, only sampled addresses and the targets of branches are known to start
+  /// instructions. So this goes on to where control leaves, and back as far as branches lead.
+  code_listing stretch_around(elf_address sampled, elf_address listed_until) {
+    code_listing made;
+    elf_address start = sampled;
+    elf_address reach = sampled;
+    disassemble(decoder_, code_.read(sampled, longest_stretch), [&](elf_address at, auto found) {
+      if (at != sampled && is_in_function(at)) return false;
+      const control_flow flow = found.flow;
+      if (found.target && flow != control_flow::call) {
+        const elf_address target = *found.target;
+        if (flow == control_flow::branch) reach = std::max(reach, target);
+        if (target < start && target >= listed_until && sampled - target < longest_stretch)
+          start = target;
+      }
+      made.instructions.push_back({at, std::move(found)});
+      return at < reach || (flow != control_flow::jump && flow != control_flow::stop);
+    });
+    if (start == sampled) return made;
+    code_listing longer = decode(start, end_of(made) - start);
+    const auto position = longer.position_of(sampled);
+    const bool is_in_step = position && longer.instructions[*position].address == sampled;
+    const bool is_free = std::ranges::none_of(longer.instructions, [&](const auto& each) {
+      return each.address < sampled && is_in_function(each.address);
+    });
+    return is_in_step && is_free ? longer : made;
+  }
+
+  /// A sample inside an instruction counts for that instruction.
+  static bool take_samples(code_listing& made, samples_by_address& pending) {
+    if (made.instructions.empty()) return false;
+    const auto first = pending.lower_bound(made.instructions.front().address);
+    const auto last = pending.lower_bound(end_of(made));
+    for (auto each = first; each != last; ++each) {
+      made.instructions[made.position_of(each->first).value_or(0)].amount += each->second;
+      made.amount += each->second;
+    }
+    const bool has_any = first != last;
+    pending.erase(first, last);
+    return has_any;
+  }
+
+  code_listing& complete(code_listing& made) {
+    made.section = code_.section_at(made.instructions.front().address);
+    for (listed_instruction& each : made.instructions) {
+      if (detail_.lines) each.source = source_at(each.address);
+      const auto meant = each.decoded.target ? each.decoded.target : each.decoded.reference;
+      if (auto found = meant ? code_.symbol_at(*meant) : std::nullopt) {
+        each.symbol = std::move(found->name);
+        each.symbol_offset = *meant - found->address;
+      }
+    }
+    if (detail_.loops) made.loops = loop_finder{made}.find();
+    for (code_loop& each : made.loops) each.place = place_of(each, made);
+    return made;
+  }
+
+  /// A loop's statement is taken to be its least inlined exit, and of those the first in the file.
+  source_step place_of(const code_loop& loop, const code_listing& made) {
+    std::vector<source_step> best;
+    for (const std::size_t exit : loop.exits.empty() ? std::vector{loop.last} : loop.exits) {
+      auto chain = source_at(made.instructions[exit].address);
+      if (chain.empty() || chain.front().line == 0) continue;
+      if (best.empty() ||
+          std::pair{chain.size(), chain.front().line} < std::pair{best.size(), best.front().line})
+        best = std::move(chain);
+    }
+    return best.empty() ? source_step{} : best.front();
+  }
+
+  std::vector<source_step> source_at(elf_address at) {
+    std::vector<source_step> chain;
+    for (const source_location& each : code_.lines_at(at)) {
+      const auto [name, is_new] = shown_names_.try_emplace(names_.intern(each.function));
+      if (is_new && !each.function.empty())
+        name->second = names_.intern(names_.demangle(each.function));
+      chain.push_back({name->second, names_.intern(each.file), each.line});
+    }
+    return chain;
+  }
+
+  Code& code_;
+  Decoder& decoder_;
+  resolver& names_;
+  listing_detail detail_;
+  std::map<text_id, text_id> shown_names_;
+};
+
+}  // namespace opcore::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <opcore/reports/annotation.hpp>
+
+namespace opcore::detail {
+
+struct sampled_function {
+  tallies amount;
+  std::map<frame_id, tallies> frames;
+};
+
+struct sampled_image {
+  tallies amount;
+  std::uint64_t samples = 0;  ///< In all classes.
+  std::map<function_id, sampled_function> functions;
+};
+
+/// Samples by image, function and instruction, whichever application ran them.
+struct sampled_code {
+  sampled_code(std::span<const sample_view> samples, const classes& columns, resolver& names) {
+    for (const sample_view& each : samples) {
+      const frame_id leaf = leaf_of(each);
+      sampled_image& owner = images[names.names()[leaf].image];
+      sampled_function& holder = owner.functions[names.holder_of(leaf)];
+      for (tallies* sum : {&total, &owner.amount, &holder.amount, &holder.frames[leaf]})
+        columns.add(*sum, each);
+      owner.samples += each.amount().samples;
+    }
+  }
+
+  std::map<image_id, sampled_image> images;
+  tallies total;
+};
+
+}  // namespace opcore::detail

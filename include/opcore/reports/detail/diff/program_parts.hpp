@@ -1,0 +1,58 @@
+#pragma once
+
+#include <opcore/model/stack_trie.hpp>
+#include <opcore/reports/detail/diff/cost_table.hpp>
+
+namespace opcore::detail {
+
+/// A program's samples, cut into parts that might each change alone. A large function is a part, or
+/// several if it works for several large callers. Small ones are pooled by their large callers.
+struct program_parts {
+  struct part {
+    std::size_t function = 0;  ///< Its row, or the number of rows for a pool.
+    run_tallies cost{};
+  };
+
+  std::vector<part> parts;
+  std::vector<std::size_t> part_of;  ///< For each of the table's stacks.
+
+  explicit program_parts(const cost_table& table) {
+    const double all_samples = samples_in(table.totals);
+    const double large_function = std::clamp(0.02 * all_samples, fewest_samples_to_test, 1000.0);
+    const double large_caller = std::max(0.05 * all_samples, fewest_samples_to_test);
+    // A caller that was renamed or inlined must not cut its callees in two.
+    std::vector<bool> divides;
+    for (const cost_table::row& each : table.rows)
+      divides.push_back(samples_in(each.inclusive) >= large_caller &&
+                        table.is_on_both_sides(each.inclusive));
+
+    stack_trie outwards;  // Its roots are the innermost functions.
+    std::vector<double> samples;
+    std::vector<std::pair<std::size_t, stack_id>> ends;
+    for (const auto& [path, cost] : table.stacks) {
+      const bool is_large = samples_in(table.rows[path.front()].self) >= large_function;
+      const std::size_t function = is_large ? path.front() : table.rows.size();
+      const double amount = samples_in(cost);
+      stack_id at = stack_id::empty;
+      for (std::size_t i = 0; i < path.size(); ++i) {
+        if (i > 0 && !divides[path[i]]) continue;
+        at = outwards.intern(at, frame_id(i == 0 ? function : path[i]));
+        samples.resize(outwards.size());
+        samples[index(at)] += amount;
+      }
+      ends.emplace_back(function, at);
+    }
+
+    std::map<stack_id, std::size_t> known;
+    for (const auto& stack : table.stacks) {
+      auto [function, at] = ends[part_of.size()];
+      while (samples[index(at)] < large_caller && outwards[at].caller != stack_id::empty)
+        at = outwards[at].caller;
+      const auto [entry, is_new] = known.try_emplace(at, parts.size());
+      if (is_new) parts.push_back({function});
+      add_runs(parts[part_of.emplace_back(entry->second)].cost, stack.second);
+    }
+  }
+};
+
+}  // namespace opcore::detail
