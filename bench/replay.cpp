@@ -117,7 +117,7 @@ bool keeps_up(recorded& source, pretended_kernel& kernel, std::uint64_t rate) {
   std::uint64_t next_flush = 0;
   const auto take_rounds = [&] {
     for (ring_reader::round& each : reader.take()) {
-      router.enqueue(each.records, false, segment.names);
+      router.enqueue(each.records, false, segment.catalog);
       reader.give_back(std::move(each.records));
       router.release(each.complete_until, segment, nullptr, nullptr);
       has_shed = has_shed || each.shed_stacks != 0 || !each.shed.empty();
@@ -140,7 +140,7 @@ bool keeps_up(recorded& source, pretended_kernel& kernel, std::uint64_t rate) {
   const bool has_fitted = play(rate, 2 * second);
   reader.stop();
   take_rounds();
-  if (segment.names.counted(counter::damaged_records) != 0) throw error{"records were damaged"};
+  if (segment.catalog.counted(counter::damaged_records) != 0) throw error{"records were damaged"};
   return has_fitted && !has_shed && now() - start < 2 * second + second / 10;
 }
 

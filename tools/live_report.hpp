@@ -44,15 +44,15 @@ inline detail::grid live_grid(const detail::live_profile& followed, const report
 
 inline std::string live_frame(const detail::live_profile& followed, const report_options& options,
                               std::size_t height) {
-  const catalog& known = followed.known();
+  const catalog& catalog = followed.known();
   std::uint64_t samples = 0;
   for (const auto& each : followed.all()) samples += each.second.samples;
   const auto colours = detail::palette::for_stream(STDOUT_FILENO);
   return fmt::format(
              "{}: {} samples, {} lost. Recent: the last 5 seconds. Leave with q.\n",
-             detail::printable(known.info.command.empty() ? "The whole system"
-                                                          : known.info.command.substr(0, 40)),
-             samples, known.counted(detail::counter::lost_samples)) +
+             detail::printable(catalog.info.command.empty() ? "The whole system"
+                                                            : catalog.info.command.substr(0, 40)),
+             samples, catalog.counted(detail::counter::lost_samples)) +
          detail::aligned_text(live_grid(followed, options, height - 2), true,
                               options.style.full_paths, colours);
 }

@@ -151,8 +151,8 @@ void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
   for (const std::string& each : run.plan().notes) note({each});
   if (const auto small = run.explain_small_copy()) warn(*small);
   arguments events;
-  for (std::size_t i = 0; i < run.names().event_count(); ++i) {
-    const event& each = run.names()[event_id(i)];
+  for (std::size_t i = 0; i < run.catalog().event_count(); ++i) {
+    const event& each = run.catalog()[event_id(i)];
     events.push_back(each.frequency != 0 ? fmt::format("{} at {} Hz", each.name, each.frequency)
                                          : fmt::format("{} every {}{}", each.name, each.period,
                                                        each.is_clock() ? " ns" : ""));

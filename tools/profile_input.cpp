@@ -34,11 +34,11 @@ void protect_inputs(const arguments& inputs, const search_paths& search) {
     protected_files::add(each, protected_files::input);
 }
 
-void protect_images(const catalog& names, const search_paths& search) {
+void protect_images(const catalog& catalog, const search_paths& search) {
   using detail::protected_files;
-  for (std::size_t i = 0; i < names.image_count(); ++i) {
-    const image& each = names[image_id(i)];
-    if (each.pid != 0 && names.info.format != "opcore")
+  for (std::size_t i = 0; i < catalog.image_count(); ++i) {
+    const image& each = catalog[image_id(i)];
+    if (each.pid != 0 && catalog.info.format != "opcore")
       protected_files::add(fmt::format("/tmp/perf-{}.map", each.pid), protected_files::input);
     if (each.kind == image_kind::file && each.path.starts_with('/'))
       protected_files::add(search.root + each.path, protected_files::binary);

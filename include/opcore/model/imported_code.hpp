@@ -60,7 +60,7 @@ inline image image_called(std::string_view name, std::uint64_t address, const pr
 /// Makes frames for code that comes with its names.
 class frame_maker {
  public:
-  explicit frame_maker(catalog& names) : catalog_{names} {}
+  explicit frame_maker(catalog& catalog) : catalog_{catalog} {}
 
   /// A frame of the function `name`, which is empty if it is not known. The frame is at `wanted`,
   /// unless other code is there, as that of another process may be.

@@ -26,13 +26,13 @@ class load_history {
   }
 
   /// Samples come in order of time. `origin` is their time 0 on the loads' clock.
-  void settle(catalog& names, std::span<sample> samples, std::uint64_t origin = 0) {
+  void settle(catalog& catalog, std::span<sample> samples, std::uint64_t origin = 0) {
     if (processes_.empty() && coming_.empty()) return;
     for (sample& each : samples) {
       for (auto next = coming_.begin(); next != coming_.end() && next->first <= origin + each.time;
            next = coming_.erase(next))
-        apply(names, processes_[next->second.owner], next->second);
-      each.stack = settle(names, each.stack);
+        apply(catalog, processes_[next->second.owner], next->second);
+      each.stack = settle(catalog, each.stack);
     }
   }
 
@@ -49,7 +49,7 @@ class load_history {
     stack_id stack{};
   };
 
-  void apply(catalog& names, process& code, code_load& load) {
+  void apply(catalog& catalog, process& code, code_load& load) {
     ++version_;
     auto overlap = code.live.upper_bound(load.address);
     if (overlap != code.live.begin() &&
@@ -58,21 +58,21 @@ class load_history {
     while (overlap != code.live.end() && overlap->first < load.address + load.size)
       overlap = code.live.erase(overlap);
     if (load.name.empty() || load.size == 0) return;
-    const image& owner = names[load.owner];
-    code.settled_image = names.add(image{
+    const image& owner = catalog[load.owner];
+    code.settled_image = catalog.add(image{
         .kind = image_kind::jit, .path = owner.path, .pid = owner.pid, .created = owner.created});
     code.live[load.address] = {
         std::move(load.name), {}, std::min(load.size, range_size), elf_address{load.address}};
   }
 
   /// The range comes from the function itself, so that the files of one process agree on it.
-  static void give_range(catalog& names, image_id owner, symbol& function) {
+  static void give_range(catalog& catalog, image_id owner, symbol& function) {
     std::size_t hash = std::hash<std::string>{}(function.name);
     boost::hash_combine(hash, function.address.value);
     for (std::uint64_t range = 1 + hash % range_count;; ++range) {
       function.start = {range * range_size};
-      const auto taken = names[owner].symbols.find(function.start);
-      if (taken == names[owner].symbols.end()) return names.add(owner, function);
+      const auto taken = catalog[owner].symbols.find(function.start);
+      if (taken == catalog[owner].symbols.end()) return catalog.add(owner, function);
       const symbol& other = taken->second;
       if (other.name == function.name && other.address == function.address &&
           other.size == function.size)
@@ -80,7 +80,7 @@ class load_history {
     }
   }
 
-  frame settle(catalog& names, frame place) {
+  frame settle(catalog& catalog, frame place) {
     const auto code = processes_.find(place.image);
     if (code == processes_.end()) return place;
     auto found = code->second.live.upper_bound(place.offset.value);
@@ -88,19 +88,19 @@ class load_history {
     auto& [address, function] = *--found;
     if (place.offset.value - address >= function.size) return place;
     const image_id owner = code->second.settled_image;
-    if (function.start.value == 0) give_range(names, owner, function);
+    if (function.start.value == 0) give_range(catalog, owner, function);
     return {owner, function.start + (place.offset.value - address)};
   }
 
-  stack_id settle(catalog& names, stack_id stack) {
-    settled_.resize(names.stack_count());
+  stack_id settle(catalog& catalog, stack_id stack) {
+    settled_.resize(catalog.stack_count());
     path_.clear();
     for (; stack != stack_id::empty && settled_[index(stack)].version != version_;
-         stack = names.caller(stack))
+         stack = catalog.caller(stack))
       path_.push_back(stack);
     stack_id result = settled_[index(stack)].stack;
     for (auto next = path_.rbegin(); next != path_.rend(); ++next) {
-      result = names.add(result, settle(names, names[names.leaf(*next)]));
+      result = catalog.add(result, settle(catalog, catalog[catalog.leaf(*next)]));
       settled_[index(*next)] = {version_, result};
     }
     return result;

@@ -41,11 +41,13 @@ class profile {
  private:
   /// No sum over some of the samples can overflow if the sum over all does not.
   std::span<const sample> counted(std::span<const sample> batch) {
-    for (const sample& each : batch)
-      if (const std::uint64_t amount = std::max(each.count, each.weight);
-          amount > std::exchange(room_, room_ - amount))
+    for (const sample& each : batch) {
+      const std::uint64_t amount = std::max(each.count, each.weight);
+      if (amount > room_)
         throw error{"the profile's counts add up to more than 2^63", "",
                     "It is damaged, or its counts need a larger unit."};
+      room_ -= amount;
+    }
     return batch;
   }
 

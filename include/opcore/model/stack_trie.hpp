@@ -36,7 +36,7 @@ class stack_trie {
     return found;
   }
 
-  /// `intern` for the end of a stack, which is no use as a guess. It saves a miss of the cache.
+  /// Like `intern`, but skips the recent-callee hint: leaves vary too much for it to pay.
   stack_id intern_innermost(stack_id caller, frame_id leaf) {
     if (index(caller) + 1 == nodes_.size()) return append(caller, leaf);
     if (const stack_id first = first_callee(caller);

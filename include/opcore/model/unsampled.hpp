@@ -20,19 +20,19 @@ inline bool is_unsampled(const image& of) {
   return of.kind == image_kind::unknown && of.path == unsampled_image;
 }
 
-inline bool is_lost(const catalog& names, frame place) {
-  return is_unsampled(names[place.image]) && place.offset.value == index(unsampled_cause::lost);
+inline bool is_lost(const catalog& catalog, frame place) {
+  return is_unsampled(catalog[place.image]) && place.offset.value == index(unsampled_cause::lost);
 }
 
-inline stack_id unsampled_stack(catalog& names, unsampled_cause cause) {
+inline stack_id unsampled_stack(catalog& catalog, unsampled_cause cause) {
   constexpr std::array labels{"[kernel, not sampled]", "[too short to sample]", "[lost samples]",
                               "[not sampled]"};
   const frame place{
-      names.add(image{.kind = image_kind::unknown, .path = std::string{unsampled_image}}),
+      catalog.add(image{.kind = image_kind::unknown, .path = std::string{unsampled_image}}),
       file_offset{index(cause)}};
-  if (names[place.image].symbol_at(place.offset) == nullptr)
-    names.add(place.image, symbol{labels.at(index(cause)), place.offset, 1});
-  return names.add(stack_id::empty, place);
+  if (catalog[place.image].symbol_at(place.offset) == nullptr)
+    catalog.add(place.image, symbol{labels.at(index(cause)), place.offset, 1});
+  return catalog.add(stack_id::empty, place);
 }
 
 }  // namespace opcore::detail

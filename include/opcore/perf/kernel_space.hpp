@@ -9,7 +9,7 @@ namespace opcore::detail {
 /// The kernel's address space. Whatever is in no module or BPF program is the kernel itself.
 class kernel_space {
  public:
-  explicit kernel_space(catalog& names) : catalog_{names} {}
+  explicit kernel_space(catalog& catalog) : catalog_{catalog} {}
 
   void map(image_id id, runtime_address start, std::uint64_t length) {
     if (catalog_[id].kind == image_kind::kernel) {

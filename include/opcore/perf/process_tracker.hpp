@@ -49,7 +49,7 @@ class process_tracker {
     std::vector<std::pair<frame, stack_id>> recent_stack{};
   };
 
-  explicit process_tracker(catalog& names) : catalog_{names} {}
+  explicit process_tracker(catalog& catalog) : catalog_{catalog} {}
 
   process& process_of(std::int32_t pid) { return *shared_process(pid); }
 

@@ -16,8 +16,12 @@ namespace opcore::detail {
 template <CodeReader Code>
 class sample_builder {
  public:
-  sample_builder(catalog& names, event_table& events, Code& code, bool with_stacks)
-      : catalog_{names}, events_{events}, code_{code}, tracker_{names}, with_stacks_{with_stacks} {}
+  sample_builder(catalog& catalog, event_table& events, Code& code, bool with_stacks)
+      : catalog_{catalog},
+        events_{events},
+        code_{code},
+        tracker_{catalog},
+        with_stacks_{with_stacks} {}
 
   /// Damaged and unknown records are counted and skipped.
   void add(record raw, std::uint64_t time) {

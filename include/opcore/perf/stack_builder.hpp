@@ -23,8 +23,8 @@ concept CodeReader = requires(Code& code, image& found, const mapping_record& ma
 template <CodeReader Code>
 class stack_builder {
  public:
-  stack_builder(catalog& names, kernel_space& kernel, Code& code)
-      : catalog_{names}, kernel_{kernel}, code_{code} {}
+  stack_builder(catalog& catalog, kernel_space& kernel, Code& code)
+      : catalog_{catalog}, kernel_{kernel}, code_{code} {}
 
   stack_id build(sample_record& sampled, const perf_event_attr& attr, unsigned mode,
                  process_tracker::thread& thread) {

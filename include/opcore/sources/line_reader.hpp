@@ -26,10 +26,11 @@ class line_reader {
   [[nodiscard]] std::string place() const { return fmt::format("{}:{}", input_.name(), number_); }
 
   /// Counts the last line as damaged. The first such line gets a warning.
-  void skip(catalog& names, std::string_view cause, const char* remedy) {
-    ++names.counters[counter::damaged_records];
+  void skip(catalog& catalog, std::string_view cause, const char* remedy) {
+    ++catalog.counters[counter::damaged_records];
     if (!std::exchange(has_skipped_, true))
-      names.warn({fmt::format("{}: the line {}; such lines are left out", place(), cause), remedy});
+      catalog.warn(
+          {fmt::format("{}: the line {}; such lines are left out", place(), cause), remedy});
   }
 
  private:

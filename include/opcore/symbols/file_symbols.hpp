@@ -33,13 +33,14 @@ class file_symbols {
     return found ? found : recorded;
   }
 
-  void prefetch(const catalog& names) {
-    images_.expect_kernel(names.info.kernel_release);
-    is_own_recording_ = names.info.format == "opcore";
+  void prefetch(const catalog& catalog) {
+    images_.expect_kernel(catalog.info.kernel_release);
+    is_own_recording_ = catalog.info.format == "opcore";
     // opcore's own recordings have their kernel names with them.
-    if (is_own_recording_ || names.event_count() == 0 || !names[event_id{}].samples_kernel) return;
-    for (std::size_t i = 0; i < names.image_count(); ++i)
-      if (const image& each = names[image_id(i)];
+    if (is_own_recording_ || catalog.event_count() == 0 || !catalog[event_id{}].samples_kernel)
+      return;
+    for (std::size_t i = 0; i < catalog.image_count(); ++i)
+      if (const image& each = catalog[image_id(i)];
           each.kind == image_kind::kernel && imported::problem_of(each) == nullptr)
         kernel_.prefetch(each);
   }

@@ -16,8 +16,8 @@ class jit_tracker {
     std::vector<code_load> loads;
   };
 
-  jit_tracker(catalog& names, process_finder find)
-      : catalog_{names}, find_{std::move(find)}, frames_seen_{names.frame_count()} {}
+  jit_tracker(catalog& catalog, process_finder find)
+      : catalog_{catalog}, find_{std::move(find)}, frames_seen_{catalog.frame_count()} {}
 
   /// Starts to follow a process's files, unless that has been done. Its first sample does so too.
   jit_files& watch(image_id generated_code) {

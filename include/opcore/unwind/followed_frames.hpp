@@ -39,8 +39,8 @@ class followed_frames {
     const stack_memory& memory;
   };
 
-  followed_frames(const catalog& names, rule_cache<Arch>& rules, const instruction_access& access)
-      : catalog_{names},
+  followed_frames(const catalog& catalog, rule_cache<Arch>& rules, const instruction_access& access)
+      : catalog_{catalog},
         rules_{rules},
         is_usable_{access.decode != nullptr},
         files_{access.decode, [this](frame at, std::size_t size) { return read_file(at, size); },

@@ -16,7 +16,8 @@ using binary_opener = std::function<binary*(const image&)>;
 template <class Arch>
 class rule_cache {
  public:
-  rule_cache(const catalog& names, binary_opener open) : catalog_{names}, open_{std::move(open)} {}
+  rule_cache(const catalog& catalog, binary_opener open)
+      : catalog_{catalog}, open_{std::move(open)} {}
 
   const frame_rule& rule_for(frame place) {
     const auto [entry, is_new] = index_.try_emplace(place, nullptr);

@@ -28,9 +28,11 @@ class stack_walker {
  public:
   static constexpr std::size_t most_frames = 16384;
 
-  stack_walker(const catalog& names, binary_opener open,
+  stack_walker(const catalog& catalog, binary_opener open,
                const instruction_access& instructions = {})
-      : catalog_{names}, rules_{names, std::move(open)}, followed_{names, rules_, instructions} {}
+      : catalog_{catalog},
+        rules_{catalog, std::move(open)},
+        followed_{catalog, rules_, instructions} {}
   stack_walker(const stack_walker&) = delete;
   stack_walker& operator=(const stack_walker&) = delete;
   ~stack_walker() = default;

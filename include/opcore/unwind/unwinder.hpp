@@ -9,9 +9,9 @@ namespace opcore::detail {
 /// Finds the user-mode frames of a sample, by the best method that its data and architecture allow.
 class unwinder {
  public:
-  unwinder(const catalog& names, const binary_opener& open,
+  unwinder(const catalog& catalog, const binary_opener& open,
            const instruction_access& instructions = {})
-      : x86_64_{names, open, instructions}, aarch64_{names, open, instructions} {}
+      : x86_64_{catalog, open, instructions}, aarch64_{catalog, open, instructions} {}
 
   /// Call now and then, if generated code is read from a running process.
   void forget_generated_code() {

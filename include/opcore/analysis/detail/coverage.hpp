@@ -8,15 +8,15 @@ namespace opcore::detail {
 
 /// By stack. The mark of a cut is the outermost frame, except below the thread's name in folded
 /// stacks.
-inline std::vector<stack_end> ends_of_stacks(const catalog& names) {
-  std::vector<stack_end> found(names.stack_count(), stack_end::complete);
-  std::vector<bool> is_mark(names.frame_count());
+inline std::vector<stack_end> ends_of_stacks(const catalog& catalog) {
+  std::vector<stack_end> found(catalog.stack_count(), stack_end::complete);
+  std::vector<bool> is_mark(catalog.frame_count());
   for (std::size_t i = 0; i < is_mark.size(); ++i)
-    is_mark[i] = names[frame_id(i)].image == image_id::truncated;
+    is_mark[i] = catalog[frame_id(i)].image == image_id::truncated;
   for (std::size_t i = 1; i < found.size(); ++i) {
-    const frame_id leaf = names.leaf(stack_id(i));
-    found[i] = is_mark[index(leaf)] ? stack_end(names[leaf].offset.value % 255)
-                                    : found[index(names.caller(stack_id(i)))];
+    const frame_id leaf = catalog.leaf(stack_id(i));
+    found[i] = is_mark[index(leaf)] ? stack_end(catalog[leaf].offset.value % 255)
+                                    : found[index(catalog.caller(stack_id(i)))];
   }
   return found;
 }

@@ -40,9 +40,9 @@ class sample_folder {
   sample_folder(resolver& names, const distinctions& kept) : names_{names}, kept_{kept} {}
 
   void add(std::span<const sample> batch) {
-    const catalog& known = names_.names();
-    add_stand_ins(known);
-    first_at_.resize(kept_.stacks ? known.stack_count() : known.frame_count());
+    const catalog& catalog = names_.names();
+    add_stand_ins(catalog);
+    first_at_.resize(kept_.stacks ? catalog.stack_count() : catalog.frame_count());
     if (sums_.size() + batch.size() > sums_.capacity()) make_room(batch.size());
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (kept_.stacks && i + 16 < batch.size()) {
@@ -50,7 +50,7 @@ class sample_folder {
         __builtin_prefetch(sums_.data() + first_at_[index(batch[i + 8].stack)]);
       }
       const sample& each = batch[i];
-      const std::size_t place = kept_.stacks ? index(each.stack) : index(known.leaf(each.stack));
+      const std::size_t place = kept_.stacks ? index(each.stack) : index(catalog.leaf(each.stack));
       if (slices_.cuts(each)) {
         add_parts(each, place);
       } else {
@@ -78,10 +78,10 @@ class sample_folder {
   }
 
   /// The first task of a program stands for the others, unless threads are kept apart.
-  void add_stand_ins(const catalog& known) {
-    while (stand_ins_.size() < known.task_count()) {
+  void add_stand_ins(const catalog& catalog) {
+    while (stand_ins_.size() < catalog.task_count()) {
       const auto next = task_id(stand_ins_.size());
-      task program = known[next];
+      task program = catalog[next];
       if (!kept_.threads) program.pid = program.tid = 0;
       if (!kept_.threads && !kept_.hosts) program.host = program.cgroup = "";
       if (!kept_.cmdlines) program.cmdline = "";

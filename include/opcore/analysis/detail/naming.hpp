@@ -41,8 +41,8 @@ class resolver {
  public:
   /// With `inlines`, inlined functions count as frames of their own.
   template <SymbolTable Table>
-  resolver(const catalog& names, Table& table, bool inlines)
-      : catalog_{names},
+  resolver(const catalog& catalog, Table& table, bool inlines)
+      : catalog_{catalog},
         inlines_{inlines},
         find_symbol_{[&table](const image& owner, file_offset at) -> std::optional<symbol> {
           return table.find_symbol(owner, at);
@@ -51,7 +51,7 @@ class resolver {
       find_lines_ = [&table](const image& owner, file_offset at) -> std::vector<source_location> {
         return table.find_lines(owner, at);
       };
-    if constexpr (requires { table.find_line(names[image_id{}], file_offset{}); })
+    if constexpr (requires { table.find_line(catalog[image_id{}], file_offset{}); })
       find_line_ = [&table](const image& owner, file_offset at) -> source_location {
         return table.find_line(owner, at);
       };

@@ -68,8 +68,8 @@ struct selection {
 
   /// A stored arc belongs to the image of its caller.
   [[nodiscard]] bool keeps_arc(const sample_view& arc) const {
-    const catalog& known = arc.catalog();
-    const image& caller = known[known[known.leaf(known.caller(arc.raw().stack))].image];
+    const catalog& catalog = arc.catalog();
+    const image& caller = catalog[catalog[catalog.leaf(catalog.caller(arc.raw().stack))].image];
     return asked.keeps(arc, caller) &&
            std::ranges::all_of(conditions, [&](const condition& each) { return each(arc); });
   }

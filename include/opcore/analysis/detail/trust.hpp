@@ -14,19 +14,20 @@ inline constexpr double noticeable_percent = 1;
 /// Gives the reason for an image's missing names, and the remedy.
 using name_explainer = std::function<notice(const image&)>;
 
-inline void check_sample_count(const catalog& names, const coverage& shown,
+inline void check_sample_count(const catalog& catalog, const coverage& shown,
                                std::vector<notice>& out) {
   constexpr std::uint64_t enough = 200;
   for (const auto& [id, sum] : shown.by_event) {
-    const bool is_counted = names[id].stacks == stack_method::unwound ||
-                            (names.info.format == "pprof" && !names[id].name.ends_with("samples"));
-    const bool has_every_event = names[id].period == 1 && !names[id].is_clock() && is_counted;
-    if (sum.samples >= enough || has_every_event || !counts_samples(names[id])) continue;
+    const bool is_counted =
+        catalog[id].stacks == stack_method::unwound ||
+        (catalog.info.format == "pprof" && !catalog[id].name.ends_with("samples"));
+    const bool has_every_event = catalog[id].period == 1 && !catalog[id].is_clock() && is_counted;
+    if (sum.samples >= enough || has_every_event || !counts_samples(catalog[id])) continue;
     const interval half = tally{0, sum.weight / 2}.confidence_in(sum);
     out.push_back(
         {fmt::format(
              "too few samples: the event '{}' has {}, so a share may be off by {:.0f} points",
-             names[id].name, sum.samples, (half.high - half.low) / 2),
+             catalog[id].name, sum.samples, (half.high - half.low) / 2),
          "Record a longer run, or sample faster with operf -F. opreport --confidence gives each "
          "share's range."});
   }
@@ -34,51 +35,51 @@ inline void check_sample_count(const catalog& names, const coverage& shown,
 
 inline const char* were(std::uint64_t count) { return count == 1 ? "was" : "were"; }
 
-inline void check_losses(const catalog& names, std::uint64_t samples, std::vector<notice>& out) {
+inline void check_losses(const catalog& catalog, std::uint64_t samples, std::vector<notice>& out) {
   const char* slower = "Sample more slowly (operf -F), or without stacks (operf --no-callgraph).";
-  if (const auto lost = names.counted(counter::lost_samples))
+  if (const auto lost = catalog.counted(counter::lost_samples))
     out.push_back({fmt::format("{} ({:.2f}%) {} lost, because the recorder could not keep up",
                                quantity(lost, "sample"), percent(lost, lost + samples), were(lost)),
                    slower});
-  if (const auto lost = names.counted(counter::discarded_samples))
+  if (const auto lost = catalog.counted(counter::discarded_samples))
     out.push_back({fmt::format("OProfile lost {} ({:.2f}%) while recording",
                                quantity(lost, "sample"), percent(lost, lost + samples)),
                    "The session's samples/operf.log says why."});
-  if (const auto shed = names.counted(counter::shed_stacks))
+  if (const auto shed = catalog.counted(counter::shed_stacks))
     out.push_back({fmt::format("{} {} cut short, because the recorder could not keep up",
                                quantity(shed, "stack"), were(shed)),
                    slower});
-  if (const auto lost = names.counted(counter::lost_mappings))
+  if (const auto lost = catalog.counted(counter::lost_mappings))
     out.push_back({fmt::format("{} of mappings and threads {} lost, so some samples may "
                                "have no name or a wrong one",
                                quantity(lost, "record"), were(lost)),
                    "Record again on a quieter machine."});
-  if (const auto lost = names.counted(counter::lost_switches))
+  if (const auto lost = catalog.counted(counter::lost_switches))
     out.push_back(
         {fmt::format("{} context switches were lost, so some time is in the wrong state", lost),
          "Record again as root, which allows larger buffers."});
-  if (const auto times = names.counted(counter::throttled))
+  if (const auto times = catalog.counted(counter::throttled))
     out.push_back(
         {fmt::format("the kernel throttled sampling {}, so busy stretches have too few samples",
                      quantity(times, "time")),
          "Sample more slowly, or raise kernel.perf_event_max_sample_rate."});
-  if (const auto count = names.counted(counter::damaged_records))
+  if (const auto count = catalog.counted(counter::damaged_records))
     out.push_back({fmt::format("{} {} skipped", quantity(count, "damaged record"), were(count)),
                    "Copy or record the profile again."});
-  if (const auto count = names.counted(counter::unknown_records))
+  if (const auto count = catalog.counted(counter::unknown_records))
     out.push_back(
         {fmt::format("{} of unknown types {} skipped", quantity(count, "record"), were(count)),
          "A newer opcore may know them."});
 }
 
 /// For `operf --wall` as root, where the kernel copies a stack at each context switch.
-inline void check_switch_stacks(const catalog& names, std::vector<notice>& out) {
+inline void check_switch_stacks(const catalog& catalog, std::vector<notice>& out) {
   constexpr std::uint64_t nanoseconds_each = 5'000;
   const char* remedy =
       "Without root, --wall takes only the stacks of longer waits, at no such cost.";
-  const std::uint64_t lost = names.counted(counter::lost_switch_stacks);
-  const std::uint64_t all = names.counted(counter::switch_stacks) + lost;
-  if (percent(all * nanoseconds_each, names.counted(counter::wall_time)) >= 5)
+  const std::uint64_t lost = catalog.counted(counter::lost_switch_stacks);
+  const std::uint64_t all = catalog.counted(counter::switch_stacks) + lost;
+  if (percent(all * nanoseconds_each, catalog.counted(counter::wall_time)) >= 5)
     out.push_back(
         {fmt::format("taking the stack at each of {} context switches slowed the program", all),
          remedy});
@@ -91,29 +92,29 @@ inline void check_switch_stacks(const catalog& names, std::vector<notice>& out) 
 }
 
 /// Whether every probed call of the recording is in its counts.
-inline bool has_exact_calls(const catalog& names) {
-  return names.info.finished != 0 && names.counted(counter::lost_probe_hits) == 0 &&
-         names.counted(counter::unguarded_forks) == 0 &&
-         names.counted(counter::inlined_probes) == 0 &&
-         names.counted(counter::damaged_records) == 0;
+inline bool has_exact_calls(const catalog& catalog) {
+  return catalog.info.finished != 0 && catalog.counted(counter::lost_probe_hits) == 0 &&
+         catalog.counted(counter::unguarded_forks) == 0 &&
+         catalog.counted(counter::inlined_probes) == 0 &&
+         catalog.counted(counter::damaged_records) == 0;
 }
 
-inline void check_probes(const catalog& names, std::vector<notice>& out) {
-  const std::uint64_t lost = names.counted(counter::lost_probe_hits);
-  const std::uint64_t hits = names.counted(counter::probe_hits) + lost;
+inline void check_probes(const catalog& catalog, std::vector<notice>& out) {
+  const std::uint64_t lost = catalog.counted(counter::lost_probe_hits);
+  const std::uint64_t hits = catalog.counted(counter::probe_hits) + lost;
   if (lost != 0)
     out.push_back(
         {fmt::format("{} probe hits ({:.2f}%) were lost, so counts of calls are lower bounds", lost,
                      percent(lost, hits)),
          "Probe functions that are called less often, or use a quieter machine."});
-  if (const auto forks = names.counted(counter::unguarded_forks))
+  if (const auto forks = catalog.counted(counter::unguarded_forks))
     out.push_back({fmt::format("the kernel may have dropped the probes of {} forked processes, so "
                                "counts of calls are lower bounds",
                                forks),
                    "Start the forking program directly, or record on Linux 6.12 or later."});
-  const std::uint64_t used = used_cpu_time(names);
+  const std::uint64_t used = used_cpu_time(catalog);
   const std::uint64_t cost = std::min(hits * probe_hit_cost, used);
-  if (percent(cost, used) >= 10 && percent(cost, names.counted(counter::wall_time)) >= 1)
+  if (percent(cost, used) >= 10 && percent(cost, catalog.counted(counter::wall_time)) >= 1)
     out.push_back(
         {fmt::format("{} probe hits at about {} us each make roughly {:.0f}% of the CPU time, "
                      "which distorts the samples and the times of callers",
@@ -121,12 +122,12 @@ inline void check_probes(const catalog& names, std::vector<notice>& out) {
          "Probe functions that are called less often, or record once more without --probe."});
 }
 
-inline void check_idleness(const catalog& names, std::vector<notice>& out) {
-  const std::uint64_t elapsed = names.counted(counter::wall_time);
-  const std::uint64_t used = used_cpu_time(names);
-  const bool is_measured = names.counters.contains(counter::queued_time);
-  if (!is_measured || elapsed < 500'000'000 || names[event_id{}].name == wall_clock_event ||
-      4 * (used + names.counted(counter::queued_time)) > elapsed)
+inline void check_idleness(const catalog& catalog, std::vector<notice>& out) {
+  const std::uint64_t elapsed = catalog.counted(counter::wall_time);
+  const std::uint64_t used = used_cpu_time(catalog);
+  const bool is_measured = catalog.counters.contains(counter::queued_time);
+  if (!is_measured || elapsed < 500'000'000 || catalog[event_id{}].name == wall_clock_event ||
+      4 * (used + catalog.counted(counter::queued_time)) > elapsed)
     return;
   out.push_back({fmt::format("the program was on a CPU for only {:.0f}% of the {:.1f} s, and this "
                              "profile does not show the rest",
@@ -134,11 +135,11 @@ inline void check_idleness(const catalog& names, std::vector<notice>& out) {
                  "operf --wall shows what it was waiting for."});
 }
 
-inline void check_names(const catalog& names, const coverage& shown, const name_explainer& explain,
-                        std::vector<notice>& out) {
+inline void check_names(const catalog& catalog, const coverage& shown,
+                        const name_explainer& explain, std::vector<notice>& out) {
   // A process's generated code and each build of a file are images of their own.
   std::map<std::string, std::map<image_id, std::uint64_t>> by_label;
-  for (const auto& [id, count] : shown.unnamed) by_label[names[id].label()][id] = count;
+  for (const auto& [id, count] : shown.unnamed) by_label[catalog[id].label()][id] = count;
   std::multimap<std::uint64_t, image_id, std::greater<>> worst;
   for (const auto& [label, images] : by_label) {
     std::uint64_t count = 0;
@@ -149,29 +150,29 @@ inline void check_names(const catalog& names, const coverage& shown, const name_
                            })->first);
   }
   for (const auto& [count, id] : worst) {
-    const notice why = explain(names[id]);
+    const notice why = explain(catalog[id]);
     out.push_back(
         {fmt::format("missing symbols: {:.1f}% of the samples are in {} without a name: {}",
-                     percent(count, shown.entries), names[id].label(), why.text),
+                     percent(count, shown.entries), catalog[id].label(), why.text),
          why.remedy});
   }
 }
 
 /// For a report that wanted source lines. `explain` gives nothing for an image that is at hand.
-inline void check_lines(const catalog& names, const coverage& shown,
+inline void check_lines(const catalog& catalog, const coverage& shown,
                         const std::function<std::optional<notice>(const image&)>& explain,
                         std::vector<notice>& out) {
   for (const auto& [id, count] : shown.named)
-    if (const auto why =
-            percent(count, shown.entries) >= noticeable_percent ? explain(names[id]) : std::nullopt)
-      out.push_back({fmt::format("no source lines or inlined frames for {}: {}", names[id].label(),
-                                 why->text),
+    if (const auto why = percent(count, shown.entries) >= noticeable_percent ? explain(catalog[id])
+                                                                             : std::nullopt)
+      out.push_back({fmt::format("no source lines or inlined frames for {}: {}",
+                                 catalog[id].label(), why->text),
                      why->remedy});
 }
 
 /// Says how many stacks are whole, which is worth knowing even when all are.
-inline notice describe_stacks(const catalog& names, const coverage& shown) {
-  if (!names.arcs.empty())
+inline notice describe_stacks(const catalog& catalog, const coverage& shown) {
+  if (!catalog.arcs.empty())
     return {
         "OProfile stores arcs, not whole stacks. -c shows them as stored, so recursion counts once "
         "a frame; other reports see only the running function",
@@ -194,30 +195,30 @@ inline notice describe_stacks(const catalog& names, const coverage& shown) {
         "Generated code needs frame pointers, or even its unmarked stacks may skip callers. For "
         "Java add -XX:+PreserveFramePointer.";
   if (shown.truncated.contains(stack_end::no_image))
-    summary.remedy = names.counted(counter::probe_hits) != 0
+    summary.remedy = catalog.counted(counter::probe_hits) != 0
                          ? "A stack that is sampled inside a probe ends at [probed instruction], "
                            "which no binary has. Record without --probe for whole stacks."
                          : "Point --root or --image-path at the recorded binaries.";
   for (const auto& each : shown.by_event) {
-    if (names[each.first].stacks == stack_method::frame_pointers)
+    if (catalog[each.first].stacks == stack_method::frame_pointers)
       summary.remedy =
           "They follow frame pointers, so the caller of a function without one is missing. operf "
           "records whole stacks.";
-    if (names[each.first].stacks == stack_method::imported)
+    if (catalog[each.first].stacks == stack_method::imported)
       summary.remedy = "Another tool made them, and may have cut some without a mark.";
   }
   return summary;
 }
 
 /// Everything that weakens an answer made of `shown`, out of the `recorded` samples.
-inline std::vector<notice> weaknesses(const catalog& names, const recorded_totals& recorded,
+inline std::vector<notice> weaknesses(const catalog& catalog, const recorded_totals& recorded,
                                       const coverage& shown, const name_explainer& explain) {
-  std::vector<notice> found = names.warnings;
+  std::vector<notice> found = catalog.warnings;
   std::uint64_t samples = 0;
   bool has_weights = false;
   for (const auto& [id, sum] : recorded.sampled) {
     samples += sum.samples;
-    has_weights = has_weights || !names[id].is_sampled;
+    has_weights = has_weights || !catalog[id].is_sampled;
   }
   if (samples == 0 && !has_weights) {
     found.push_back({recorded.unsampled.empty()
@@ -230,13 +231,13 @@ inline std::vector<notice> weaknesses(const catalog& names, const recorded_total
                          : fmt::format("none of the {} samples passes the filters", samples),
                      "opreport --group-by KEY lists the values that a key has."});
   }
-  check_sample_count(names, shown, found);
-  check_losses(names, samples, found);
-  check_switch_stacks(names, found);
-  check_probes(names, found);
-  check_missed_time(names, recorded, found);
-  if (names.event_count() != 0) check_idleness(names, found);
-  check_names(names, shown, explain, found);
+  check_sample_count(catalog, shown, found);
+  check_losses(catalog, samples, found);
+  check_switch_stacks(catalog, found);
+  check_probes(catalog, found);
+  check_missed_time(catalog, recorded, found);
+  if (catalog.event_count() != 0) check_idleness(catalog, found);
+  check_names(catalog, shown, explain, found);
   return found;
 }
 

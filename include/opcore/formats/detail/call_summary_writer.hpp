@@ -37,11 +37,11 @@ class call_summary_writer {
     if (style.reversed) std::ranges::reverse(rows_);
   }
 
-  void text(const catalog& names) {
+  void text(const catalog& catalog) {
     if (style_.header)
       out_.print("{}; {} probe hits, at about {} us each\n",
-                 has_exact_calls(names) ? "Exact counts" : "Counts are lower bounds",
-                 names.counted(counter::probe_hits), probe_hit_cost / 1000);
+                 has_exact_calls(catalog) ? "Exact counts" : "Counts are lower bounds",
+                 catalog.counted(counter::probe_hits), probe_hit_cost / 1000);
     grid table = timing_grid(true);
     for (const std::string& each : keys_) table.columns.push_back({each});
     table.columns.insert(table.columns.end(), {{"image", grid::kind::path}, {"symbol"}});
@@ -70,9 +70,9 @@ class call_summary_writer {
     write_csv(out_, table);
   }
 
-  void as_json(const catalog& names, const std::vector<notice>& warnings) {
-    json all = json_head(names, warnings);
-    all["exact"] = has_exact_calls(names);
+  void as_json(const catalog& catalog, const std::vector<notice>& warnings) {
+    json all = json_head(catalog, warnings);
+    all["exact"] = has_exact_calls(catalog);
     all["rows"] = json::array();
     for (const row* each : rows_) all["rows"].push_back(object_of(*each));
     out_.print("{}\n", all.dump(2));

@@ -58,9 +58,9 @@ inline std::span<const code_location> shown_locations(resolver& names, frame_id 
 }
 
 /// A stack's frames from the outermost. An empty stack has the one frame that tables charge it to.
-inline std::vector<frame_id> frames_from_root(const catalog& names, stack_id stack) {
-  std::vector<frame_id> frames{names.leaf(stack)};
-  while ((stack = names.caller(stack)) != stack_id::empty) frames.push_back(names.leaf(stack));
+inline std::vector<frame_id> frames_from_root(const catalog& catalog, stack_id stack) {
+  std::vector<frame_id> frames{catalog.leaf(stack)};
+  while ((stack = catalog.caller(stack)) != stack_id::empty) frames.push_back(catalog.leaf(stack));
   std::ranges::reverse(frames);
   return frames;
 }

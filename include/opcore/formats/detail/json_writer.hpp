@@ -13,14 +13,14 @@ using json = nlohmann::ordered_json;
 inline json json_text(std::string_view text) { return printable(text, "\t\n\r"); }
 
 /// Where a profile came from and how far to trust it: the head of every JSON report.
-inline json json_head(const catalog& names, const std::vector<notice>& warnings) {
-  json head{{"format", names.info.format},
-            {"command", json_text(names.info.command)},
-            {"host", json_text(names.info.host)},
+inline json json_head(const catalog& catalog, const std::vector<notice>& warnings) {
+  json head{{"format", catalog.info.format},
+            {"command", json_text(catalog.info.command)},
+            {"host", json_text(catalog.info.host)},
             {"events", json::array()},
             {"warnings", json::array()}};
-  for (std::size_t i = 0; i < names.event_count(); ++i) {
-    const event& each = names[event_id(i)];
+  for (std::size_t i = 0; i < catalog.event_count(); ++i) {
+    const event& each = catalog[event_id(i)];
     head["events"].push_back({{"name", json_text(each.name)},
                               {"unit", unit_name(each.unit)},
                               {"period", each.period},

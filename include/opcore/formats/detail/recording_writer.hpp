@@ -11,9 +11,9 @@ namespace opcore::detail {
 template <SampleSource Source, SymbolTable Table>
 std::uint64_t convert(Source& source, Table& table, const selection& chosen,
                       const staged_file& out) {
-  const catalog& known = source.catalog();
-  resolver names{known, table, false};
-  native::writer encoder{known};
+  const catalog& catalog = source.catalog();
+  resolver names{catalog, table, false};
+  native::writer encoder{catalog};
   std::set<std::pair<image_id, file_offset>> stored;
   std::size_t frames_named = 1;
   std::uint64_t count = 0;
@@ -34,9 +34,9 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
     }
     for (const sample& each : kept) count += each.count;
     std::vector<std::pair<image_id, symbol>> symbols;
-    for (; frames_named < known.frame_count(); ++frames_named) {
-      const frame place = known[frame_id(frames_named)];
-      auto found = table.find_symbol(known[place.image], place.offset);
+    for (; frames_named < catalog.frame_count(); ++frames_named) {
+      const frame place = catalog[frame_id(frames_named)];
+      auto found = table.find_symbol(catalog[place.image], place.offset);
       if (found && stored.emplace(place.image, found->start).second)
         symbols.emplace_back(place.image, std::move(*found));
     }
@@ -44,15 +44,15 @@ std::uint64_t convert(Source& source, Table& table, const selection& chosen,
     out.write(encoder.take());
   }
   encoder.add_lines();
-  std::vector<sample> arcs = known.arcs;
+  std::vector<sample> arcs = catalog.arcs;
   std::erase_if(arcs, [&](const sample& each) { return !chosen.keeps_arc({each, names}); });
   encoder.add_samples(native::type::arcs, arcs);
-  std::vector<call_group> calls = catalog_access::calls(known);
+  std::vector<call_group> calls = catalog_access::calls(catalog);
   std::erase_if(calls, [&](const call_group& each) {
-    return known.event_count() == 0 || is_dropped({.stack = each.stack, .task = each.task});
+    return catalog.event_count() == 0 || is_dropped({.stack = each.stack, .task = each.task});
   });
   encoder.add_calls(calls);
-  encoder.finish(known.info.finished);
+  encoder.finish(catalog.info.finished);
   out.write(encoder.take());
   return count;
 }

@@ -45,7 +45,7 @@ inline grid::column key_column(const std::string& name) {
 
 /// `--group-by`. Events are never added up, so with several each row ends in its event.
 inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_names,
-                         const catalog& names, const layout& style, bool as_text) {
+                         const catalog& catalog, const layout& style, bool as_text) {
   grid data;
   for (const std::string& name : key_names) data.columns.push_back(key_column(name));
   add_amount_columns(data, style);
@@ -54,7 +54,8 @@ inline grid grouped_grid(const table& rows, const std::vector<std::string>& key_
   if (adds_event) data.columns.push_back({"event"});
   for (const row& each : rows) {
     if (each.percent() < style.threshold) continue;
-    add_amount_cells(data.rows.emplace_back(each.labels), each, names[each.event], style, as_text);
+    add_amount_cells(data.rows.emplace_back(each.labels), each, catalog[each.event], style,
+                     as_text);
     if (adds_event) data.rows.back().push_back(each.event_name);
   }
   if (style.reversed) std::ranges::reverse(data.rows);
@@ -146,23 +147,23 @@ inline grid tree_grid(loaded_profile& loaded, call_tree::direction from, const l
 }
 
 /// `--stats`.
-inline grid statistics_grid(const catalog& names, const coverage& shown) {
+inline grid statistics_grid(const catalog& catalog, const coverage& shown) {
   grid data{{{"name"}, {"value"}}, {}};
   const auto add = [&](const std::string& name, const auto& value) {
     if (auto text = fmt::format("{}", value); !text.empty())
       data.rows.push_back({name, std::move(text)});
   };
-  add("format", names.info.format);
-  add("command", names.info.command);
-  add("host", names.info.host);
-  add("kernel", names.info.kernel_release);
-  add("machine", names.info.machine);
+  add("format", catalog.info.format);
+  add("command", catalog.info.command);
+  add("host", catalog.info.host);
+  add("kernel", catalog.info.kernel_release);
+  add("machine", catalog.info.machine);
   add("samples", shown.samples);
   for (const auto& [id, sum] : shown.by_event) {
-    add("samples of " + names[id].name, sum.samples);
-    add("weight of " + names[id].name, sum.weight);
+    add("samples of " + catalog[id].name, sum.samples);
+    add("weight of " + catalog[id].name, sum.weight);
   }
-  opcore::counters counted = names.counters;
+  opcore::counters counted = catalog.counters;
   for (const char* always : {counter::lost_samples, counter::throttled, counter::unknown_records,
                              counter::damaged_records})
     counted.try_emplace(always, 0);
@@ -177,8 +178,8 @@ inline grid statistics_grid(const catalog& names, const coverage& shown) {
   }
   for (const auto& [reason, count] : shown.truncated)
     add(fmt::format("truncated: {}", describe(reason)), count);
-  add("distinct_frames", names.frame_count() - 1);
-  add("stack_nodes", names.stack_count() - 1);
+  add("distinct_frames", catalog.frame_count() - 1);
+  add("stack_nodes", catalog.stack_count() - 1);
   return data;
 }
 

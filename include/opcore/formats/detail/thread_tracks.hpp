@@ -36,8 +36,8 @@ inline std::vector<thread_track> thread_tracks(std::span<const sample_view> samp
 }
 
 /// What a viewer calls the whole profile.
-inline std::string profile_title(const catalog& names) {
-  return names.info.command.empty() ? "profile" : names.info.command;
+inline std::string profile_title(const catalog& catalog) {
+  return catalog.info.command.empty() ? "profile" : catalog.info.command;
 }
 
 }  // namespace opcore::detail

@@ -10,7 +10,8 @@ namespace opcore::detail {
 /// which copying changes, so a file with another time is used with a warning, as OProfile does.
 class oprofile_images {
  public:
-  oprofile_images(catalog& names, const search_paths& paths) : catalog_{names}, search_{paths} {}
+  oprofile_images(catalog& catalog, const search_paths& paths)
+      : catalog_{catalog}, search_{paths} {}
 
   std::uint64_t identify(image& wanted, std::uint64_t recorded_time, bool is_kernel) {
     if (wanted.kind == image_kind::vdso)

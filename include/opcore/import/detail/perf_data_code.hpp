@@ -13,9 +13,9 @@ namespace opcore::detail {
 /// The `CodeReader` for perf.data: finds the recorded code among this machine's files.
 class perf_data_code {
  public:
-  perf_data_code(catalog& names, perf_data::header& header, const input_file& input,
+  perf_data_code(catalog& catalog, perf_data::header& header, const input_file& input,
                  const search_paths& paths, effect_decoder decode = nullptr)
-      : catalog_{names}, header_{header}, input_{input}, images_{paths}, decode_{decode} {}
+      : catalog_{catalog}, header_{header}, input_{input}, images_{paths}, decode_{decode} {}
 
   /// perf lists build ids only for some images, and in pipe mode for none.
   void identify(image& found, const mapping_record& mapped) {

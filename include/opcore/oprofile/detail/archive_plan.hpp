@@ -22,21 +22,22 @@ class archive_plan {
 
   /// The binaries of all frames, with their debug files.
   void add_images(const loaded_profile& loaded, image_store& store) {
-    const catalog& known = loaded.catalog();
+    const catalog& catalog = loaded.catalog();
     std::set<std::pair<std::string, image_id>> used;
-    std::vector<bool> is_seen(known.stack_count());
+    std::vector<bool> is_seen(catalog.stack_count());
     for (const auto* stacks : {&loaded.samples(), &loaded.arcs()}) {
       for (const sample_view& each : *stacks) {
         used.emplace(each.app().path, each.app().id);
         for (stack_id stack = each.raw().stack; stack != stack_id::empty && !is_seen[index(stack)];
-             stack = known.caller(stack)) {
+             stack = catalog.caller(stack)) {
           is_seen[index(stack)] = true;
-          used.emplace(known[known[known.leaf(stack)].image].path, known[known.leaf(stack)].image);
+          used.emplace(catalog[catalog[catalog.leaf(stack)].image].path,
+                       catalog[catalog.leaf(stack)].image);
         }
       }
     }
     for (const auto& [path, id] : used) {
-      const image& owner = known[id];
+      const image& owner = catalog[id];
       if (owner.in_kernel()) add_kernel_files(owner, store);
       if (owner.kind != image_kind::file) continue;
       if (binary* code = store.open(owner)) {
@@ -185,11 +186,11 @@ class archive_plan {
   }
 
   static file_key key_of(const sample_view& of) {
-    const catalog& known = of.catalog();
-    const stack_id caller = known.caller(of.raw().stack);
+    const catalog& catalog = of.catalog();
+    const stack_id caller = catalog.caller(of.raw().stack);
     const bool is_arc = caller != stack_id::empty;
     return {spelled(of.app()),
-            spelled(is_arc ? known[known[known.leaf(caller)].image] : of.image()),
+            spelled(is_arc ? catalog[catalog[catalog.leaf(caller)].image] : of.image()),
             is_arc ? spelled(of.image()) : "",
             of.event().name,
             of.event().period,

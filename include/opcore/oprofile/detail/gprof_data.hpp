@@ -16,7 +16,7 @@ struct gprof_data {
 
   /// The image that the specification names, or else the only application.
   static const image& choose_image(std::span<const sample_view> all,
-                                   std::span<const call_group> calls, const catalog& known,
+                                   std::span<const call_group> calls, const catalog& catalog,
                                    const specification& asked) {
     std::map<image_id, const image*> held;
     std::map<image_id, const image*> apps;
@@ -28,9 +28,9 @@ struct gprof_data {
       events.insert(each.raw().event);
     }
     for (const call_group& each : calls) {
-      const image_id holder = known[known.leaf(each.stack)].image;
-      held[holder] = &known[holder];
-      apps[known[each.task].app] = &known[known[each.task].app];
+      const image_id holder = catalog[catalog.leaf(each.stack)].image;
+      held[holder] = &catalog[holder];
+      apps[catalog[each.task].app] = &catalog[catalog[each.task].app];
     }
     std::erase_if(held, [&](const auto& each) { return !asked.names(*each.second); });
     const auto& candidates = held.empty() ? apps : held;
@@ -76,14 +76,14 @@ struct gprof_data {
   /// came from other images, for which gprof has no arcs.
   std::uint64_t use_counts(std::span<const call_group> calls, resolver& names, image_id owner,
                            const address_finder& address_of) {
-    const catalog& known = names.names();
+    const catalog& catalog = names.names();
     decltype(arcs) counted;
     std::map<std::uint64_t, std::uint64_t> sizes;
     std::uint64_t from_outside = 0;
     for (const call_group& each : calls) {
-      const frame_id callee = known.leaf(each.stack);
-      const frame caller = known[known.leaf(known.caller(each.stack))];
-      const auto to = known[callee].image == owner ? address_of(known[callee]) : std::nullopt;
+      const frame_id callee = catalog.leaf(each.stack);
+      const frame caller = catalog[catalog.leaf(catalog.caller(each.stack))];
+      const auto to = catalog[callee].image == owner ? address_of(catalog[callee]) : std::nullopt;
       if (!to) continue;
       sizes[*to] = names[names.holder_of(callee)].size;
       samples.try_emplace(*to);  // gprof refuses a file without a histogram.
@@ -105,16 +105,16 @@ struct gprof_data {
   /// gprof adds up the arcs between two functions, so each such pair counts a sample once.
   void add_arcs(const sample_view& taken, std::uint64_t size, image_id owner,
                 const address_finder& address_of) {
-    const catalog& known = taken.catalog();
+    const catalog& catalog = taken.catalog();
     resolver& names = resolver_of(taken);
     std::set<std::pair<function_id, function_id>> counted;
-    for (stack_id stack = taken.raw().stack; known.caller(stack) != stack_id::empty;
-         stack = known.caller(stack)) {
-      const frame_id callee = known.leaf(stack);
-      const frame_id caller = known.leaf(known.caller(stack));
-      if (known[callee].image != owner || known[caller].image != owner) continue;
-      const auto from = address_of(known[caller]);
-      const auto to = address_of(known[callee]);
+    for (stack_id stack = taken.raw().stack; catalog.caller(stack) != stack_id::empty;
+         stack = catalog.caller(stack)) {
+      const frame_id callee = catalog.leaf(stack);
+      const frame_id caller = catalog.leaf(catalog.caller(stack));
+      if (catalog[callee].image != owner || catalog[caller].image != owner) continue;
+      const auto from = address_of(catalog[caller]);
+      const auto to = address_of(catalog[callee]);
       if (from && to && counted.emplace(names.holder_of(caller), names.holder_of(callee)).second)
         arcs[{*from, *to}] += size;
     }

@@ -11,15 +11,15 @@ namespace opcore::detail {
 class hot_code {
  public:
   /// Call soon after the sample, with its innermost frame.
-  void note_sample(const catalog& names, frame place) {
-    if (names[place.image].kind != image_kind::anonymous || stored_ >= most_stored) return;
+  void note_sample(const catalog& catalog, frame place) {
+    if (catalog[place.image].kind != image_kind::anonymous || stored_ >= most_stored) return;
     const std::uint64_t within = place.offset.value % code_page::size;
     const std::uint64_t line = std::uint64_t{1} << within / code_page::line_size;
     page& known = pages_[{place.image, place.offset - within}];
     ++known.samples;
     if ((known.checked_lines & line) != 0) return;
     std::string content =
-        read_memory(names[place.image].pid, place.offset.value - within, code_page::size);
+        read_memory(catalog[place.image].pid, place.offset.value - within, code_page::size);
     known.checked_lines |= line;
     if (content.size() != code_page::size) return;
     if (content != known.content) {
@@ -35,12 +35,12 @@ class hot_code {
     known.news.back().sampled_lines |= line;
   }
 
-  void flush(catalog& names) {
+  void flush(catalog& catalog) {
     constexpr std::uint64_t fewest_samples = 3;
     for (auto& [start, each] : pages_) {
       each.checked_lines = 0;
       if (each.samples < fewest_samples) continue;
-      std::ranges::move(each.news, std::back_inserter(catalog_access::code(names)));
+      std::ranges::move(each.news, std::back_inserter(catalog_access::code(catalog)));
       each.news.clear();
     }
   }

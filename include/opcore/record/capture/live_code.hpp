@@ -21,8 +21,8 @@ namespace opcore::detail {
 class live_code {
  public:
   /// `vmlinux` may be empty, and `decode` null.
-  live_code(catalog& names, std::string vmlinux, effect_decoder decode)
-      : catalog_{names}, vmlinux_{std::move(vmlinux)}, decode_{decode} {
+  live_code(catalog& catalog, std::string vmlinux, effect_decoder decode)
+      : catalog_{catalog}, vmlinux_{std::move(vmlinux)}, decode_{decode} {
     kernel_.trust_running_kernel();
   }
 

@@ -14,7 +14,7 @@ class record_router {
 
   /// Takes over `buffer`, and may leave a used one in its place. With `may_overlap`, one thread can
   /// have two events of a kind.
-  void enqueue(std::string& buffer, bool may_overlap, catalog& names) {
+  void enqueue(std::string& buffer, bool may_overlap, catalog& catalog) {
     for (bytes records = buffer; !records.empty();
          records.remove_prefix(record{records.data()}.size())) {
       try {
@@ -23,7 +23,7 @@ class record_router {
         if (!may_overlap || !is_second_copy(raw, writer))
           queue_.add(event_table::time_of(raw, writer.attr), raw);
       } catch (const malformed&) {
-        ++names.counters[counter::damaged_records];
+        ++catalog.counters[counter::damaged_records];
       }
     }
     queue_.keep(buffer);
@@ -39,7 +39,7 @@ class record_router {
       if (wall != nullptr) wall->observe(raw, writer, time);
       if (probes_ != nullptr && raw.type() == PERF_RECORD_FORK) {
         const auto [pid, parent] = byte_cursor{raw.body()}.read<std::array<std::int32_t, 2>>();
-        if (pid != parent) probes_->note_new_process(parent, segment.names);
+        if (pid != parent) probes_->note_new_process(parent, segment.catalog);
       }
       if (raw.type() != PERF_RECORD_SAMPLE || writer.event) return segment.builder.add(raw, time);
       if (writer.serves == event_table::purpose::probe) add_hit(raw, writer, segment);
@@ -65,7 +65,7 @@ class record_router {
     const sample_record sampled = decode_sample(raw, writer.attr, true);
     process_tracker& tracker = segment.builder.tracker();
     auto& thread = tracker.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup);
-    ++segment.names.counters[counter::probe_hits];
+    ++segment.catalog.counters[counter::probe_hits];
     probes_->hit(writer.probe, sampled, thread.owner->space,
                  tracker.task_of(thread, thread.owner->app.value_or(image_id::unknown)), segment);
   }

@@ -165,7 +165,7 @@ class unsampled_time {
     for (; scanned_ < samples.size(); ++scanned_)
       for (timed_event& each : events_)
         if (const sample& taken = samples[scanned_]; taken.event == each.id)
-          each.ledger.add_sample(segment_->names[taken.task].tid, taken.task, taken.weight);
+          each.ledger.add_sample(segment_->catalog[taken.task].tid, taken.task, taken.weight);
   }
 
   void add_samples(timed_event& of, const std::vector<cpu_time_ledger::charge>& charges) {
@@ -174,9 +174,9 @@ class unsampled_time {
   }
 
   void add_samples(timed_event& of, const cpu_time_ledger::charge& charged) {
-    catalog& names = segment_->names;
+    catalog& catalog = segment_->catalog;
     sample made{
-        .stack = unsampled_stack(names, charged.cause),
+        .stack = unsampled_stack(catalog, charged.cause),
         .task = charged.task,
         .event = of.id,
         .mode = charged.cause == unsampled_cause::kernel ? cpu_mode::kernel : cpu_mode::user};
@@ -187,16 +187,16 @@ class unsampled_time {
       const std::uint64_t time = charged.from + i * step + step / 2;
       made.time = time - std::min(time, segment_->builder.origin());
       made.weight = length;
-      of.parts.add(names, made, [&](const sample& each) { emit(of, each); });
+      of.parts.add(catalog, made, [&](const sample& each) { emit(of, each); });
     }
   }
 
   /// Takes a weight in nanoseconds.
   void emit(const timed_event& of, sample made) {
-    const catalog& names = segment_->names;
+    const catalog& catalog = segment_->catalog;
     made.weight = static_cast<std::uint64_t>(static_cast<double>(made.weight) * of.ledger.rate());
     // Lost samples have a counter of their own.
-    if (is_lost(names, names[names.leaf(made.stack)])) made.count = 0;
+    if (is_lost(catalog, catalog[catalog.leaf(made.stack)])) made.count = 0;
     segment_->builder.samples().push_back(made);
     scanned_ = segment_->builder.samples().size();
   }

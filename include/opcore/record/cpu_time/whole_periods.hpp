@@ -13,8 +13,8 @@ class whole_periods {
 
   /// Calls `emit(sample)` for the members of each group that is full. One of them has the count 1.
   template <class Emit>
-  void add(const catalog& names, sample part, Emit emit) {
-    group& open = groups_[{names[part.task].app, names[part.task].comm, part.stack}];
+  void add(const catalog& catalog, sample part, Emit emit) {
+    group& open = groups_[{catalog[part.task].app, catalog[part.task].comm, part.stack}];
     for (std::uint64_t rest = part.weight; rest != 0; rest -= part.weight) {
       part.weight = std::min(rest, period_ - open.weight);
       open.members.push_back(part);

@@ -54,11 +54,11 @@ struct probe_hit {
 class call_tracker {
  public:
   /// Hits come in order of time.
-  void add(const probe_site& site, const probe_hit& hit, catalog& names) {
+  void add(const probe_site& site, const probe_hit& hit, catalog& catalog) {
     constexpr std::size_t most_open = 1'000'000;
     if (open_count_ > most_open) abandon_all();
     if (site.resumes) resume(hit);
-    if (site.enters != nullptr) enter(*site.enters, hit, names);
+    if (site.enters != nullptr) enter(*site.enters, hit, catalog);
     if (site.goes_on != nullptr) expect_repeat(*site.goes_on, hit, false);
     if (site.repeats != nullptr) expect_repeat(*site.repeats, hit, true);
     if (!site.ends.empty()) leave(site, hit);
@@ -130,7 +130,7 @@ class call_tracker {
     return frame{last.image, jump->second};
   }
 
-  void enter(const probe_subject& subject, const probe_hit& hit, catalog& names) {
+  void enter(const probe_subject& subject, const probe_hit& hit, catalog& catalog) {
     chain& calls = open_[place_of(subject, hit)];
     if (!calls.empty() && calls.back().of.second == &subject &&
         std::exchange(calls.back().may_repeat, false))
@@ -141,12 +141,12 @@ class call_tracker {
       caller = frame{calls.back().image, calls.back().of.second->start};
     if (!caller && !subject.is_go) abandon(calls, 0);
     if (!caller) caller = hit.caller;
-    const stack_id above = caller ? names.add(stack_id::empty, *caller) : stack_id::empty;
+    const stack_id above = caller ? catalog.add(stack_id::empty, *caller) : stack_id::empty;
     const activity of{{hit.pid, subject.is_go ? hit.goroutine : hit.tid}, &subject};
     recursion& depth = recursions_[of];
     ++depth.open;
     ++open_count_;
-    calls.push_back({of, hit.image, names.add(above, frame{hit.image, subject.start}), hit.task,
+    calls.push_back({of, hit.image, catalog.add(above, frame{hit.image, subject.start}), hit.task,
                      hit.return_address, hit.time, depth.covered});
   }
 

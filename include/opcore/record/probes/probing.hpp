@@ -58,29 +58,29 @@ class probing {
   /// A hit of `attributes()[event]`. Hits come in order of time.
   void hit(std::size_t event, const sample_record& sampled, const address_space& space,
            task_id task, recording_segment& segment) {
-    catalog& names = segment.names;
+    catalog& catalog = segment.catalog;
     // With a call's end and the next one's beginning gone, the two would pass for one long call.
-    if (const auto lost = names.counted(counter::lost_probe_hits);
+    if (const auto lost = catalog.counted(counter::lost_probe_hits);
         std::exchange(lost_, lost) != lost)
       calls_.abandon_all();
     const auto place = space.locate(sampled.ip);
     const probe_site* site = place ? site_at(event, place->offset) : nullptr;
     if (site == nullptr) {
-      ++names.counters[counter::lost_probe_hits];  // The record of its mapping was lost.
+      ++catalog.counters[counter::lost_probe_hits];  // The record of its mapping was lost.
       return;
     }
     events_[place->image] = event;
     probe_hit made = describe(sampled, task, place->image);
     if (site->enters != nullptr) find_caller(made, space);
-    calls_.add(*site, made, names);
+    calls_.add(*site, made, catalog);
     if (site->marks != nullptr) calls_.count(stack_of(*site->marks, place->image, segment), task);
     for (const probe_subject* each : site->inlines)
       calls_.count(stack_of_copy(*each, {place->image, site->holder}, segment), task);
   }
 
-  void note_new_process(pid_t parent, catalog& names) const {
+  void note_new_process(pid_t parent, catalog& catalog) const {
     if (guard_.sample_type == 0 && (guard_.inherit_thread == 0 || parent != pid_))
-      ++names.counters[counter::unguarded_forks];
+      ++catalog.counters[counter::unguarded_forks];
   }
 
   /// The calls that have ended since the last time.
@@ -91,14 +91,14 @@ class probing {
   void finish(recording_segment& segment) {
     definitions_.reset();
     calls_.abandon_all();
-    for (const notice& each : plan_.warnings) segment.names.warn(each);
+    for (const notice& each : plan_.warnings) segment.catalog.warn(each);
     if (const std::size_t count = plan_.inexact_functions())
-      segment.names.counters[counter::inlined_probes] = count;
+      segment.catalog.counters[counter::inlined_probes] = count;
     for (std::size_t i = 0; i < plan_.images.size(); ++i) {
-      const auto id = find_image(i, segment.names);
+      const auto id = find_image(i, segment.catalog);
       if (!id) {
-        segment.names.warn({plan_.images[i].image->path + " was probed, but never loaded",
-                            "Name the file that the program uses. opreport -f lists them."});
+        segment.catalog.warn({plan_.images[i].image->path + " was probed, but never loaded",
+                              "Name the file that the program uses. opreport -f lists them."});
         continue;
       }
       for (const auto& [at, site] : plan_.images[i].sites) {
@@ -171,31 +171,32 @@ class probing {
 
   /// A marker is a frame of its own, below the place where it is.
   static stack_id stack_of(const probe_subject& subject, image_id in, recording_segment& segment) {
-    catalog& names = segment.names;
-    const stack_id place = names.add(stack_id::empty, frame{in, subject.start});
-    return subject.marker.empty() ? place : names.add(place, label_of(subject, segment));
+    catalog& catalog = segment.catalog;
+    const stack_id place = catalog.add(stack_id::empty, frame{in, subject.start});
+    return subject.marker.empty() ? place : catalog.add(place, label_of(subject, segment));
   }
 
   /// An inlined call is charged to the function that holds the copy.
   static stack_id stack_of_copy(const probe_subject& subject, frame holder,
                                 recording_segment& segment) {
-    return segment.names.add(
-        segment.names.add(stack_id::empty, holder),
+    return segment.catalog.add(
+        segment.catalog.add(stack_id::empty, holder),
         subject.is_only_inlined ? label_of(subject, segment) : frame{holder.image, subject.start});
   }
 
   static frame label_of(const probe_subject& subject, recording_segment& segment) {
     const image_id markers =
-        segment.names.add(image{.kind = image_kind::unknown, .path = marker_image});
+        segment.catalog.add(image{.kind = image_kind::unknown, .path = marker_image});
     return segment.code.label(markers, subject.marker);
   }
 
-  [[nodiscard]] std::optional<image_id> find_image(std::size_t event, const catalog& names) const {
+  [[nodiscard]] std::optional<image_id> find_image(std::size_t event,
+                                                   const catalog& catalog) const {
     for (const auto& [id, seen] : events_)
       if (seen == event) return id;
     const probe_image& wanted = *plan_.images[event].image;
-    for (std::size_t i = 0; i < names.image_count(); ++i)
-      if (const image& each = names[image_id(i)];
+    for (std::size_t i = 0; i < catalog.image_count(); ++i)
+      if (const image& each = catalog[image_id(i)];
           each.path == wanted.path && each.build_id == wanted.code->elf().build_id())
         return each.id;
     return std::nullopt;

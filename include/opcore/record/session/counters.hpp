@@ -17,28 +17,29 @@ class recording_counters {
     before_ = present_times();
   }
 
-  void count_time(catalog& names, std::uint64_t sampled_for) {
-    raise(names, counter::wall_time, sampled_for);
+  void count_time(catalog& catalog, std::uint64_t sampled_for) {
+    raise(catalog, counter::wall_time, sampled_for);
     if (!samples_all_time_) return;
     // Overlapping events count some threads twice. Reports then go by the process's own times.
-    if (!events_.may_overlap()) raise(names, counter::cpu_time, events_.cpu_time());
+    if (!events_.may_overlap()) raise(catalog, counter::cpu_time, events_.cpu_time());
     const times used = present_times();
-    raise(names, counter::user_time, std::max(used.user, before_.user) - before_.user);
-    raise(names, counter::kernel_time, std::max(used.kernel, before_.kernel) - before_.kernel);
+    raise(catalog, counter::user_time, std::max(used.user, before_.user) - before_.user);
+    raise(catalog, counter::kernel_time, std::max(used.kernel, before_.kernel) - before_.kernel);
     // One more, so that it is stored even where the kernel keeps no such figure.
-    raise(names, counter::queued_time, std::max(used.queued, before_.queued) - before_.queued + 1);
+    raise(catalog, counter::queued_time,
+          std::max(used.queued, before_.queued) - before_.queued + 1);
   }
 
   /// What the recorder itself dropped.
-  void count_shed(catalog& names, const char* name, std::uint64_t count) {
+  void count_shed(catalog& catalog, const char* name, std::uint64_t count) {
     if (count == 0) return;
-    names.counters[name] += count;
+    catalog.counters[name] += count;
     shed_[name] += count;
   }
 
   /// Lost samples for which others with less of their stack stand in.
-  void count_replaced(catalog& names, std::uint64_t count) {
-    count_shed(names, counter::shed_stacks, count);
+  void count_replaced(catalog& catalog, std::uint64_t count) {
+    count_shed(catalog, counter::shed_stacks, count);
     replaced_ += count;
   }
 
@@ -47,16 +48,16 @@ class recording_counters {
     return lost - std::min(lost, replaced_) + shed_[counter::lost_samples];
   }
 
-  void count_losses(catalog& names) {
+  void count_losses(catalog& catalog) {
     using purpose = event_table::purpose;
-    raise(names, counter::lost_samples, lost_samples(events_.lost(purpose::samples)));
+    raise(catalog, counter::lost_samples, lost_samples(events_.lost(purpose::samples)));
     for (const purpose each :
          {purpose::mappings, purpose::switches, purpose::switch_stacks, purpose::probe})
-      raise(names, loss_counter(each), events_.lost(each) + shed_[loss_counter(each)]);
+      raise(catalog, loss_counter(each), events_.lost(each) + shed_[loss_counter(each)]);
   }
 
-  void end_segment(const catalog& names) {
-    for (const auto& [name, value] : names.counters) stored_[name] += value;
+  void end_segment(const catalog& catalog) {
+    for (const auto& [name, value] : catalog.counters) stored_[name] += value;
   }
 
  private:
@@ -79,8 +80,9 @@ class recording_counters {
     return sum;
   }
 
-  void raise(catalog& names, const char* name, std::uint64_t total) {
-    if (total > stored_[name] + names.counted(name)) names.counters[name] = total - stored_[name];
+  void raise(catalog& catalog, const char* name, std::uint64_t total) {
+    if (total > stored_[name] + catalog.counted(name))
+      catalog.counters[name] = total - stored_[name];
   }
 
   bool samples_all_time_;

@@ -34,7 +34,7 @@ class recorder {
     if (target_.is_whole_system() && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
     if (!target_.is_whole_system()) segment_->arguments.emplace();
-    for (const notice& each : plan.warnings) segment_->names.warn(each);
+    for (const notice& each : plan.warnings) segment_->catalog.warn(each);
     if (watches_kernel_) describe_kernel();
     if (plan.switches) wall_.emplace(*segment_);
     // Reading thousands of processes takes a while, which must not be part of their profile.
@@ -52,7 +52,7 @@ class recorder {
     if (!target_.starts_paused && !samples_at_once) set_sampling(true);
   }
 
-  [[nodiscard]] const catalog& names() const { return segment_->names; }
+  [[nodiscard]] const opcore::catalog& catalog() const { return segment_->catalog; }
   [[nodiscard]] std::uint64_t sample_count() const { return sample_count_; }  ///< As flushed.
   [[nodiscard]] bool is_sampling() const { return sampling_since_.has_value(); }
   /// If stacks may be cut for lack of locked memory, even on the CPUs that have the most.
@@ -66,11 +66,11 @@ class recorder {
 
   /// Orders, unwinds and names what the rings have delivered.
   void process() {
-    const std::uint64_t lost = names().counted(counter::lost_mappings);
+    const std::uint64_t lost = catalog().counted(counter::lost_mappings);
     take_rounds();
     if (has_stopped_ || !target_.is_whole_system()) return;
     // Whatever a CPU or a full ring has left unreported can still be learnt of running processes.
-    needs_description_ = needs_description_ || names().counted(counter::lost_mappings) != lost;
+    needs_description_ = needs_description_ || catalog().counted(counter::lost_mappings) != lost;
     if (now() < next_check_) return;
     const std::vector<int> dead = events_.dead_cpus();
     if (std::exchange(needs_description_, false) || !dead.empty()) {
@@ -95,7 +95,7 @@ class recorder {
 
   /// The chunks for everything since the last call.
   std::string flush() {
-    if (!has_stopped_) counters_.count_time(segment_->names, time_sampled());
+    if (!has_stopped_) counters_.count_time(segment_->catalog, time_sampled());
     if (wall_) wall_->advance(complete_until_);
     if (unsampled_ && !has_stopped_) unsampled_->read_times(events_);
     prepare_samples();
@@ -104,7 +104,7 @@ class recorder {
     // Waits and calls in progress refer to the catalog.
     if (has_stopped_ || wall_ || probes_ != nullptr || !segment_->is_full()) return chunks;
     return chunks +
-           end_segment(names().info.started + complete_until_ - segment_->builder.origin());
+           end_segment(catalog().info.started + complete_until_ - segment_->builder.origin());
   }
 
   /// A file's last chunks. What `flush` gives from now on starts a new one. That one goes by the
@@ -115,7 +115,7 @@ class recorder {
   void stop() {
     const std::uint64_t end = now();
     events_.disable();
-    counters_.count_time(segment_->names, time_sampled());
+    counters_.count_time(segment_->catalog, time_sampled());
     if (unsampled_) unsampled_->read_last_times(events_);
     has_stopped_ = true;
     reader_->stop();
@@ -124,7 +124,7 @@ class recorder {
     if (wall_) wall_->finish(end);
     segment_->builder.finish();
     if (unsampled_) unsampled_->finish(counters_);
-    counters_.count_losses(segment_->names);
+    counters_.count_losses(segment_->catalog);
     events_.close_probes();
     if (probes_ != nullptr) probes_->finish(*segment_);
     // The command may run on for long.
@@ -136,7 +136,7 @@ class recorder {
   /// Call after `stop`, if that was because the target had ended.
   void note_survivors() {
     if (const auto told = tell_of_survivors(segment_->builder.tracker().live_processes()))
-      segment_->names.warn(*told);
+      segment_->catalog.warn(*told);
   }
 
   /// The chunks that make the recording whole so far.
@@ -153,8 +153,8 @@ class recorder {
     prepare_samples();
     std::string chunks = segment_->flush();
     chunks += segment_->end_mark();
-    counters_.end_segment(names());
-    recording_info info = names().info;
+    counters_.end_segment(catalog());
+    recording_info info = catalog().info;
     info.started = next_start;
     auto next = make_segment(std::move(info), complete_until_);
     next->succeed(*segment_);
@@ -191,7 +191,7 @@ class recorder {
       describe_running_process(segment_->builder, pid);
     if (segment_->arguments) segment_->arguments->update(segment_->builder.tracker(), 0);
     if (const std::size_t count = events_.forbidden().size())
-      segment_->names.warn(
+      segment_->catalog.warn(
           {fmt::format("no permission to profile {} of the descendants, such as {}", count,
                        *events_.forbidden().begin()),
            "Run operf with sudo."});
@@ -231,14 +231,14 @@ class recorder {
     for (ring_reader::round& each : reader_->take()) {
       for (thread_reading& read : each.readings) wall_->add(std::move(read));
       for (auto& read : each.arguments) segment_->arguments->add(std::move(read));
-      counters_.count_replaced(segment_->names, each.replaced);
-      router_.enqueue(each.records, events_.may_overlap(), segment_->names);
+      counters_.count_replaced(segment_->catalog, each.replaced);
+      router_.enqueue(each.records, events_.may_overlap(), segment_->catalog);
       reader_->give_back(std::move(each.records));
       if (watches_kernel_) follow_modules(each.complete_until);
       release(complete_until_ = each.complete_until);
-      counters_.count_shed(segment_->names, counter::shed_stacks, each.shed_stacks);
+      counters_.count_shed(segment_->catalog, counter::shed_stacks, each.shed_stacks);
       for (const auto& [purpose, count] : each.shed)
-        counters_.count_shed(segment_->names, loss_counter(purpose), count);
+        counters_.count_shed(segment_->catalog, loss_counter(purpose), count);
       segment_->end_round(complete_until_);
       if (!has_stopped_ && may_fall_behind()) events_.use_reserve();
     }
@@ -249,7 +249,7 @@ class recorder {
 
   /// Once it has, or when so many threads could make the reader wait for a CPU.
   [[nodiscard]] bool may_fall_behind() const {
-    return names().counted(counter::lost_samples) != 0 ||
+    return catalog().counted(counter::lost_samples) != 0 ||
            segment_->builder.tracker().live_thread_count() > 8 * cores_;
   }
 
@@ -288,7 +288,7 @@ class recorder {
     if (unsampled_) unsampled_->take_note_of_samples();
     multiplexing_.scale(segment_->builder.samples(), events_.hardware_times());
     if (multiplexing_.has_scaled())
-      segment_->names.warn(
+      segment_->catalog.warn(
           {"the events took turns on the hardware counters, so their weights are "
            "scaled up by the time that each was off",
            "Record fewer events at a time."});
@@ -296,14 +296,15 @@ class recorder {
   }
 
   void keep_chosen_samples() {
-    const catalog& known = names();
+    const opcore::catalog& catalog = segment_->catalog;
     const auto is_chosen = [&](image_id id) {
-      return target_.images.empty() || std::ranges::count(target_.images, known[id].path) != 0;
+      return target_.images.empty() || std::ranges::count(target_.images, catalog[id].path) != 0;
     };
     std::erase_if(segment_->builder.samples(), [&](const sample& each) {
-      if (!target_.ignored_threads.empty() && known[each.task].comm == target_.ignored_threads)
+      if (!target_.ignored_threads.empty() && catalog[each.task].comm == target_.ignored_threads)
         return true;
-      return !is_chosen(known[each.task].app) && !is_chosen(known[known.leaf(each.stack)].image);
+      return !is_chosen(catalog[each.task].app) &&
+             !is_chosen(catalog[catalog.leaf(each.stack)].image);
     });
     for (const sample& each : segment_->builder.samples()) sample_count_ += each.count;
   }

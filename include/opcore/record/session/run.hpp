@@ -46,7 +46,7 @@ class recording_run {
   }
 
   [[nodiscard]] const sampling_plan& plan() const { return plan_; }
-  [[nodiscard]] const catalog& names() const { return recorder_->names(); }
+  [[nodiscard]] const opcore::catalog& catalog() const { return recorder_->catalog(); }
   [[nodiscard]] std::optional<notice> explain_small_copy() const {
     return recorder_->explain_small_copy();
   }

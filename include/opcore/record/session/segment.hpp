@@ -16,11 +16,11 @@ class recording_segment {
   recording_segment(recording_info info, const std::vector<event>& events, event_table& table,
                     std::uint64_t origin, const std::string& vmlinux,
                     effect_decoder decode = nullptr)
-      : names{described(std::move(info), events)},
-        code{names, vmlinux, decode},
-        builder{names, table, code, true} {
+      : catalog{described(std::move(info), events)},
+        code{catalog, vmlinux, decode},
+        builder{catalog, table, code, true} {
     builder.set_origin(origin);
-    builder.tracker().host = names.info.host;
+    builder.tracker().host = catalog.info.host;
     const auto forked = [this](pid_t parent, pid_t child) {
       code.files().fork(parent, child);
       if (arguments) arguments->note_fork(child);
@@ -44,7 +44,7 @@ class recording_segment {
   void end_round(std::uint64_t time) {
     if (arguments) arguments->update(builder.tracker(), time);
     for (; generated && looked_at_ < builder.samples().size(); ++looked_at_)
-      generated->note_sample(names, names[names.leaf(builder.samples()[looked_at_].stack)]);
+      generated->note_sample(catalog, catalog[catalog.leaf(builder.samples()[looked_at_].stack)]);
     code.name_frames();
     code.files().close_unmapped(time);
   }
@@ -55,9 +55,9 @@ class recording_segment {
     builder.succeed(earlier.builder, [&](image_id old) {
       const auto [entry, is_new] = carried.try_emplace(old);
       if (!is_new) return entry->second;
-      image copy = earlier.names[old];
+      image copy = earlier.catalog[old];
       if (!is_kernel_generated(copy)) copy.symbols.clear();
-      return entry->second = names.add(std::move(copy));
+      return entry->second = catalog.add(std::move(copy));
     });
     code.succeed(earlier.code, carried);
     arguments = std::move(earlier.arguments);
@@ -75,7 +75,7 @@ class recording_segment {
 
   /// The chunks for everything since the last call.
   std::string flush(const std::vector<call_group>& calls = {}) {
-    if (generated) generated->flush(names);
+    if (generated) generated->flush(catalog);
     looked_at_ = 0;
     auto news = code.take_news();
     for (code_load& each : news.loads) each.time -= std::min(each.time, builder.origin());
@@ -92,7 +92,7 @@ class recording_segment {
     return writer_.take();
   }
 
-  catalog names;
+  opcore::catalog catalog;
   live_code code;
   sample_builder<live_code> builder;
   std::optional<command_lines> arguments;  ///< Nothing if they are not recorded.
@@ -100,8 +100,8 @@ class recording_segment {
   std::vector<task_id> idle_tasks;         ///< Threads that never ran, for the next `flush`.
 
  private:
-  static catalog described(recording_info info, const std::vector<event>& events) {
-    catalog made;
+  static opcore::catalog described(recording_info info, const std::vector<event>& events) {
+    opcore::catalog made;
     made.info = std::move(info);
     event_adder adder;
     for (const event& each : events) adder.add(made, each);
@@ -110,11 +110,11 @@ class recording_segment {
 
   /// Roughly the bytes that it holds.
   [[nodiscard]] std::size_t weight() const {
-    return 48 * names.stack_count() + 320 * names.frame_count() + 192 * names.task_count() +
-           1024 * names.image_count() + code.files().weight();
+    return 48 * catalog.stack_count() + 320 * catalog.frame_count() + 192 * catalog.task_count() +
+           1024 * catalog.image_count() + code.files().weight();
   }
 
-  native::writer writer_{names};
+  native::writer writer_{catalog};
   std::size_t weight_at_start_ = 0;
   std::size_t looked_at_ = 0;  // Of the builder's samples, for generated code.
 };

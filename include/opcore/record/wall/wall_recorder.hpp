@@ -13,9 +13,9 @@ class wall_recorder {
  public:
   explicit wall_recorder(recording_segment& segment)
       : segment_{segment},
-        names_{segment.names},
-        waits_{names_.add(image{.kind = image_kind::unknown, .path = wait_image})},
-        clock_{names_[event_id{}].period,
+        catalog_{segment.catalog},
+        waits_{catalog_.add(image{.kind = image_kind::unknown, .path = wait_image})},
+        clock_{catalog_[event_id{}].period,
                [this](pid_t pid, pid_t tid) { return task_of(pid, tid); },
                [this](const auto& past) { emit(past); }} {}
   wall_recorder(const wall_recorder&) = delete;
@@ -54,7 +54,7 @@ class wall_recorder {
     } else if (raw.type() == PERF_RECORD_SAMPLE &&
                writer.serves == event_table::purpose::switch_stacks) {
       sample_record sampled = decode_sample(raw, writer.attr, true);
-      ++names_.counters[counter::switch_stacks];
+      ++catalog_.counters[counter::switch_stacks];
       clock_.expect_switch(sampled.user.tid,
                            segment_.builder.stack_of(sampled, writer.attr, raw.cpu_mode()));
     }
@@ -73,10 +73,10 @@ class wall_recorder {
 
  private:
   stack_id labelled(stack_id stack, const std::string& label) {
-    return names_.add(stack, segment_.code.label(waits_, label));
+    return catalog_.add(stack, segment_.code.label(waits_, label));
   }
 
-  stack_id no_stack() { return names_.add(stack_id::empty, truncation_mark(stack_end::no_copy)); }
+  stack_id no_stack() { return catalog_.add(stack_id::empty, truncation_mark(stack_end::no_copy)); }
 
   /// Nothing during exec, when the thread's executable is not yet known.
   std::optional<task_id> task_of(pid_t pid, pid_t tid) {
@@ -101,8 +101,8 @@ class wall_recorder {
 
   stack_id stack_of(const thread_reading& read) {
     if (read.of == thread_reading::subject::forbidden_stack) {
-      names_.warn({"the stacks of blocked threads could not be read",
-                   "Run operf with sudo, or let it start the command itself."});
+      catalog_.warn({"the stacks of blocked threads could not be read",
+                     "Run operf with sudo, or let it start the command itself."});
       return labelled(no_stack(), forbidden);
     }
     const std::array values{read.sp, read.pc};
@@ -124,8 +124,9 @@ class wall_recorder {
   /// The outermost of the kernel's frames that tells.
   std::string cause_of_block(stack_id stack) {
     std::string cause = "[blocked in the kernel]";
-    for (; names_[names_[names_.leaf(stack)].image].in_kernel(); stack = names_.caller(stack)) {
-      const symbol* function = segment_.code.name(names_[names_.leaf(stack)]);
+    for (; catalog_[catalog_[catalog_.leaf(stack)].image].in_kernel();
+         stack = catalog_.caller(stack)) {
+      const symbol* function = segment_.code.name(catalog_[catalog_.leaf(stack)]);
       if (function == nullptr) continue;
       if (const auto call = system_call_served_by(function->name)) {
         cause = fmt::format("[blocked in {}]", *call);
@@ -142,14 +143,14 @@ class wall_recorder {
     stack_id stack = past.stack ? *past.stack : no_stack();
     std::string label;
     // A stack that was read from outside already ends in its system call.
-    if (const frame last = names_[names_.leaf(stack)]; last.image == waits_) {
-      label = names_[waits_].symbol_at(last.offset)->name;
-      stack = names_.caller(stack);
+    if (const frame last = catalog_[catalog_.leaf(stack)]; last.image == waits_) {
+      label = catalog_[waits_].symbol_at(last.offset)->name;
+      stack = catalog_.caller(stack);
     }
     const bool is_estimate = past.is_estimate && label != forbidden;
     if (past.state == thread_state::runnable) {
       label = "[waiting for a CPU]";
-    } else if (names_[event_id{}].stacks == stack_method::none) {
+    } else if (catalog_[event_id{}].stacks == stack_method::none) {
       label = "[blocked]";
     } else if (label.empty()) {
       label = past.stack ? cause_of_block(stack) : "[blocked too briefly to catch]";
@@ -178,7 +179,7 @@ class wall_recorder {
   static constexpr const char* forbidden = "[blocked, and its stack may not be read]";
 
   recording_segment& segment_;
-  catalog& names_;
+  catalog& catalog_;
   image_id waits_;
   thread_clock clock_;
   std::deque<thread_reading> coming_;

@@ -96,9 +96,9 @@ class call_summary {
   }
 
   /// Everything that weakens the figures.
-  [[nodiscard]] std::vector<notice> warnings(const catalog& names) const {
-    std::vector<notice> found = names.warnings;
-    check_probes(names, found);
+  [[nodiscard]] std::vector<notice> warnings(const catalog& catalog) const {
+    std::vector<notice> found = catalog.warnings;
+    check_probes(catalog, found);
     if (rows.empty())
       found.push_back({"none of the calls passes the filters",
                        "opreport --probes --group-by KEY lists the values that a key has."});
@@ -123,9 +123,9 @@ class call_summary {
   std::vector<row> rows;  ///< The greatest total first.
 
  private:
-  static error absence(const catalog& names) {
+  static error absence(const catalog& catalog) {
     std::string remedy = "Record with: sudo operf --probe FUNCTION COMMAND";
-    if (!names.warnings.empty()) remedy += ". Note that " + names.warnings.front().text + ".";
+    if (!catalog.warnings.empty()) remedy += ". Note that " + catalog.warnings.front().text + ".";
     return error{"this profile has no probed calls", "", remedy};
   }
 
@@ -140,12 +140,12 @@ class call_summary {
 
   void add(const call_group& group, const sample_view& call) {
     resolver& names = resolver_of(call);
-    const catalog& known = call.catalog();
+    const catalog& catalog = call.catalog();
     const function_id callee = names.holder_of(leaf_of(call));
-    const stack_id above = known.caller(group.stack);
+    const stack_id above = catalog.caller(group.stack);
     const bool is_marker = call.image().path == marker_image;
     const std::string image =
-        (is_marker ? known[known[known.leaf(above)].image] : call.image()).label();
+        (is_marker ? catalog[catalog[catalog.leaf(above)].image] : call.image()).label();
     std::vector<std::string> labels;
     for (const key& each : parsed_) labels.push_back(each.label(call));
     const auto [entry, is_new] = positions_.try_emplace({callee, image, labels}, rows.size());
@@ -153,10 +153,10 @@ class call_summary {
     if (group.calls == 0) return;
     // Another function that starts a recursion is charged with all of it.
     call_group as_called = group;
-    if (names.holder_of(known.leaf(above)) != callee) as_called.recursive = 0;
+    if (names.holder_of(catalog.leaf(above)) != callee) as_called.recursive = 0;
     row& sum = rows[entry->second];
     sum.times.add(tells_callers_apart_ ? as_called : group);
-    sum.callers[names.name_of(names.innermost(known.leaf(above)))].add(as_called);
+    sum.callers[names.name_of(names.innermost(catalog.leaf(above)))].add(as_called);
   }
 
   template <class Test>

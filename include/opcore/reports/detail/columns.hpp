@@ -70,17 +70,18 @@ class classes {
     friend auto operator<=>(const column&, const column&) = default;
   };
 
-  classes(const catalog& names, std::span<const sample_view> samples, const separation& apart = {})
-      : catalog_{names}, apart_{apart} {
-    for (std::size_t i = 0; i < names.event_count(); ++i) {
+  classes(const catalog& catalog, std::span<const sample_view> samples,
+          const separation& apart = {})
+      : catalog_{catalog}, apart_{apart} {
+    for (std::size_t i = 0; i < catalog.event_count(); ++i) {
       std::size_t first = 0;
-      while (first != i &&
-             (apart.unit_masks || !differ_only_in_mask(names[event_id(first)], names[event_id(i)])))
+      while (first != i && (apart.unit_masks ||
+                            !differ_only_in_mask(catalog[event_id(first)], catalog[event_id(i)])))
         ++first;
       merged_events_.push_back(event_id(first));
     }
     for (const sample_view& each : samples) positions_.emplace(column_for(each), 0);
-    if (samples.empty() && names.event_count() != 0) positions_.emplace(column{}, 0);
+    if (samples.empty() && catalog.event_count() != 0) positions_.emplace(column{}, 0);
     for (auto& [each, position] : positions_) {
       position = columns_.size();
       columns_.push_back(each);

@@ -9,8 +9,9 @@ namespace opcore::detail {
 /// Adds up amounts along stacks. Callers that many stacks share are passed once, not once for each.
 class stack_sums {
  public:
-  explicit stack_sums(const catalog& names) : catalog_{names}, positions_(names.stack_count()) {
-    reserve_large(nodes_, names.stack_count());
+  explicit stack_sums(const catalog& catalog)
+      : catalog_{catalog}, positions_(catalog.stack_count()) {
+    reserve_large(nodes_, catalog.stack_count());
     nodes_.emplace_back();
   }
 

@@ -26,7 +26,7 @@ class reader {
     return stacks != 0 && stacks >= others && start.find('\0') == bytes::npos;
   }
 
-  reader(input_file input, opcore::catalog& names) : input_{std::move(input)}, catalog_{names} {
+  reader(input_file input, opcore::catalog& catalog) : input_{std::move(input)}, catalog_{catalog} {
     catalog_.info.format = "folded stacks";
     event_ = catalog_.add(
         event{.name = "samples", .period = survey(), .stacks = stack_method::imported});

@@ -34,9 +34,9 @@ class reader {
   }
 
   /// With `follows`, the file is expected to grow.
-  reader(input_file input, opcore::catalog& names, bool with_stacks, bool follows = false)
+  reader(input_file input, opcore::catalog& catalog, bool with_stacks, bool follows = false)
       : input_{std::move(input)},
-        catalog_{names},
+        catalog_{catalog},
         with_stacks_{with_stacks},
         follows_{follows},
         size_{input_.data().size()} {

@@ -11,11 +11,11 @@ namespace opcore::detail::native {
 class segment {
  public:
   /// The first `earlier_images` of the catalog are from other files.
-  segment(catalog& names, bool with_stacks, std::size_t earlier_images)
-      : catalog_{names},
+  segment(catalog& catalog, bool with_stacks, std::size_t earlier_images)
+      : catalog_{catalog},
         earlier_images_{earlier_images},
         with_stacks_{with_stacks},
-        has_own_ids_{with_stacks && names.stack_count() == 1} {}
+        has_own_ids_{with_stacks && catalog.stack_count() == 1} {}
 
   /// False for a type that defines nothing. Throws `malformed`.
   bool define(bytes kind, bytes payload) {

@@ -10,7 +10,7 @@ namespace opcore::detail::native {
 /// so the output is a valid profile after any whole chunk.
 class writer {
  public:
-  explicit writer(const catalog& names) : catalog_{names} {
+  explicit writer(const catalog& catalog) : catalog_{catalog} {
     put_entry(payload_, catalog_.info);
     emit(type::segment);
   }

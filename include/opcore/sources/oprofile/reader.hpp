@@ -22,9 +22,9 @@ template <ImageFinder Files>
 class reader {
  public:
   /// `archive` is the top of the archive that holds the session, if it is in one.
-  reader(std::string folder, const std::string& archive, opcore::catalog& names, Files files)
+  reader(std::string folder, const std::string& archive, opcore::catalog& catalog, Files files)
       : folder_{std::move(folder)},
-        catalog_{names},
+        catalog_{catalog},
         files_{std::move(files)},
         listed_{folder_, archive} {
     if (listed_.samples.empty())

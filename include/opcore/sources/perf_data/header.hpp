@@ -27,7 +27,7 @@ enum user_record : std::uint32_t {
 /// What a perf.data file says of itself: in its header, or in pipe mode in its first records.
 class header {
  public:
-  header(const input_file& input, catalog& names) : input_{input}, catalog_{names} {
+  header(const input_file& input, catalog& catalog) : input_{input}, catalog_{catalog} {
     const std::string start = input.data().read_at(0, 104);
     if (!start.starts_with("PERFILE2"))
       throw error{

@@ -16,11 +16,12 @@ template <CodeReader Code>
 class reader {
  public:
   template <class... Arguments>
-  reader(input_file input, opcore::catalog& names, bool with_stacks, const Arguments&... arguments)
+  reader(input_file input, opcore::catalog& catalog, bool with_stacks,
+         const Arguments&... arguments)
       : input_{std::move(input)},
-        catalog_{names},
+        catalog_{catalog},
         with_stacks_{with_stacks},
-        code_{names, header_, input_, arguments...} {
+        code_{catalog, header_, input_, arguments...} {
     if (header_.has_parts.value_or(true)) open_parts();
     // In pipe mode the events are known only once the first records have been read.
     fill();

@@ -11,7 +11,7 @@ namespace opcore::detail::perf_script {
 /// Collects the frames of one sample after another, from the innermost.
 class call_chain {
  public:
-  explicit call_chain(catalog& names) : catalog_{names} {}
+  explicit call_chain(catalog& catalog) : catalog_{catalog} {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -34,7 +34,7 @@ class reader {
     return false;
   }
 
-  reader(input_file input, opcore::catalog& names) : input_{std::move(input)}, catalog_{names} {
+  reader(input_file input, opcore::catalog& catalog) : input_{std::move(input)}, catalog_{catalog} {
     // The header and the first events are wanted before the first batch.
     fill();
     if (catalog_.info.format.empty()) catalog_.info = info_;

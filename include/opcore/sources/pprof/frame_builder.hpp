@@ -13,8 +13,8 @@ namespace opcore::detail::pprof {
 template <SymbolTable Table>
 class frame_builder {
  public:
-  frame_builder(catalog& names, text_allowance& texts, Table binaries)
-      : catalog_{names}, texts_{texts}, binaries_{std::move(binaries)} {}
+  frame_builder(catalog& catalog, text_allowance& texts, Table binaries)
+      : catalog_{catalog}, texts_{texts}, binaries_{std::move(binaries)} {}
 
   image_id image_of(const document::mapping* mapped) {
     const auto [entry, is_new] = images_.try_emplace(mapped);

@@ -11,13 +11,13 @@ namespace opcore::detail::pprof {
 template <SymbolTable Table>
 class reader {
  public:
-  reader(const input_file& input, opcore::catalog& names, Table binaries) try
+  reader(const input_file& input, opcore::catalog& catalog, Table binaries) try
       : name_{input.name()},
         content_{read_whole(input)},
         file_{content_},
         texts_{content_.size()},
-        catalog_{names},
-        frames_{names, texts_, std::move(binaries)} {
+        catalog_{catalog},
+        frames_{catalog, texts_, std::move(binaries)} {
     event_adder adder;
     for (const measure& each : measures_of(file_, texts_))
       events_.push_back({each, adder.add(catalog_, each.described)});

@@ -109,14 +109,14 @@ class callgrind_costs {
   }
 
   void add(const call_group& group) {
-    const catalog& known = names_.names();
-    const frame_id entry = known.leaf(group.stack);
+    const catalog& catalog = names_.names();
+    const frame_id entry = catalog.leaf(group.stack);
     const function& holder = names_[names_.holder_of(entry)];
     // A probe inside a function counts passes, not calls.
-    if (!holder.is_named || holder.start != known[entry].offset) return;
-    const stack_id above = known.caller(group.stack);
-    const step caller =
-        above == stack_id::empty ? root_of(known[group.task]) : steps_of(known.leaf(above)).back();
+    if (!holder.is_named || holder.start != catalog[entry].offset) return;
+    const stack_id above = catalog.caller(group.stack);
+    const step caller = above == stack_id::empty ? root_of(catalog[group.task])
+                                                 : steps_of(catalog.leaf(above)).back();
     const step callee = steps_of(entry).front();
     call_from(caller, callee).counted += group.calls;
     routines[callee.routine].is_probed = true;

@@ -57,15 +57,16 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
     tree.add(stack, each.amount().samples, static_cast<double>(each.amount().weight));
   }
 
-  const catalog& known = loaded.catalog();
+  const catalog& catalog = loaded.catalog();
   const opcore::event shown =
-      index(event) < known.event_count() ? known[event] : opcore::event{.name = "samples"};
+      index(event) < catalog.event_count() ? catalog[event] : opcore::event{.name = "samples"};
   const auto amount_of = [&](const flame_tree::node& node) {
     return counts_samples(shown) ? quantity(node.samples, "sample")
                                  : weight_text(node.size(), shown.unit);
   };
-  flame_heading heading{
-      known.info.command.empty() ? "Flame graph" : known.info.command, amount_of(tree.root()), {}};
+  flame_heading heading{catalog.info.command.empty() ? "Flame graph" : catalog.info.command,
+                        amount_of(tree.root()),
+                        {}};
   if (shown.name != "samples") heading.subtitle += " of " + shown.name;
   if (shown.is_clock() && shown.is_sampled)
     heading.subtitle += fmt::format(", {:.3f} s", tree.root().size() / 1e9);

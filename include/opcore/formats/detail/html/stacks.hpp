@@ -40,11 +40,11 @@ class html_stacks {
   }
 
   void add(stack_id stack, resolver& names) {
-    const catalog& known = names.names();
+    const catalog& catalog = names.names();
     if (stack == stack_id::empty)
-      links_of_stacks_[0] = link_to(0, names.holder_of(known.leaf(stack)));
+      links_of_stacks_[0] = link_to(0, names.holder_of(catalog.leaf(stack)));
     for (; stack != stack_id::empty && links_of_stacks_[index(stack)] == 0;
-         stack = known.caller(stack))
+         stack = catalog.caller(stack))
       unlinked_.push_back(stack);
     std::uint32_t at = stack == stack_id::empty ? 0 : links_of_stacks_[index(stack)];
     for (; !unlinked_.empty(); unlinked_.pop_back()) {

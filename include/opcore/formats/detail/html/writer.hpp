@@ -44,17 +44,17 @@ class html_writer {
   };
 
   void write_head() {
-    const catalog& known = loaded_.catalog();
-    const recording_info& info = known.info;
+    const catalog& catalog = loaded_.catalog();
+    const recording_info& info = catalog.info;
     const coverage& covered = loaded_.covered();
     out_.texts(info.command, info.format, info.host, info.cpu, info.kernel_release);
     out_.numbers(info.started / 1'000'000, times_.tick(), times_.tick_count());
-    const notice stacks = describe_stacks(known, covered);
+    const notice stacks = describe_stacks(catalog, covered);
     out_.texts(stacks.text, stacks.remedy).numbers(covered.with_stacks, covered.complete_stacks());
     out_.list(loaded_.warnings(), [&](const notice& each) { out_.texts(each.text, each.remedy); });
-    out_.numbers(known.event_count());
-    for (std::size_t i = 0; i < known.event_count(); ++i) {
-      const event& each = known[event_id(i)];
+    out_.numbers(catalog.event_count());
+    for (std::size_t i = 0; i < catalog.event_count(); ++i) {
+      const event& each = catalog[event_id(i)];
       out_.texts(each.unit_mask == 0 ? each.name
                                      : fmt::format("{}:{:#x}", each.name, each.unit_mask));
       out_.numbers(index(each.unit), each.is_sampled, each.name == wall_clock_event, each.period,
@@ -113,9 +113,9 @@ class html_writer {
   }
 
   void write_arcs() {
-    const catalog& known = loaded_.catalog();
+    const catalog& catalog = loaded_.catalog();
     out_.list(loaded_.arcs(), [&](const sample_view& each) {
-      const frame_id caller = known.leaf(known.caller(each.raw().stack));
+      const frame_id caller = catalog.leaf(catalog.caller(each.raw().stack));
       out_.numbers(times_.track_of(each), functions_(names_.holder_of(caller)));
       out_.numbers(functions_(names_.holder_of(leaf_of(each))), each.amount().weight);
     });
@@ -132,10 +132,10 @@ class html_writer {
   }
 
   void write_functions() {
-    const catalog& known = loaded_.catalog();
+    const catalog& catalog = loaded_.catalog();
     std::set<text_id> programs;
-    for (std::size_t i = 0; i < known.task_count(); ++i)
-      programs.insert(names_.label_of(known[task_id(i)].app));
+    for (std::size_t i = 0; i < catalog.task_count(); ++i)
+      programs.insert(names_.label_of(catalog[task_id(i)].app));
     html_numbering<text_id> images;
     out_.list(functions_.used(), [&](function_id id) {
       const function& each = names_[id];

@@ -18,13 +18,13 @@ inline std::optional<elf_address> generated_address(const image& owner, file_off
 /// an address has held different code, and both were sampled, it gives none.
 class generated_code {
  public:
-  generated_code(const catalog& names, const image& owner)
+  generated_code(const catalog& catalog, const image& owner)
       : owner_{owner},
-        set_{architecture_named(names.info.machine) == architecture::aarch64
+        set_{architecture_named(catalog.info.machine) == architecture::aarch64
                  ? instruction_set::aarch64
                  : instruction_set::x86_64} {
-    for (const code_page& each : catalog_access::code(names)) {
-      const image& holder = names[each.owner];
+    for (const code_page& each : catalog_access::code(catalog)) {
+      const image& holder = catalog[each.owner];
       if (holder.pid != owner.pid || holder.created != owner.created) continue;
       std::vector<version>& versions = pages_[each.address];
       if (each.content.size() == code_page::size) versions.push_back({each.content});

@@ -38,8 +38,8 @@ class common_shift {
   /// Assumed when weighing, so that no one part is the whole yardstick.
   static constexpr double least_noise = 0.03 * 0.03;
 
-  /// A shift, the parts that it does not explain, and how far-fetched that story is.
-  struct story {
+  /// A shift, the parts that it does not explain, and how unlikely that is.
+  struct shift_fit {
     double shift = 1;
     std::vector<std::size_t> movers{};
     double surprise = 0;  ///< In squared standard deviations.
@@ -66,20 +66,20 @@ class common_shift {
     std::ranges::transform(learn_noise(series), noise_.begin(), median_noise);
   }
 
-  [[nodiscard]] story tell(double shift, std::span<const cost_series> absolute) const {
+  [[nodiscard]] shift_fit fit_shift(double shift, std::span<const cost_series> absolute) const {
     constexpr double far = 3;  // Standard deviations from the shift.
     constexpr double surprise_of_size = 12;
-    story told{shift};
+    shift_fit fit{shift};
     std::array<double, 2> steady{};
     std::map<std::size_t, double> moved_parts;
     for (std::size_t part = 0; part < absolute.size(); ++part) {
       const double score = absolute[part].score(shift, noise_[part]);
       if (std::abs(score) > far) {
-        told.movers.push_back(part);
-        told.surprise += surprise_of_size * samples_in(cost_of(part)) / samples_in(table_.totals);
+        fit.movers.push_back(part);
+        fit.surprise += surprise_of_size * samples_in(cost_of(part)) / samples_in(table_.totals);
         ++moved_parts[cut_.parts[part].function];
       } else {
-        told.surprise += score * score - 1;
+        fit.surprise += score * score - 1;
         for (const std::size_t side : {0U, 1U})
           steady.at(side) += weight_of(part) * table_.mean(cost_of(part), side);
       }
@@ -87,13 +87,13 @@ class common_shift {
     // One edit often moves several functions, and more often all parts of one.
     double moved = 0;
     for (const auto& each : moved_parts) moved += std::sqrt(each.second);
-    told.surprise += far * far * std::log2(1 + moved);
-    if (steady[0] > 0 && steady[1] > 0) told.shift = steady[1] / steady[0];
-    return told;
+    fit.surprise += far * far * std::log2(1 + moved);
+    if (steady[0] > 0 && steady[1] > 0) fit.shift = steady[1] / steady[0];
+    return fit;
   }
 
   /// "A doubled" and "everything doubled, and the rest halved" fit the same samples. The simpler
-  /// story wins: few movers, and a shift no larger than the runs' own scatter.
+  /// explanation wins: few movers, and a shift no larger than the runs' own scatter.
   [[nodiscard]] std::vector<std::size_t> find_movers() const {
     constexpr double surprise_of_real_shift = 20;
     constexpr double large_percent = 2;
@@ -109,14 +109,14 @@ class common_shift {
       if (table_.share(each.cost) >= large_percent && std::isnormal(ratio))
         guesses.push_back(ratio);
     }
-    story best{.movers = std::vector<std::size_t>(absolute.size()), .surprise = HUGE_VAL};
+    shift_fit best{.movers = std::vector<std::size_t>(absolute.size()), .surprise = HUGE_VAL};
     std::iota(best.movers.begin(), best.movers.end(), 0);
     for (const double guess : guesses) {
-      story told = tell(tell(guess, absolute).shift, absolute);
-      if (told.movers.size() == absolute.size()) continue;
-      const double score = whole.score(whole.ratio() / told.shift, machine);
-      told.surprise += std::min(score * score, surprise_of_real_shift);
-      if (told.surprise < best.surprise) best = std::move(told);
+      shift_fit fit = fit_shift(fit_shift(guess, absolute).shift, absolute);
+      if (fit.movers.size() == absolute.size()) continue;
+      const double score = whole.score(whole.ratio() / fit.shift, machine);
+      fit.surprise += std::min(score * score, surprise_of_real_shift);
+      if (fit.surprise < best.surprise) best = std::move(fit);
     }
     return best.movers;
   }

@@ -55,15 +55,15 @@ class run_set {
 
   /// Keeps what all runs measured, so that like is compared with like, and says what that left out.
   [[nodiscard]] std::vector<notice> align() {
-    std::vector<notice> told;
-    choose_event(told);
-    choose_modes(told);
-    if (is_folded()) find_periods(told);
+    std::vector<notice> warnings;
+    choose_event(warnings);
+    choose_modes(warnings);
+    if (is_folded()) find_periods(warnings);
     if (is_folded()) match_decimals();
     if (!measured().is_sampled) assume_no_sampling_error();
     identities_ = functions_.identities();
-    check_stacks(told);
-    return told;
+    check_stacks(warnings);
+    return warnings;
   }
 
   [[nodiscard]] const event& measured() const { return runs_.front().measured(); }
@@ -155,7 +155,7 @@ class run_set {
     return identities_[index(key)].kind == flame_kind::truncated;
   }
 
-  void choose_event(std::vector<notice>& told) {
+  void choose_event(std::vector<notice>& warnings) {
     const run* unlike = &runs_.back();
     for (const auto& candidate : runs_.front().events) {
       const std::string measure = measure_of(candidate.second);
@@ -166,8 +166,8 @@ class run_set {
         continue;
       }
       if (std::ranges::any_of(runs_, [](const run& each) { return each.events.size() > 1; }))
-        told.push_back({"of several events, only " + candidate.second.name + " is compared",
-                        "Choose another with --where event=NAME."});
+        warnings.push_back({"of several events, only " + candidate.second.name + " is compared",
+                            "Choose another with --where event=NAME."});
       for (run& each : runs_) {
         const event_id kept = each.find(measure).value();
         std::erase_if(each.events, [&](const auto& other) { return other.first != kept; });
@@ -185,7 +185,7 @@ class run_set {
   }
 
   /// A run made as root has the kernel's time too, which would look like a slowdown.
-  void choose_modes(std::vector<notice>& told) {
+  void choose_modes(std::vector<notice>& warnings) {
     for (const cpu_mode mode : {cpu_mode::kernel, cpu_mode::user}) {
       const auto is_blind = [&](const run& each) {
         return !(mode == cpu_mode::kernel ? each.measured().samples_kernel
@@ -194,22 +194,22 @@ class run_set {
       const auto blind = std::ranges::find_if(runs_, is_blind);
       if (blind == runs_.end() || std::ranges::all_of(runs_, is_blind)) continue;
       const std::string what = mode == cpu_mode::kernel ? "the kernel" : "user code";
-      told.push_back(
+      warnings.push_back(
           {blind->title + " did not sample " + what + ", so no run's samples there count",
            "Record every run with the same rights and flags."});
       for (run& each : runs_) {
         std::erase_if(each.sums, [&](const auto& sum) { return sum.first.mode == mode; });
         if (each.sums.empty())
           throw error{"has samples only in " + what + ", which " + blind->title + " did not sample",
-                      each.title, told.back().remedy};
+                      each.title, warnings.back().remedy};
       }
     }
   }
 
   /// Some tools fold periods, not samples. Taken for samples they would make any change certain.
-  void find_periods(std::vector<notice>& told) {
+  void find_periods(std::vector<notice>& warnings) {
     constexpr std::uint64_t too_many_samples = 100'000'000;
-    bool is_told = false;
+    bool has_warned = false;
     for (run& each : runs_) {
       std::vector<std::uint64_t> counts;
       for (const auto& sum : each.sums) counts.push_back(sum.second.weight);
@@ -227,8 +227,8 @@ class run_set {
         amount.samples = std::max<std::uint64_t>(1, amount.weight / period);
         amount.weight_squares = static_cast<double>(amount.weight) * static_cast<double>(period);
       }
-      if (!std::exchange(is_told, true))
-        told.push_back(
+      if (!std::exchange(has_warned, true))
+        warnings.push_back(
             {fmt::format("the counts in {} are too large to be samples, so they are taken "
                          "as sums of periods of about {}",
                          each.title, period),
@@ -266,7 +266,7 @@ class run_set {
   }
 
   /// Callers that one side lost would look faster.
-  void check_stacks(std::vector<notice>& told) {
+  void check_stacks(std::vector<notice>& warnings) {
     constexpr double tolerated_points = 2;
     const auto has_whole_stacks = [](const run& each) {
       const stack_method method = each.measured().stacks;
@@ -293,8 +293,8 @@ class run_set {
         reason = "the runs did not all take their stacks in the same way";
     has_stacks_ = reason.empty();
     if (!has_stacks_)
-      told.push_back({"inclusive costs are not compared: " + reason,
-                      "Record every run with operf and the same flags."});
+      warnings.push_back({"inclusive costs are not compared: " + reason,
+                          "Record every run with operf and the same flags."});
   }
 
   function_matcher functions_;
