@@ -1,7 +1,7 @@
 // OProfile's profile specification, and the conditions of `--where`.
-#include <opcore/analysis/detail/fold.hpp>
-#include <opcore/analysis/detail/selection.hpp>
+#include <opcore/analysis/dataset.hpp>
 #include <opcore/model/memory_source.hpp>
+#include <opcore/oprofile/specification.hpp>
 
 #include "target.hpp"
 
@@ -18,7 +18,7 @@ struct one_function {
 
 /// Words are separated by blanks. One with an equals sign is a condition.
 void run(bytes input) {
-  selection chosen;
+  sample_filter chosen;
   strings words;
   for (const std::string_view word : split(input, ' ')) {
     if (word.find('=') == bytes::npos) words.emplace_back(word);
@@ -30,15 +30,14 @@ void run(bytes input) {
   source.add({known.add(stack_id::empty, {program, {4}}), known.add(task{7, 8, "p", program}),
               known.add(event{.name = "cycles", .period = 100}), 1, 5});
   one_function table;
-  resolver names{known, table, false};
-  for (const specification& side : specification::parse(words)) {
-    chosen.asked = side;
-    distinctions needs;
-    chosen.add_needs(needs);
+  for (const auto& side : opcore::oprofile::specification::parse(words)) {
+    chosen.accepts = [&](const sample_view& taken, const image& held) {
+      return side.keeps(taken, held);
+    };
     source.rewind();
-    for (const sample_view& each : fold(source, names, needs))
-      expect(chosen.keeps(each) || side.selects() || !chosen.conditions.empty(),
-             "only what selects leaves samples out");
+    const dataset kept = opcore::load(source, table, {.filter = chosen});
+    expect(!kept.samples().empty() || side.selects() || !chosen.conditions.empty(),
+           "only what selects leaves samples out");
   }
 }
 

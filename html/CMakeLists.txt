@@ -1,11 +1,7 @@
+# The page becomes a header when configuring, so that the engine needs no compiled part for it.
 file(GLOB parts CONFIGURE_DEPENDS js/*.js css/*.css)
-set(page ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
-add_custom_command(OUTPUT ${page}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS embed.cmake page.html ${parts}
-  COMMENT "Embedding the HTML report"
-  VERBATIM)
-
-add_library(opcore_html STATIC ${page})
-target_include_directories(opcore_html PUBLIC include)
-target_compile_options(opcore_html PRIVATE -Wno-overlength-strings)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS embed.cmake page.html ${parts})
+execute_process(COMMAND ${CMAKE_COMMAND}
+  -DOUTPUT=${PROJECT_BINARY_DIR}/include/opcore/formats/detail/html/page_text.hpp
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake COMMAND_ERROR_IS_FATAL ANY)
+target_include_directories(opcore INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)

@@ -52,10 +52,13 @@ string(REPLACE "@STYLE_HASH@" "${style_hash}" page "${page}")
 string(REPLACE "<style></style>" "<style>${style}</style>" page "${page}")
 string(REPLACE "<script type=\"module\">" "<script type=\"module\">${script}" page "${page}")
 string(REGEX REPLACE "[ \n]*@DATA@[ \n]*"
-  ")page\"sv; }\nstd::string_view text_after_data() { return R\"page(" page "${page}")
-file(WRITE ${OUTPUT} "#include <opcore_html/page.hpp>
-namespace opcore::html {
-using namespace std::string_view_literals;
-std::string_view text_before_data() { return R\"page(${page})page\"sv; }
+  ")page\";\ninline constexpr std::string_view html_after_data = R\"page(" page "${page}")
+file(WRITE ${OUTPUT}.new "#pragma once
+#pragma GCC system_header  // For its very long strings.
+#include <string_view>
+namespace opcore::detail {
+inline constexpr std::string_view html_before_data = R\"page(${page})page\";
 }
 ")
+file(COPY_FILE ${OUTPUT}.new ${OUTPUT} ONLY_IF_DIFFERENT)
+file(REMOVE ${OUTPUT}.new)

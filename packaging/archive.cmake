@@ -11,7 +11,7 @@ find_file(OPCORE_CLI11_HEADER CLI/CLI.hpp)
 find_file(OPCORE_RANGES_HEADER range/v3/all.hpp)
 set(compiled_in ${OPCORE_LIBIBERTY} ${OPCORE_CLI11_HEADER} ${OPCORE_RANGES_HEADER}
   ${Boost_INCLUDE_DIRS}/boost/version.hpp ${OPCORE_PROTOZERO}/protozero/pbf_reader.hpp
-  ${OPCORE_NLOHMANN_JSON}/nlohmann/json.hpp)
+  ${OPCORE_RAPIDJSON}/rapidjson/writer.h ${OPCORE_UTFCPP}/utf8.h)
 if(TARGET opcore_demangler)
   list(APPEND compiled_in ${OPCORE_LLVM_INCLUDE}/llvm/Demangle/ItaniumDemangle.h)
 endif()

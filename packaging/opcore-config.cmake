@@ -1,4 +1,4 @@
-# find_package(opcore [COMPONENTS core opcore disasm]). Without components, opcore is required.
+# find_package(opcore [COMPONENTS core opcore compiled disasm]). Without components, opcore is required.
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 opcore_find_core_libraries()
 opcore_find_system_libraries()
@@ -7,6 +7,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/opcore-targets.cmake)
 
 set(opcore_core_lacks ${OPCORE_CORE_MISSING})
 set(opcore_opcore_lacks ${OPCORE_CORE_MISSING} ${OPCORE_SYSTEM_MISSING})
+set(opcore_compiled_lacks ${opcore_opcore_lacks})
 set(opcore_disasm_lacks ${OPCORE_CORE_MISSING})
 if(NOT OPCORE_ZYDIS)
   list(APPEND opcore_disasm_lacks Zydis)

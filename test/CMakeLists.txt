@@ -6,8 +6,8 @@ add_compile_options(-O0 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE opcore::opcore Catch2::Catch2WithMain)
-# They are one unit, so that the engine is compiled once. Each file has a namespace of its own.
+target_link_libraries(unit_tests PRIVATE opcore::compiled Catch2::Catch2WithMain)
+# They are one unit, so that their headers are compiled once. Each file has a namespace of its own.
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 catch_discover_tests(unit_tests PROPERTIES SKIP_REGULAR_EXPRESSION Skipped:)
 set_source_files_properties(unit/diff_simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
@@ -32,7 +32,7 @@ target_link_libraries(two_units PRIVATE opcore::opcore)
 add_test(NAME "The whole engine links into two translation units" COMMAND two_units)
 
 add_executable(source_lines source_lines.cpp)
-target_link_libraries(source_lines PRIVATE opcore::opcore)
+target_link_libraries(source_lines PRIVATE opcore::compiled)
 
 add_library(public_interface OBJECT compile/public_interface.cpp)
-target_link_libraries(public_interface PRIVATE opcore::opcore opcore::disasm)
+target_link_libraries(public_interface PRIVATE opcore::compiled opcore::disasm)

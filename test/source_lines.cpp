@@ -1,6 +1,7 @@
 // source_lines BINARY < ADDRESSES: what opcore knows of the source behind each hexadecimal address,
 // one line each, as tab-separated FUNCTION, FILE and LINE from the innermost outwards.
 #include <iostream>
+#include <opcore/object/elf/elf_file.hpp>
 #include <opcore/symbols/symbolizer.hpp>
 
 int main(int count, char** words) try {

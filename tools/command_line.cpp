@@ -1,6 +1,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <opcore/base/duration.hpp>
 #include <opcore/base/pattern.hpp>
 #include <opcore/formats/detail/text_sink.hpp>
 
@@ -36,6 +37,30 @@ class usage_formatter : public CLI::Formatter {
 bool is_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
 
 }  // namespace
+
+std::size_t choose(const std::string& text, const std::vector<std::string_view>& choices,
+                   const char* what) {
+  return detail::choose(text, choices, what);
+}
+
+double parse_percentage(const std::string& text) {
+  return detail::parse_decimal(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)))
+      .value_or(-1);
+}
+
+double parse_threshold(const std::string& text) {
+  const double value = parse_percentage(text);
+  if (!(value >= 0 && value <= 100))
+    throw error{"'" + text + "' is not a threshold", "",
+                "Give a percentage from 0 to 100, such as 2.5."};
+  return value;
+}
+
+std::chrono::nanoseconds parse_duration(const std::string& text) {
+  return detail::parse_duration(text);
+}
+
+bool names_a_file(const std::string& word) { return detail::exists(word); }
 
 struct command_line::parser {
   CLI::App app;

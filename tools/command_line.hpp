@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -8,6 +9,16 @@
 namespace opcore::tools {
 
 using arguments = std::vector<std::string>;
+
+// Values of flags. Each throws an error that says what to write.
+std::size_t choose(const std::string& text, const std::vector<std::string_view>& choices,
+                   const char* what);
+double parse_threshold(const std::string& text);
+/// A number of percent, with or without its sign; negative if it is not one.
+double parse_percentage(const std::string& text);
+std::chrono::nanoseconds parse_duration(const std::string& text);
+/// For a word that may also be part of a profile specification.
+bool names_a_file(const std::string& word);
 
 /// A tool's flags. It keeps CLI11, which is slow to compile, in one file.
 /// Names are written as in "-o,--output-file". A later value replaces an earlier one.
@@ -34,6 +45,24 @@ class command_line {
   /// Repeatable. Each use adds a comma-separated list.
   void list(const std::string& names, const std::string& kind, arguments& values,
             const std::string& help);
+
+  /// One of `choices`, which are in the order of the enumeration's values. `what` is as in "a
+  /// format".
+  template <class Value>
+  void choice(const std::string& names, const std::string& kind, Value& value,
+              const std::vector<std::string_view>& choices, const char* what,
+              const std::string& help) {
+    option(
+        names, kind,
+        [=, &value](const std::string& text) { value = Value(choose(text, choices, what)); }, help);
+  }
+  /// A percentage from 0 to 100.
+  template <class Value>
+  void threshold(const std::string& names, Value& value, const std::string& help) {
+    option(
+        names, "PERCENT", [&value](const std::string& text) { value = parse_threshold(text); },
+        help);
+  }
 
   /// One of OProfile's flags that has no meaning now. It takes a value if `kind` is not empty.
   void obsolete(const std::string& names, const std::string& kind, const std::string& reason);

@@ -1,37 +1,35 @@
 #pragma once
 
-#include <opcore/reports/detail/annotate/annotator.hpp>
+#include <opcore/oprofile/annotation.hpp>
 #include <opcore_disasm/disassemblers.hpp>
+#include <sstream>
 
-#include "profile_input.hpp"
+#include "input_flags.hpp"
 
 namespace opcore::tools {
 
 /// What `opannotate` was asked for, checked.
-struct annotate_options {
+struct opannotate_options {
   profile_input input;
-  detail::annotation_request request;
-  detail::source_search sources;
-  detail::x86_syntax syntax = detail::x86_syntax::att;
-  arguments objdump_words;
-  std::string output_dir;
-  bool as_json = false;
+  annotate_options request{.source = false, .assembly = false};
+  oprofile::annotation_output form;
+  x86_syntax syntax = x86_syntax::att;
   std::optional<bool> extras;
 
-  explicit annotate_options(const arguments& given) {
+  explicit opannotate_options(const arguments& given) : form{.command = given} {
     command_line flags{"opannotate [FLAGS] [SPECIFICATION]",
                        "Shows source lines or instructions with the samples that fell on them.",
                        "  opannotate --source\n  opannotate --assembly --source -i main\n"
                        "  opannotate -s -b /build/project -d ~/project --output-dir annotated"};
     declare_views(flags);
     declare_filters(flags);
-    input.declare(flags);
-    input.declare_presentation(flags);
+    declare_input(flags, input);
+    declare_presentation(flags, input);
     const arguments words = flags.parse(given);
     check();
     read_objdump_words();
     input.specify(words);
-    sources.root = input.search.root;
+    request.sources.root = input.search.root;
     std::erase_if(input.merged, [](const std::string& axis) {
       return axis.starts_with("lib");
     });  // They always are.
@@ -42,32 +40,23 @@ struct annotate_options {
     flags.flag("-s,--source", request.source, "Annotate source files");
     flags.flag("-a,--assembly", request.assembly,
                "Annotate instructions; with -s, under their lines");
-    flags.option("-o,--output-dir", "DIR", output_dir,
+    flags.option("-o,--output-dir", "DIR", form.folder,
                  "Write each annotated source file below DIR");
-    flags.list("-d,--search-dirs", "DIRS", sources.search_dirs,
+    flags.list("-d,--search-dirs", "DIRS", request.sources.search_dirs,
                "Look for sources below these folders");
-    flags.list("-b,--base-dirs", "DIRS", sources.base_dirs,
+    flags.list("-b,--base-dirs", "DIRS", request.sources.base_dirs,
                "First cut these from the recorded paths");
-    flags.option(
-        "--syntax", "SYNTAX",
-        [this](const std::string& name) {
-          syntax = detail::x86_syntax(
-              detail::choose(name, std::array<std::string_view, 2>{"att", "intel"}, "a syntax"));
-        },
-        "For x86: att (the default) or intel");
+    flags.choice("--syntax", "SYNTAX", syntax, {"att", "intel"}, "a syntax",
+                 "For x86: att (the default) or intel");
     flags.option(
         "--objdump-params", "WORDS",
-        [this](std::string_view words) {
-          while (!detail::trim(words).empty()) objdump_words.emplace_back(detail::take_word(words));
+        [this](const std::string& text) {
+          std::istringstream words{text};
+          for (std::string word; words >> word;) form.objdump_words.push_back(word);
         },
         "'-M intel' or '-M att'; objdump is not run");
-    flags.option(
-        "--format", "FORMAT",
-        [this](const std::string& name) {
-          as_json = detail::choose(name, std::array<std::string_view, 2>{"text", "json"},
-                                   "a format") != 0;
-        },
-        "text (the default) or json");
+    flags.choice("--format", "FORMAT", form.as_json, {"text", "json"}, "a format",
+                 "text (the default) or json");
     flags.flag(
         "--no-extras", [this] { extras = false; },
         "Only what OProfile prints: no loops, inlining, summary, colours or arrows");
@@ -77,45 +66,46 @@ struct annotate_options {
   }
 
   void declare_filters(command_line& flags) {
-    flags.list("--include-file", "GLOBS", sources.included, "Only these source files or folders");
-    flags.list("--exclude-file", "GLOBS", sources.excluded, "Not these source files or folders");
-    flags.list("-i,--include-symbols", "NAMES", input.chosen.symbols.included,
+    flags.list("--include-file", "GLOBS", request.sources.included,
+               "Only these source files or folders");
+    flags.list("--exclude-file", "GLOBS", request.sources.excluded,
+               "Not these source files or folders");
+    flags.list("-i,--include-symbols", "NAMES", input.filter.functions.included,
                "Annotate only these functions (names or globs)");
-    flags.list("-e,--exclude-symbols", "NAMES", input.chosen.symbols.excluded,
+    flags.list("-e,--exclude-symbols", "NAMES", input.filter.functions.excluded,
                "Annotate all but these functions");
-    flags.flag("-x,--exclude-dependent", input.chosen.only_applications, "Annotate no libraries");
-    flags.option(
-        "-t,--threshold", "PERCENT",
-        [this](const std::string& text) { request.threshold = parse_threshold(text); },
-        "Hide files, or with -a functions, under this share");
+    flags.flag("-x,--exclude-dependent", input.filter.only_applications, "Annotate no libraries");
+    flags.threshold("-t,--threshold", request.threshold,
+                    "Hide files, or with -a functions, under this share");
   }
 
   void check() const {
     if (!request.source && !request.assembly)
       throw error{"you must specify at least --source or --assembly", "",
                   "Give both to see each line above its instructions."};
-    if (request.assembly && !output_dir.empty())
+    if (request.assembly && !form.folder.empty())
       throw error{"--output-dir is meaningless with --assembly", "",
                   "Redirect the output instead."};
-    if (as_json && !output_dir.empty())
+    if (form.as_json && !form.folder.empty())
       throw error{"--output-dir is meaningless with --format=json", "",
                   "Redirect the output instead."};
-    if (!sources.base_dirs.empty() && sources.search_dirs.empty())
+    if (!request.sources.base_dirs.empty() && request.sources.search_dirs.empty())
       throw error{
           "--base-dirs is useless unless you specify an alternative source location with "
           "--search-dirs",
           "", "Add --search-dirs DIR."};
-    if (request.assembly && !(sources.included.empty() && sources.excluded.empty()))
+    if (request.assembly && !(request.sources.included.empty() && request.sources.excluded.empty()))
       throw error{"--include-file and --exclude-file are meaningless with --assembly", "",
                   "Choose functions with -i and -e."};
-    if (!request.assembly && !objdump_words.empty())
+    if (!request.assembly && !form.objdump_words.empty())
       throw error{"--objdump-params is meaningless without --assembly", "", "Add --assembly."};
   }
 
   void read_objdump_words() {
-    for (auto next = objdump_words.begin(); next != objdump_words.end(); ++next) {
+    for (auto next = form.objdump_words.begin(); next != form.objdump_words.end(); ++next) {
       std::string word = *next;
-      if ((word == "-M" || word == "--disassembler-options") && next + 1 != objdump_words.end())
+      if ((word == "-M" || word == "--disassembler-options") &&
+          next + 1 != form.objdump_words.end())
         word = "-M" + *++next;
       if (word.starts_with("--disassembler-options="))
         word = "-M" + word.substr(word.find('=') + 1);
@@ -123,10 +113,11 @@ struct annotate_options {
         ignore(word);
         continue;
       }
-      for (const std::string& option : detail::split_list(word.substr(2))) {
+      std::istringstream options{word.substr(2)};
+      for (std::string option; std::getline(options, option, ',');) {
         if (option == "intel" || option == "att") {
-          syntax = option == "intel" ? detail::x86_syntax::intel : detail::x86_syntax::att;
-        } else {
+          syntax = option == "intel" ? x86_syntax::intel : x86_syntax::att;
+        } else if (!option.empty()) {
           ignore("-M " + option);
         }
       }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile_input.hpp"
+#include "input_flags.hpp"
 
 namespace opcore::tools {
 
@@ -28,20 +28,13 @@ struct diff_options {
         "--fail-above", "PERCENT",
         [this](const std::string& text) { fail_above = parse_limit(text); },
         "Exit with 1 if the program, or a function that matters, is slower by more");
-    flags.option(
-        "-t,--threshold", "PERCENT",
-        [this](const std::string& text) { least_share = parse_threshold(text); },
-        "The share of the program from which a function matters (default 2)");
-    flags.option(
-        "--format", "FORMAT",
-        [this](const std::string& name) {
-          format = output_format(detail::choose(
-              name, std::array<std::string_view, 4>{"text", "csv", "json", "svg"}, "a format"));
-        },
-        "text (the default), csv, json, or svg: a differential flame graph");
+    flags.threshold("-t,--threshold", least_share,
+                    "The share of the program from which a function matters (default 2)");
+    flags.choice("--format", "FORMAT", format, {"text", "csv", "json", "svg"}, "a format",
+                 "text (the default), csv, json, or svg: a differential flame graph");
     flags.option("-o,--output-file", "FILE", output, "Write to FILE");
-    common_.declare(flags);
-    common_.declare_presentation(flags);
+    declare_input(flags, common_);
+    declare_presentation(flags, common_);
     sort_words(flags.parse(in_place(given)));
   }
 
@@ -73,13 +66,11 @@ struct diff_options {
   }
 
   static bool is_tag(const std::string& word) {
-    return word.find(':') < word.find_first_of("/.") && !detail::exists(word);
+    return word.find(':') < word.find_first_of("/.") && !names_a_file(word);
   }
 
   static double parse_limit(const std::string& text) {
-    const double value =
-        detail::parse_decimal(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)))
-            .value_or(-1);
+    const double value = parse_percentage(text);
     if (!(value >= 0 && std::isfinite(value)))
       throw error{"'" + text + "' is not a slowdown", "",
                   "Give --fail-above a percentage, such as 5."};

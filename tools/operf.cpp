@@ -1,10 +1,10 @@
 #include <opcore/formats/detail/terminal/status_line.hpp>
-#include <opcore/formats/detail/terminal/top_functions.hpp>
+#include <opcore/oprofile/tables.hpp>
 #include <opcore/record/session/run.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
 
-#include "profile_input.hpp"
+#include "input_flags.hpp"
 
 namespace opcore::tools {
 namespace {
@@ -164,13 +164,12 @@ void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
 /// Warnings about the recording; and on a terminal, what it shows and what to try next.
 void conclude(const detail::recording_options& options, const std::string& path,
               bool on_terminal) try {
-  profile_input input;
-  input.inputs = {path};
-  const auto loaded = input.load({}, false);
+  const dataset data =
+      profile_input{.inputs = {path}}.load(granularity::flat(), inlined_frames::hidden);
   if (on_terminal)
-    detail::write_all(STDERR_FILENO,
-                      detail::top_functions(*loaded, detail::palette::for_stream(STDERR_FILENO)));
-  tell_trust(*loaded, false);
+    detail::write_all(STDERR_FILENO, oprofile::top_functions(
+                                         data, detail::palette::for_stream(STDERR_FILENO).is_on));
+  print_trust(data, false);
   std::string place;
   if (options.output.session_dir != detail::local_session_dir)
     place = " --session-dir " + detail::shell_word(options.output.session_dir);

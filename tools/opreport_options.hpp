@@ -1,14 +1,13 @@
 #pragma once
 
-#include <opcore/oprofile/detail/layout.hpp>
-#include <opcore/oprofile/detail/symbol_summary.hpp>
+#include <fmt/ranges.h>
+
+#include <opcore/oprofile/table_options.hpp>
 #include <opcore/reports/call_tree.hpp>
 
-#include "profile_input.hpp"
+#include "input_flags.hpp"
 
 namespace opcore::tools {
-
-enum class output_format : std::uint8_t { text, csv, json, xml };
 
 /// What `opreport` was asked for, checked.
 struct report_options {
@@ -17,18 +16,15 @@ struct report_options {
 
   profile_input input;
   std::optional<profile_input> baseline;  ///< The old side of a differential.
-  std::string title;
+  oprofile::xml_title title;
   view shown = view::images;
-  output_format format = output_format::text;
+  bool as_xml = false;
   std::string output;
-  detail::layout style;
-  detail::symbol_order order;
-  detail::symbol_filter blocks;
-  detail::call_tree::direction direction{};
+  oprofile::table_options style;
+  tree_options tree;
   arguments keys;
-  bool details = false;
   bool is_live = false;
-  detail::distinctions needs;
+  granularity needs = granularity::flat();
   bool uses_stacks = false;
 
   explicit report_options(const arguments& given) {
@@ -41,73 +37,77 @@ struct report_options {
         "graph.png"};
     declare_views(flags);
     declare_style(flags);
-    input.declare(flags);
-    input.declare_presentation(flags);
-    const auto sides = detail::specification::parse(flags.parse(given));
+    declare_input(flags, input);
+    declare_presentation(flags, input);
+    const auto sides = oprofile::specification::parse(flags.parse(given));
     choose_view();
     check_combination(sides.size() == 2);
-    order = {sort_keys_, style.reversed, style.full_paths};
+    for (const std::string& each : style.sort)
+      choose(each, {oprofile::sort_keys.begin(), oprofile::sort_keys.end()}, "a sort key");
     // Only --stats and --live show the command in the other formats, to the one who asks.
-    if (format != output_format::json) input.keeps_arguments = true;
-    input.chosen.symbols.may_be_absent = sides.size() == 2;
+    if (style.format != table_format::json) input.keeps_arguments = true;
+    input.filter.functions.may_be_absent = sides.size() == 2;
     if (sides.size() == 2) baseline.emplace(input).specify(sides.front());
     input.specify(sides.back());
-    title = "opreport " + detail::join(given, " ") + " ";
-    for (const std::string& name : keys) needs.add(detail::key::parse(name));
-    input.chosen.add_needs(needs);
-    input.merges_builds = !details && !needs.addresses && format != output_format::xml;
+    title = {fmt::format("opreport {} ", fmt::join(given, " ")), options_for_xml()};
+    needs.builds = style.details || as_xml || is_live;
+    policy().add_needs(needs);
+    input.filter.add_needs(needs);
+    style.merged = oprofile::merging::parse(input.merged);
     uses_stacks = needs.stacks || shown == view::call_graph || shown == view::tree;
     needs.stacks = uses_stacks || shown >= view::statistics;
   }
 
-  /// What an XML report says of how it was made.
-  [[nodiscard]] std::vector<std::pair<std::string, std::string>> for_xml() const {
-    const detail::symbol_filter& symbols = blocks.empty() ? input.chosen.symbols : blocks;
+  [[nodiscard]] decltype(by::keys("")) policy() const {
+    return by::keys(fmt::to_string(fmt::join(keys, ",")));
+  }
+
+ private:
+  enum class output_format : std::uint8_t { text, csv, json, xml };
+
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> options_for_xml() const {
+    const function_filter& symbols = style.blocks.empty() ? input.filter.functions : style.blocks;
+    const auto list = [](const arguments& words) { return fmt::to_string(fmt::join(words, ",")); };
     const auto if_set = [](bool is_set) { return is_set ? "true" : ""; };
     std::vector<std::pair<std::string, std::string>> all{
-        {"session", input.chosen.asked.text()},
+        {"session", input.asked.text()},
         {"debuginfo", if_set(style.source_lines)},
-        {"details", if_set(details)},
-        {"excludedependent", if_set(input.chosen.only_applications)},
-        {"merge", detail::join(input.merged, ",")},
-        {"includesymbols", detail::join(symbols.included, ",")},
-        {"excludesymbols", detail::join(symbols.excluded, ",")},
-        {"imagepath", detail::join(input.search.image_paths, ",")}};
+        {"details", if_set(style.details)},
+        {"excludedependent", if_set(input.filter.only_applications)},
+        {"merge", list(input.merged)},
+        {"includesymbols", list(symbols.included)},
+        {"excludesymbols", list(symbols.excluded)},
+        {"imagepath", list(input.search.image_paths)}};
     std::erase_if(all, [](const auto& each) { return each.second.empty(); });
     return all;
   }
 
- private:
   void declare_views(command_line& flags) {
     flags.flag("-l,--symbols", symbols_, "One row for each function");
-    flags.flag("-d,--details", details, "Also one row for each sampled address");
+    flags.flag("-d,--details", style.details, "Also one row for each sampled address");
     flags.flag("-c,--callgraph", call_graph_, "Each function with its callers and callees");
     flags.flag("--tree", tree_,
                "The call tree; --tree=bottom-up starts from the functions that ran");
-    flags.list("--group-by", "KEYS", keys, detail::join(detail::key::names, ",") + ":INTERVAL");
+    flags.list("--group-by", "KEYS", keys,
+               fmt::format("{}:INTERVAL", fmt::join(by::key_names, ",")));
     flags.flag("--stats", statistics_, "What was recorded, lost and left unnamed");
     flags.flag("--probes", probes_, "Exact calls and latencies, from operf --probe");
     flags.flag("--live", is_live, "Follow a growing recording, as top does");
-    flags.list("-i,--include-symbols", "NAMES", input.chosen.symbols.included,
+    flags.list("-i,--include-symbols", "NAMES", input.filter.functions.included,
                "Only these functions (names or globs)");
-    flags.list("-e,--exclude-symbols", "NAMES", input.chosen.symbols.excluded,
+    flags.list("-e,--exclude-symbols", "NAMES", input.filter.functions.excluded,
                "Not these functions");
-    flags.flag("-x,--exclude-dependent", input.chosen.only_applications,
+    flags.flag("-x,--exclude-dependent", input.filter.only_applications,
                "Leave out libraries and the kernel");
-    flags.option("-t,--threshold", "PERCENT", threshold_,
-                 "Hide rows under this share (default 0; 0.5 for --tree)");
+    flags.threshold("-t,--threshold", threshold_,
+                    "Hide rows under this share (default 0; 0.5 for --tree)");
   }
 
   void declare_style(command_line& flags) {
-    flags.option(
-        "--format", "FORMAT",
-        [this](const std::string& name) {
-          format = output_format(detail::choose(
-              name, std::array<std::string_view, 4>{"text", "csv", "json", "xml"}, "a format"));
-        },
-        "text (the default), csv, json or xml");
+    flags.choice("--format", "FORMAT", format_, {"text", "csv", "json", "xml"}, "a format",
+                 "text (the default), csv, json or xml");
     flags.flag(
-        "-X,--xml", [this] { format = output_format::xml; }, "OProfile's XML");
+        "-X,--xml", [this] { format_ = output_format::xml; }, "OProfile's XML");
     flags.option("-o,--output-file", "FILE", output, "Write to FILE");
     flags.flag("--confidence", style.confidence, "Add a 95% interval for each share");
     flags.flag("-g,--debug-info", style.source_lines, "Add each function's file and line");
@@ -118,17 +118,18 @@ struct report_options {
         "-n,--no-header", [this] { style.header = false; }, "Leave out the header");
     flags.flag("-%,--global-percent", style.global_percent,
                "Nested rows are shares of all samples");
-    flags.list("-s,--sort", "KEYS", sort_keys_, detail::join(detail::symbol_order::names, ","));
+    flags.list("-s,--sort", "KEYS", style.sort,
+               fmt::to_string(fmt::join(oprofile::sort_keys, ",")));
     flags.flag("-r,--reverse-sort", style.reversed, "Reverse the order");
   }
 
   void choose_view() {
-    const std::array asked{call_graph_, details, !tree_.empty(), !keys.empty() && !probes_,
+    const std::array asked{call_graph_, style.details, !tree_.empty(), !keys.empty() && !probes_,
                            statistics_, probes_};
     if (std::ranges::count(asked, true) > 1)
       throw error{"-c, -d, --tree, --group-by, --stats and --probes are different reports", "",
                   "Ask for one at a time."};
-    if (symbols_ || details || format == output_format::xml) shown = view::symbols;
+    if (symbols_ || style.details || format_ == output_format::xml) shown = view::symbols;
     if (call_graph_) shown = view::call_graph;
     if (!keys.empty()) shown = view::groups;
     if (statistics_) shown = view::statistics;
@@ -139,44 +140,44 @@ struct report_options {
     }
     if (!tree_.empty()) {
       shown = view::tree;
-      const std::array<std::string_view, 2> directions{"top-down", "bottom-up"};
-      direction = detail::call_tree::direction(
-          tree_ == "true" ? 0 : detail::choose(tree_, directions, "a direction"));
+      if (tree_ != "true")
+        tree.direction = tree_direction(choose(tree_, {"top-down", "bottom-up"}, "a direction"));
     }
-    style.addresses = style.addresses || details;
-    if (shown == view::call_graph) blocks = std::exchange(input.chosen.symbols, {});
+    style.addresses = style.addresses || style.details;
+    if (shown == view::call_graph) style.blocks = std::exchange(input.filter.functions, {});
     if (shown == view::images) keys = {"app", "image"};
     if (shown == view::symbols)
-      keys = details ? arguments{"image", "symbol", "address"} : arguments{"image", "symbol"};
-    style.threshold =
-        threshold_.empty() ? (shown == view::tree ? 0.5 : 0) : parse_threshold(threshold_);
+      keys = style.details ? arguments{"image", "symbol", "address"} : arguments{"image", "symbol"};
+    tree.threshold = style.threshold = threshold_.value_or(shown == view::tree ? 0.5 : 0);
+    as_xml = format_ == output_format::xml;
+    if (!as_xml) style.format = table_format(format_);
   }
 
   void check_combination(bool is_differential) const {
-    const bool is_xml = format == output_format::xml;
     if (is_live && ((shown != view::symbols && shown != view::groups) || is_differential ||
-                    format != output_format::text || !output.empty()))
+                    format_ != output_format::text || !output.empty()))
       throw error{"--live shows one table, as text on standard output", "",
                   "Choose its columns with -l or --group-by."};
     if (shown == view::images && (style.source_lines || style.addresses || style.accumulated ||
-                                  std::ranges::count(sort_keys_, "vma") != 0))
+                                  std::ranges::count(style.sort, "vma") != 0))
       throw error{"-g, -w, -a and -s vma are meaningless without --symbols", "", "Add -l."};
-    if (is_xml && (style.accumulated || style.global_percent || shown > view::call_graph))
+    if (as_xml && (style.accumulated || style.global_percent || shown > view::call_graph))
       throw error{"--xml has only the counts of -l, -d and -c", "",
                   "Leave out -a, -%, --tree, --group-by, --stats and --probes."};
-    if (shown == view::symbols && !details && style.global_percent)
+    if (shown == view::symbols && !style.details && style.global_percent)
       throw error{"--global-percent is meaningless with -l, which has no nested rows", "",
                   "Add -d or -c, or leave it out."};
-    if (is_differential && (shown != view::symbols || details || format != output_format::text))
+    if (is_differential &&
+        (shown != view::symbols || style.details || format_ != output_format::text))
       throw error{"a differential profile is a text table of functions", "",
                   "Use -l, without -c, -d or another format."};
-    const bool is_grid = !is_xml && (format != output_format::text || shown > view::call_graph);
+    const bool is_grid = !as_xml && (format_ != output_format::text || shown > view::call_graph);
     const bool has_columns = (style.source_lines && shown != view::tree) ||
-                             (style.addresses && !details) || style.accumulated;
-    if (is_grid && (has_columns || !sort_keys_.empty() || !input.merged.empty()))
+                             (style.addresses && !style.details) || style.accumulated;
+    if (is_grid && (has_columns || !style.sort.empty() || !input.merged.empty()))
       warn({"-g, -w, -a, -s and -m shape only OProfile's tables, and are ignored here",
             "Choose the columns with --group-by."});
-    if (is_xml && !sort_keys_.empty()) warn({"--sort is ignored with --xml"});
+    if (as_xml && !style.sort.empty()) warn({"--sort is ignored with --xml"});
   }
 
   bool symbols_ = false;
@@ -184,8 +185,8 @@ struct report_options {
   bool statistics_ = false;
   bool probes_ = false;
   std::string tree_;
-  std::string threshold_;
-  arguments sort_keys_;
+  std::optional<double> threshold_;
+  output_format format_ = output_format::text;
 };
 
 }  // namespace opcore::tools

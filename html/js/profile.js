@@ -1,4 +1,4 @@
-// The report's data, in the order in which output/html_writer.hpp lays it out.
+// The report's data, in the order in which formats/detail/html/writer.hpp lays it out.
 import { Stacks } from "./stacks.js";
 
 /** @import { ByteReader } from "./bytes.js" */

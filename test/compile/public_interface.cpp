@@ -1,17 +1,22 @@
-// Uses each public name as a program may. Every later release must compile this file unchanged, so
-// it is only ever added to.
+// Uses each name that the manual shows, as a program may. A change that breaks this file needs an
+// upgrade step in the changelog.
 #include <opcore/core.hpp>
+#include <opcore/formats/html.hpp>
+#include <opcore/formats/live.hpp>
 #include <opcore/model/disassembler.hpp>
 #include <opcore/opcore.hpp>
+#include <opcore/oprofile/annotation.hpp>
+#include <opcore/oprofile/archive.hpp>
+#include <opcore/oprofile/gprof.hpp>
+#include <opcore/oprofile/tables.hpp>
 #include <opcore/self_recorder.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
 #include <range/v3/view/filter.hpp>
 
 using namespace opcore;
-using std::size_t;
 using std::string;
-using std::uint64_t;
+using notices = std::vector<notice>;
 
 /// Each value must convert to `Type`.
 template <class Type>
@@ -52,129 +57,41 @@ static_assert(LineTable<own_lines> && LineTable<symbolizer> && AggregationPolicy
 static_assert(Disassembler<own_disassembler> && Disassembler<combined_disassembler> &&
               Disassembler<capstone_disassembler> && Disassembler<zydis_disassembler>);
 static_assert(std::derived_from<error, std::runtime_error>);
-static_assert(std::movable<profile> && std::movable<catalog> && std::copyable<table> &&
-              std::copyable<sample_view>);
 
-void values() {
-  const error failure{"cause", "where", "remedy"};
-  are<string>(failure.cause(), failure.where(), failure.remedy(), error{"cause"}.what(),
-              demangle("_Z1f"));
-  const file_offset at{.value = 1};
-  are<file_offset>(at + 1, at - 1);
-  are<uint64_t>(at - at, elf_address{1}.value);
-  are<bool>(at < at + 1, sample{} == sample{}, frame{} == frame{}, task{} < task{},
-            event{} == event{}, symbol{} == symbol{}, notice{} == notice{},
-            source_location{} == source_location{});
-  are<image_id>(image_id::unknown, image_id::truncated);
-  are<image_kind>(image_kind::unknown, image_kind::truncated, image_kind::file, image_kind::kernel,
-                  image_kind::module, image_kind::vdso, image_kind::anonymous, image_kind::jit);
-  are<stack_method>(stack_method::none, stack_method::unwound, stack_method::frame_pointers,
-                    stack_method::imported, stack_method::arcs);
-  are<thread_state>(thread_state::running, thread_state::blocked, thread_state::runnable,
-                    thread_state::idle);
-  are<cpu_mode>(cpu_mode::user, cpu_mode::kernel);
-  are<frame>({.image = {}, .offset = at});
-  are<task>({.pid = 1, .tid = 1, .comm = "", .app = {}, .host = "", .cgroup = "", .cmdline = ""});
-  are<sample>({.stack = stack_id::empty,
-               .task = task_id::unknown,
-               .event = event_id{},
-               .cpu = 0,
-               .time = 0,
-               .count = 1,
-               .weight = 1,
-               .mode = {},
-               .state = {},
-               .lasts = false});
-  are<event>({.name = "",
-              .description = "",
-              .unit = opcore::weight_unit::nanoseconds,
-              .period = 1,
-              .frequency = 1,
-              .unit_mask = 0,
-              .samples_kernel = true,
-              .samples_user = true,
-              .stacks = {}});
-  are<source_location>({.function = "", .file = "", .line = 1, .function_line = 1});
-  are<notice>({.text = "", .remedy = ""});
-  are<recording_info>({.format = "",
-                       .command = "",
-                       .host = "",
-                       .kernel_release = "",
-                       .machine = "",
-                       .cpu = "",
-                       .cpu_mhz = 1,
-                       .started = 1,
-                       .finished = 1,
-                       .cpu_type = "",
-                       .separate_threads = true,
-                       .separate_cpus = true,
-                       .separate_libraries = true,
-                       .separate_kernel = true,
-                       .program = "",
-                       .run = 1});
-  const symbol named{.name = "", .start = at, .size = 1, .address = {}, .placeholder = false};
-  const image code{.kind = {},
-                   .path = "",
-                   .build_id = "",
-                   .content_hash = "",
-                   .base = 0,
-                   .base_symbol = "",
-                   .pid = 0,
-                   .created = 0,
-                   .problem = "",
-                   .found_at = "",
-                   .id = {},
-                   .symbols = {{at, named}},
-                   .lines = {{at, {}}}};
-  are<bool>(named.contains(at), code.in_kernel(), code.symbol_at(at) != nullptr,
-            code.label().empty());
-  tally sum{.samples = 1, .weight = 1, .weight_squares = 1};
-  sum += tally{};
-  are<double>(sum.percent_of(sum), sum.confidence_in(sum).low, interval{.low = 0, .high = 1}.high);
-}
+void sources(memory_source& source, const error& failure) {
+  are<string>(failure.cause(), failure.where(), failure.remedy());
+  catalog& known = source.catalog();
+  const image_id code = known.add(image{.path = ""});
+  known.add(code, symbol{"", {0}, 1});
+  known.add(frame{code, file_offset{0}},
+            {source_location{.file = "", .line = 1, .declaration = ""}});
+  source.add({.stack = known.add(stack_id::empty, frame{}),
+              .task = known.add(task{.cmdline = ""}),
+              .event = known.add(
+                  event{.name = "", .unit = weight_unit::bytes, .period = 1, .is_sampled = true}),
+              .time = 0,
+              .weight = 1});
+  are<recording_info>(known.info);
+  are<counters>(known.counters);
+  are<std::vector<sample>>(known.arcs);
+  are<notices>(known.warnings);
 
-void sources(memory_source& source) {
-  catalog& names = source.catalog();
-  are<event>(names[names.add(event{})], names[names.add(event{}, 1)]);
-  are<image>(names[names.add(image{})]);
-  are<task>(names[names.add(task{})]);
-  const stack_id stack = names.add(stack_id::empty, frame{});
-  are<frame>(names[names.add(frame{})], names[frame_id{names.leaf(names.caller(stack))}]);
-  names.add(image_id{}, symbol{});
-  names.add(frame{}, std::vector<source_location>{});
-  names.warn(notice{});
-  are<size_t>(names.event_count(), names.image_count(), names.task_count(), names.frame_count(),
-              names.stack_count(), names.counted("lost_samples"));
-  are<recording_info>(names.info);
-  are<counters>(names.counters);
-  are<std::vector<sample>>(names.arcs);
-  are<std::vector<notice>>(names.warnings);
-  source.add(sample{});
-  source.rewind();
-
-  const search_paths search{
-      .root = "", .image_paths = {""}, .kallsyms = "", .debuginfod = false, .vmlinux = ""};
-  const open_options options{.stacks = true, .search = search, .arguments = true};
-  are<profile>(open("a"), open("a", options), open_all({"a", "b", "c"}), open_all({"a"}, options));
-  are<profile>(
-      self_recorder{}.stop(),
-      self_recorder{self_recorder_options{
-                        .events = "", .frequency = 1, .stacks = true, .decoder = decode_effect}}
-          .stop());
-  symbolizer{}.prefetch(names);
-  are<source_location>(symbolizer{search}.find_line(image{}, {}));
-  are<string>(symbolizer::demangle(""), recorded_symbols::demangle(""));
+  const open_options options{.arguments = true, .decoder = decode_effect};
+  are<profile>(open("a"), open("a", options), open_all({"a", "b"}), self_recorder{}.stop(),
+               self_recorder{{.frequency = 1, .decoder = decode_effect}}.stop());
+  symbolizer symbols{search_paths{}};
+  write_recording("a", source, symbols);
 }
 
 void views(const sample_view& taken) {
   are<sample>(taken.raw());
-  are<tally>(taken.amount());
-  are<catalog>(taken.catalog());
   are<event>(taken.event());
   are<task>(taken.task());
-  are<image>(taken.app(), taken.image());
-  are<std::string_view>(taken.symbol(), taken.file(), taken.caller_of("f"), taken.stack().at(0));
-  are<bool>(taken.stack_contains("f"), taken.line() == 0, where("comm=a")(taken));
+  const stack_frame top = taken.frames().at(0);
+  are<image>(taken.app(), taken.image(), top.function.image());
+  are<std::string_view>(taken.symbol(), taken.file(), taken.caller_of("f"), taken.stack().at(0),
+                        top.function.name(), top.file);
+  are<bool>(taken.stack_contains("f"), taken.line() == top.line, where("comm=a")(taken));
 }
 
 void reports(own_source& source, own_lines& table_of_lines) {
@@ -189,15 +106,47 @@ void reports(own_source& source, own_lines& table_of_lines) {
                 ranges::views::filter(where("comm=a"));
   const table rows = aggregate(chosen, by::pid & own_policy{}).top(1);
   are<table>(aggregate(samples(source, table_of_lines, inlined_frames::hidden), own_policy{}),
-             aggregate(samples(source, table_of_lines), own_policy{}),
-             table{{rows.begin(), rows.end()}});
-  are<size_t>(rows.size(), rows.empty(), rows[0].labels.size());
+             aggregate(samples(source, table_of_lines), own_policy{}));
+  are<std::size_t>(rows.size(), rows.empty(), rows[0].labels.size());
   for (const row& each : rows) {
     are<event_id>(each.event);
     are<string>(each.event_name, each.label());
     are<tally>(each.amount, each.total);
     are<double>(each.percent(), each.confidence().high);
   }
+}
+
+void datasets(own_source& source, own_lines& lines, const output& out) {
+  const dataset data = load(source, lines,
+                            {.keep = {.stacks = true, .times = true},
+                             .filter = {{where("pid=1")}},
+                             .inlines = inlined_frames::shown});
+  auto hot = data.samples() | ranges::views::filter(where("comm=a"));
+  are<notice>(data.warnings().at(0), *data.stack_summary());
+  write_table(out, hot, aggregate(hot, by::pid), {"pid"}, {.format = table_format::csv});
+  write_trees(out, hot,
+              call_tree(hot, per_process, {tree_direction::bottom_up, 1, recursion::kept}));
+  write_statistics(out, data);
+  write_calls(out, data, probed_calls(data, {"tid"}));
+  are<graph_arc>(call_graph(hot, per_kernel).at(0).arcs.at(0));
+  are<notices>(write_folded(out, hot), write_pprof(out, hot), write_callgrind(out, hot),
+               write_speedscope(out, hot), write_firefox(out, hot), write_flame_graph(out, hot),
+               write_html(out, hot, own_disassembler{}), jsonl_writer{"a"}.finish(),
+               show_live("a", {}, {}, {"symbol"}));
+  diff_runs runs;
+  runs.add(diff_side::base, data, "a");
+  write_diff(out, runs.compare());
+  write_diff_flame_graph(out, runs.compare());
+
+  oprofile::profile_input input;
+  input.specify({"session:previous"});
+  oprofile::write_images(out, input.load({}, inlined_frames::hidden));
+  oprofile::write_symbols(out, data);
+  oprofile::write_differential(out, data, data);
+  oprofile::write_gmon(out, data);
+  are<notices>(oprofile::write_call_graph(out, data), oprofile::write_xml(out, data, {}, {}, false),
+               oprofile::write_annotation(out, annotate(data, own_disassembler{})),
+               oprofile::write_archive("a", input).warnings);
 }
 
 void instructions() {

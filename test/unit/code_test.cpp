@@ -17,25 +17,25 @@ using namespace opcore::detail;
 using namespace std::string_view_literals;
 
 TEST_CASE("C++ and both kinds of Rust name are demangled") {
-  CHECK(demangle("_ZN3geo4areaEim") == "geo::area(int, unsigned long)");
-  CHECK(demangle("_ZN3geo4areaEim@plt") == "geo::area(int, unsigned long)@plt");
-  CHECK(demangle("_ZN11collections4work17h0123456789abcdefE") == "collections::work");
-  CHECK(demangle("_RNvCs1234_7mycrate3foo") == "mycrate::foo");
-  CHECK(demangle("_Znonsense") == "_Znonsense");
+  CHECK(demangled("_ZN3geo4areaEim") == "geo::area(int, unsigned long)");
+  CHECK(demangled("_ZN3geo4areaEim@plt") == "geo::area(int, unsigned long)@plt");
+  CHECK(demangled("_ZN11collections4work17h0123456789abcdefE") == "collections::work");
+  CHECK(demangled("_RNvCs1234_7mycrate3foo") == "mycrate::foo");
+  CHECK(demangled("_Znonsense") == "_Znonsense");
 }
 
 TEST_CASE("D and OCaml names are demangled") {
-  CHECK(demangle("_D4shop4cart__T6BasketTlZQk5totalMFNaNbNiNfiZl.part.0") ==
+  CHECK(demangled("_D4shop4cart__T6BasketTlZQk5totalMFNaNbNiNfiZl.part.0") ==
         "shop.cart.Basket!(long).Basket.total(int) [clone .part.0]");
   for (const char* name :
        {"camlStdlib__List__add_12", "camlStdlib__List.add_12", "camlStdlib__List$add_12"})
-    CHECK(demangle(name) == "Stdlib.List.add");
+    CHECK(demangled(name) == "Stdlib.List.add");
   for (const char* name : {"camlCart__$2b$21_81", "camlCart.$2b$21_81", "camlCart$$$2b$$21_81"})
-    CHECK(demangle(name) == "Cart.+!");
-  CHECK(demangle("camlCart__fun_90") == "Cart.fun_90");
-  CHECK(demangle("camlCart__entry") == "Cart.entry");
+    CHECK(demangled(name) == "Cart.+!");
+  CHECK(demangled("camlCart__fun_90") == "Cart.fun_90");
+  CHECK(demangled("camlCart__entry") == "Cart.entry");
   for (const char* name : {"caml_alloc", "camlCase", "caml", "_DYNAMIC"})
-    CHECK(demangle(name) == name);
+    CHECK(demangled(name) == name);
 }
 
 TEST_CASE("A short name that stands for a huge one stays mangled") {
@@ -48,7 +48,7 @@ TEST_CASE("A short name that stands for a huge one stays mangled") {
     doubling += "HQgQi";
     nested += "S1aF";
   }
-  for (const std::string& name : {cpp, doubling + "Zv", nested}) CHECK(demangle(name) == name);
+  for (const std::string& name : {cpp, doubling + "Zv", nested}) CHECK(demangled(name) == name);
 }
 
 TEST_CASE("Smart names lose only what the standard library supplies by default") {

@@ -15,7 +15,7 @@ namespace {
 struct probed_program {
   catalog known;
   recorded_symbols table;
-  resolver names{known, table, true};
+  naming names{known, any_symbol_table::of(table), inlined_frames::shown};
   event_id clock = known.add(event{.name = "cpu-clock"});
   image_id program = known.add(image{.path = "/program"});
   task_id thread = known.add(task{1, 1, "app", program});

@@ -1,6 +1,7 @@
-#include <opcore/formats/detail/call_summary_writer.hpp>
+#include <opcore/formats/detail/amount_text.hpp>
 #include <opcore/record/probes/call_tracker.hpp>
 #include <opcore/record/probes/choice.hpp>
+#include <opcore/reports/calls.hpp>
 
 #include "support.hpp"
 

@@ -1,6 +1,7 @@
 // Properties that must hold for any profile, tried on random ones against naive models.
+#include <fmt/ranges.h>
+
 #include <opcore/analysis/aggregate.hpp>
-#include <opcore/analysis/detail/fold.hpp>
 #include <opcore/analysis/policies.hpp>
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/io/read_ahead.hpp>
@@ -36,7 +37,7 @@ struct nested_functions {
 
 /// Few functions and deep stacks, so that most stacks are recursive.
 struct random_profile {
-  explicit random_profile(unsigned seed) : names{source.catalog(), table, seed % 2 == 0} {
+  explicit random_profile(unsigned seed) : inlines{inlined_frames(seed % 2)} {
     std::mt19937 dice{seed};
     catalog& known = source.catalog();
     const image_id program = known.add(image{.path = "/p"});
@@ -60,9 +61,15 @@ struct random_profile {
     }
   }
 
+  dataset load(const granularity& keep = {}) {
+    source.rewind();
+    return opcore::load(source, table, {.keep = keep, .inlines = inlines});
+  }
+
   memory_source source;
   nested_functions table;
-  resolver names;
+  inlined_frames inlines;
+  naming names{source.catalog(), any_symbol_table::of(table), inlines};
   std::vector<sample_view> views;
   std::map<event_id, tally> totals;
 };
@@ -80,16 +87,15 @@ void add(counts& to, const std::string& label, const tally& more) {
 TEST_CASE("Every grouping adds up to the same totals, and folding changes no row") {
   const unsigned seed = GENERATE(1, 2);
   random_profile made{seed};
-  for (const std::string_view name : key::names) {
+  for (const std::string_view name : key::spellings) {
     const std::string asked = name == "time" ? "time:1s" : std::string{name};
-    distinctions needs;
-    needs.add(key::parse(asked));
-    made.source.rewind();
+    granularity needs = granularity::flat();
+    by::keys(asked).add_needs(needs);
     std::array<counts, 2> rows;
     std::map<event_id, tally> sums;
     for (const row& each : aggregate(made.views, by::keys(asked)))
       add(rows[0], each.event_name + each.label(), each.amount);
-    for (const row& each : aggregate(fold(made.source, made.names, needs), by::keys(asked))) {
+    for (const row& each : aggregate(made.load(needs), by::keys(asked))) {
       add(rows[1], each.event_name + each.label(), each.amount);
       sums[each.event] += each.amount;
     }
@@ -101,17 +107,49 @@ TEST_CASE("Every grouping adds up to the same totals, and folding changes no row
 
 TEST_CASE("An inclusive share never passes 100%") {
   random_profile made{GENERATE(1U, 2U, 3U, 4U)};
-  const auto from = GENERATE(call_tree::direction::top_down, call_tree::direction::bottom_up);
-  for (const auto& [id, total] : made.totals) {
+  const auto from = GENERATE(tree_direction::top_down, tree_direction::bottom_up);
+  const auto trees = call_tree(made.load(), {}, {from});
+  REQUIRE(trees.size() == 2);
+  for (const tree& each : trees) {
     std::uint64_t most = 0;
-    for (const auto& line : call_tree{made.views, id, made.names, from}.lines(0))
-      most = std::max(most, line.inclusive.value_or(line.self).weight);
-    CHECK(most <= total.weight);
-    CHECK(most > total.weight / 5);
+    for (const tree_node& node : each.nodes)
+      most = std::max(most, node.inclusive.value_or(node.self).weight);
+    CHECK(most <= made.totals[each.event].weight);
+    CHECK(most > made.totals[each.event].weight / 5);
   }
 }
 
-TEST_CASE("An arc has each sample whose stack holds it, once") {
+TEST_CASE("A tree that keeps recursion has each stack, and each stack is in one tree") {
+  random_profile made{GENERATE(1U, 2U)};
+  counts expected;
+  for (const sample_view& each : made.views) {
+    const auto stack = each.stack();
+    add(expected,
+        fmt::format("{} {} {}", each.event().name, each.raw().cpu,
+                    fmt::join(stack.rbegin(), stack.rend(), ";")),
+        each.amount());
+  }
+  counts found;
+  for (const tree& each : call_tree(made.load(), per_cpu, {.recursive_calls = recursion::kept})) {
+    std::vector<std::string> path;
+    for (const tree_node& node : each.nodes) {
+      path.resize(node.depth);
+      path.push_back(node.function.name());
+      add(found, fmt::format("{} {} {}", each.event_name, each.label(), fmt::join(path, ";")),
+          node.self);
+    }
+  }
+  CHECK((found == expected));
+}
+
+TEST_CASE("stack_contains agrees with a search of the stack") {
+  random_profile made{GENERATE(1U, 2U)};
+  for (const std::string name : {"f0", "f2", "inlined0", "absent"})
+    for (const sample_view& each : made.views)
+      REQUIRE(each.stack_contains(name) == (std::ranges::count(each.stack(), name) != 0));
+}
+
+TEST_CASE("An arc and a function have each sample whose stack holds them, once") {
   random_profile made{GENERATE(1U, 2U, 3U, 4U)};
   counts expected;
   for (const sample_view& each : made.views) {
@@ -119,19 +157,19 @@ TEST_CASE("An arc has each sample whose stack holds it, once") {
     std::set<std::string> arcs;
     for (std::size_t i = 1; i < stack.size(); ++i)
       arcs.insert(fmt::format("{} {}>{}", each.event().name, stack[i], stack[i - 1]));
+    for (const std::string_view function : stack)
+      arcs.insert(fmt::format("{} {}", each.event().name, function));
     for (const std::string& arc : arcs) add(expected, arc, each.amount());
   }
-  const classes columns{made.source.catalog(), made.views};
-  const call_graph graph{made.views, {}, columns, made.names, false};
-  const auto name = [&](std::uint32_t at) {
-    return made.names.name_of(graph.symbols.entries[at].function);
-  };
   counts found;
-  for (const call_graph::arc& each : graph.arcs)
-    for (std::size_t i = 0; i < columns.size(); ++i)
-      add(found,
-          fmt::format("{} {}>{}", columns.event_of(i).name, name(each.caller), name(each.callee)),
-          each.amount[i]);
+  for (const graph& each : call_graph(made.load(), per_thread)) {
+    const auto name = [&](std::size_t at) { return each.nodes[at].function.name(); };
+    for (const graph_arc& arc : each.arcs)
+      add(found, fmt::format("{} {}>{}", each.event_name, name(arc.caller), name(arc.callee)),
+          arc.amount);
+    for (const graph_node& node : each.nodes)
+      add(found, fmt::format("{} {}", each.event_name, node.function.name()), node.inclusive);
+  }
   CHECK((found == expected));
 }
 

@@ -20,14 +20,66 @@ struct row {
   [[nodiscard]] std::string label() const { return detail::join(labels, "  "); }
 };
 
+namespace detail {
+
+inline bool is_listed_before(const row& a, const row& b) {
+  return std::tie(a.event, b.amount.weight, a.labels) <
+         std::tie(b.event, a.amount.weight, b.labels);
+}
+
+/// Sorts samples into rows by a policy: the one way in which tables, trees and graphs separate.
+template <AggregationPolicy Policy>
+class grouping {
+ public:
+  explicit grouping(Policy policy) : policy_{std::move(policy)} {}
+
+  /// The position of a sample's row, which is made if there is none.
+  std::size_t row_of(const sample_view& taken) {
+    const event_id event = taken.raw().event;
+    const auto [position, is_new] = positions_.insert({event, policy_.key(taken)});
+    if (is_new) rows_.push_back({event, taken.event().name, labels_of(policy_, taken)});
+    return position;
+  }
+
+  /// Counts a sample, or each part of a wait that spans several slices of time, and then calls
+  /// `visit(position, part)`.
+  template <class Visit>
+  void add(const sample_view& taken, Visit visit) {
+    const auto count = [&](const sample_view& part) {
+      const std::size_t position = row_of(part);
+      rows_[position].amount += part.amount();
+      visit(position, part);
+    };
+    // A dataset without times has cut its waits as it was loaded.
+    if (slices_.length == 0 || !naming_of(taken).kept.times || !slices_.cuts(summed(taken)))
+      return count(taken);
+    slices_.for_each_part(summed(taken), [&](const sample& part) {
+      count({part, naming_of(taken)});
+    });
+  }
+
+  /// By position, with their totals.
+  std::vector<row> take_rows() {
+    std::map<event_id, tally> totals;
+    for (const row& each : rows_) totals[each.event] += each.amount;
+    for (row& each : rows_) each.total = totals[each.event];
+    return std::move(rows_);
+  }
+
+ private:
+  Policy policy_;
+  time_slices slices_{slice_length_of(policy_)};
+  interner<std::pair<event_id, key_type<Policy>>> positions_;
+  std::vector<row> rows_;
+};
+
+}  // namespace detail
+
 /// Rows by event, then heaviest first, then by label. It is a range, and owns its text.
 class table {
  public:
   explicit table(std::vector<row> rows) : rows_{std::move(rows)} {
-    std::sort(rows_.begin(), rows_.end(), [](const row& a, const row& b) {
-      return std::tie(a.event, b.amount.weight, a.labels) <
-             std::tie(b.event, a.amount.weight, b.labels);
-    });
+    std::sort(rows_.begin(), rows_.end(), detail::is_listed_before);
   }
 
   [[nodiscard]] auto begin() const { return rows_.begin(); }
@@ -50,32 +102,15 @@ class table {
 
 /// Adds up a range of `sample_view` in one pass, in memory that grows only with the rows.
 /// Different events never share a row. A wait is split across the slices of `by::time`.
+///
+///     for (const row& each : aggregate(data, per_library & by::symbol).top(10))
+///       fmt::print("{:5.1f}%  {}\n", each.percent(), each.label());
 template <ranges::input_range Samples, AggregationPolicy Policy>
 requires std::convertible_to<ranges::range_reference_t<Samples>, sample_view> table
 aggregate(Samples&& samples, const Policy& policy) {
-  using policy_key = std::remove_cvref_t<decltype(policy.key(std::declval<const sample_view&>()))>;
-  boost::unordered_flat_map<std::pair<event_id, policy_key>, std::size_t> positions;
-  std::vector<row> rows;
-  const auto add = [&](const sample_view& taken) {
-    const event_id event = taken.raw().event;
-    const auto [entry, is_new] = positions.try_emplace({event, policy.key(taken)}, rows.size());
-    if (is_new) rows.push_back({event, taken.event().name, detail::labels_of(policy, taken)});
-    rows[entry->second].amount += taken.amount();
-  };
-  const detail::time_slices slices{detail::slice_length_of(policy)};
-  for (const sample_view& taken : samples) {
-    if (slices.cuts(taken.raw())) {
-      slices.for_each_part(taken.raw(), [&](const sample& part) {
-        add({part, detail::resolver_of(taken)});
-      });
-    } else {
-      add(taken);
-    }
-  }
-  std::map<event_id, tally> totals;
-  for (const row& each : rows) totals[each.event] += each.amount;
-  for (row& each : rows) each.total = totals[each.event];
-  return table{std::move(rows)};
+  detail::grouping<Policy> groups{policy};
+  for (const sample_view& taken : samples) groups.add(taken, [](auto, const auto&) {});
+  return table{groups.take_rows()};
 }
 
 }  // namespace opcore

@@ -3,9 +3,10 @@
 #include <opcore/analysis/detail/key.hpp>
 
 namespace opcore {
-namespace detail {
 
-/// `KEY=GLOB` or `KEY!=GLOB`. It remembers its verdicts, so it serves one source only.
+/// A predicate on `sample_view`, written as for `opreport --where`: `KEY=GLOB` or `KEY!=GLOB`.
+///
+///     auto hot = data.samples() | ranges::views::filter(where("comm=make*"));
 class condition {
  public:
   explicit condition(std::string_view text) {
@@ -17,64 +18,96 @@ class condition {
     pattern_ = text.substr(sign + 1);
     const std::string_view name = text.substr(0, is_negated_ ? sign - 1 : sign);
     if (name == "stack") return;
-    if (!suggestion(name, std::array{"stack"}).empty() && name != "state")
+    if (!detail::suggestion(name, std::array{"stack"}).empty() && name != "state")
       throw error{"'" + std::string{name} + "' is not a key", "", "Did you mean 'stack'?"};
-    key_ = key::parse(name);
+    key_ = detail::key::parse(name);
   }
 
   /// Nothing for `stack`.
-  [[nodiscard]] const std::optional<key>& tested() const { return key_; }
+  [[nodiscard]] const std::optional<detail::key>& tested() const { return key_; }
 
   bool operator()(const sample_view& taken) const {
-    return (key_ ? key_matches(*key_, taken) : stack_matches(taken)) != is_negated_;
+    return (key_ ? key_matches(*key_, taken) : taken.stack_contains(pattern_)) != is_negated_;
   }
 
  private:
-  template <class Decide>
-  bool remembered(std::uint64_t value, Decide decide) const {
-    const auto [entry, is_new] = verdicts_.try_emplace(value, false);
-    if (is_new) entry->second = decide();
-    return entry->second;
-  }
-
-  bool function_matches(const resolver& names, function_id id) const {
-    return remembered(index(id), [&] { return names_function(names, id, pattern_); });
-  }
-
-  bool stack_matches(const sample_view& taken) const {
-    bool found = false;
-    resolver& names = resolver_of(taken);
-    names.for_each_function(taken.raw().stack, [&](function_id each) {
-      return !(found = function_matches(names, each));
-    });
-    return found;
-  }
-
-  bool key_matches(const key& asked, const sample_view& taken) const {
-    using field = key::field;
-    if (asked.what == field::symbol || asked.what == field::caller) {
+  [[nodiscard]] bool key_matches(const detail::key& asked, const sample_view& taken) const {
+    using namespace detail;
+    naming& names = naming_of(taken);
+    if (asked.what == key::field::symbol || asked.what == key::field::caller) {
       const auto function = asked.function_in(taken);
-      return function ? function_matches(resolver_of(taken), *function) : matches(pattern_, "");
+      return function ? name_pattern{names, pattern_}.matches(*function) : matches(pattern_, "");
     }
-    return remembered(asked.value(taken), [&] {
-      // Tables show paths by their last part, so that is what people type.
-      const bool is_path =
-          asked.what == field::app || asked.what == field::image || asked.what == field::file;
-      const std::string label = asked.label(taken);
-      return matches(pattern_, label) ||
-             (is_path && matches(pattern_, std::string{base_name(label)}));
-    });
+    const auto [entry, is_new] =
+        names.patterns[pattern_].labels.try_emplace({index(asked.what), asked.value(taken)});
+    if (!is_new) return entry->second;
+    // Tables show paths by their last part, so that is what people type.
+    const std::string label = asked.label(taken);
+    return entry->second = matches(pattern_, label) ||
+                           (asked.is_path() && matches(pattern_, std::string{base_name(label)}));
   }
 
-  std::optional<key> key_;
+  std::optional<detail::key> key_;
   std::string pattern_;
   bool is_negated_ = false;
-  mutable boost::unordered_flat_map<std::uint64_t, bool> verdicts_;
 };
 
-}  // namespace detail
+/// Reads a `condition`. Throws if `text` is not one.
+inline condition where(std::string_view text) { return condition{text}; }
 
-/// A predicate on `sample_view`, written as for `opreport --where`. Make one for each range.
-inline auto where(std::string_view condition) { return detail::condition{condition}; }
+/// Chooses functions by name or glob, as `-i` and `-e` do. Exclusion wins.
+struct function_filter {
+  std::vector<std::string> included{};
+  std::vector<std::string> excluded{};
+  bool may_be_absent = false;  ///< Otherwise an included name that no function has is reported.
+
+  [[nodiscard]] bool empty() const { return included.empty() && excluded.empty(); }
+
+  [[nodiscard]] bool keeps(detail::naming& names, detail::function_id id) const {
+    const auto names_it = [&](const std::string& pattern) {
+      return detail::name_pattern{names, pattern}.matches(id);
+    };
+    return (included.empty() || std::ranges::any_of(included, names_it)) &&
+           std::ranges::none_of(excluded, names_it);
+  }
+};
+
+/// All the filters of the tools as one predicate on `sample_view`.
+struct sample_filter {
+  std::vector<condition> conditions{};
+  function_filter functions{};     ///< For the function that was running.
+  bool only_applications = false;  ///< Leaves out libraries and the kernel.
+  /// A further test, if it is set. `held` is the sample's image, or that of a stored arc's caller.
+  std::function<bool(const sample_view& taken, const image& held)> accepts{};
+
+  /// Makes a dataset keep apart what the conditions test.
+  void add_needs(granularity& needs) const {
+    for (const condition& each : conditions) {
+      if (const auto& tested = each.tested()) tested->add_needs(needs);
+      needs.stacks |= !each.tested();
+    }
+  }
+
+  bool operator()(const sample_view& taken) const {
+    detail::naming& names = detail::naming_of(taken);
+    if (only_applications &&
+        names.images.label(taken.image().id) != names.images.label(taken.task().app))
+      return false;
+    return passes(taken, taken.image()) &&
+           (functions.empty() ||
+            functions.keeps(names, names.frames.innermost(detail::leaf_of(taken))));
+  }
+
+  /// For one of `catalog::arcs`, which belongs to the image of its caller.
+  [[nodiscard]] bool keeps_arc(const sample_view& arc) const {
+    return passes(arc, arc.catalog().leaf_image(arc.catalog().caller(arc.raw().stack)));
+  }
+
+ private:
+  [[nodiscard]] bool passes(const sample_view& taken, const image& held) const {
+    return (!accepts || accepts(taken, held)) &&
+           std::ranges::all_of(conditions, [&](const condition& each) { return each(taken); });
+  }
+};
 
 }  // namespace opcore

@@ -16,7 +16,7 @@ struct by_key {
 };
 
 struct by_keys {
-  static constexpr std::size_t most_keys = detail::key::names.size();
+  static constexpr std::size_t most_keys = detail::key::spellings.size();
   std::vector<detail::key> chosen;
 
   [[nodiscard]] auto key(const sample_view& taken) const {
@@ -37,6 +37,11 @@ struct by_keys {
     for (const detail::key& each : chosen) length = std::gcd(length, each.interval);
     return length;
   }
+
+  /// Makes a dataset keep apart what these keys tell apart.
+  void add_needs(granularity& needs) const {
+    for (const detail::key& each : chosen) each.add_needs(needs);
+  }
 };
 
 struct by_caller_of {
@@ -50,17 +55,18 @@ struct by_caller_of {
 
 /// Who is charged for an image's samples. Code that is not separated is its own application.
 struct by_owner {
-  bool separates_kernel;
+  bool separates_libraries = true;
+  bool separates_kernel = true;
 
-  [[nodiscard]] detail::key owner(const sample_view& taken) const {
-    const bool is_shared = taken.image().in_kernel() && !separates_kernel;
-    return {is_shared ? key::field::image : key::field::app};
+  /// For the sample's code in `held`, which is its own image or that of a caller.
+  [[nodiscard]] image_id owner(const sample_view& taken, const image& held) const {
+    return (held.in_kernel() ? separates_kernel : separates_libraries) ? taken.task().app : held.id;
   }
-  [[nodiscard]] std::uint64_t key(const sample_view& taken) const {
-    return owner(taken).value(taken);
+  [[nodiscard]] text_id key(const sample_view& taken) const {
+    return naming_of(taken).images.label(owner(taken, taken.image()));
   }
   [[nodiscard]] std::string label(const sample_view& taken) const {
-    return owner(taken).label(taken);
+    return naming_of(taken)[key(taken)];
   }
 };
 
@@ -95,6 +101,9 @@ inline auto time(std::chrono::nanoseconds interval) {
 /// See `sample_view::caller_of`.
 inline auto caller_of(std::string pattern) { return detail::by_caller_of{std::move(pattern)}; }
 
+/// What `keys` takes. The last needs an interval, as in "time:100ms".
+inline constexpr auto key_names = detail::key::spellings;
+
 /// Keys chosen at run time, from a list such as "pid,symbol,time:1s".
 inline auto keys(std::string_view list) {
   detail::by_keys policy;
@@ -114,9 +123,9 @@ inline auto keys(std::string_view list) {
 /// Each process, with its executable.
 inline constexpr auto per_process = by::pid & by::app;
 /// Each application's use of each library. The kernel stays one, shared by all.
-inline constexpr auto per_library = detail::by_owner{false} & by::image;
+inline constexpr auto per_library = detail::by_owner{.separates_kernel = false} & by::image;
 /// As `per_library`, and each application's use of the kernel and its modules too.
-inline constexpr auto per_kernel = detail::by_owner{true} & by::image;
+inline constexpr auto per_kernel = detail::by_owner{} & by::image;
 inline constexpr auto per_thread = by::pid & by::tid;
 inline constexpr auto per_cpu = by::cpu;
 

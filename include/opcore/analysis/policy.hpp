@@ -26,6 +26,9 @@ concept AggregationPolicy = std::copy_constructible<Policy> &&
 namespace detail {
 
 template <AggregationPolicy Policy>
+using key_type = std::remove_cvref_t<decltype(std::declval<const Policy&>().key(sample_view{}))>;
+
+template <AggregationPolicy Policy>
 std::vector<std::string> labels_of(const Policy& policy, const sample_view& taken) {
   if constexpr (std::is_constructible_v<std::string, decltype(policy.label(taken))>) {
     return {std::string{policy.label(taken)}};
@@ -75,5 +78,29 @@ constexpr both<First, Second> operator&(First first, Second second) {
 /// Found by itself beside one of opcore's policies. For two of your own, add `using
 /// opcore::operator&`.
 using detail::operator&;
+
+/// Holds any policy, for reports that are not templates. By default it separates nothing.
+class any_policy {
+ public:
+  any_policy() = default;
+  template <class Policy>
+  requires(!std::same_as<Policy, any_policy> && AggregationPolicy<Policy>)
+      any_policy(const Policy& policy)
+      : key_{[policy, ids = detail::interner<detail::key_type<Policy>>{}](
+                 const sample_view& taken) mutable { return ids.intern(policy.key(taken)); }},
+        label_{[policy](const sample_view& taken) { return detail::labels_of(policy, taken); }},
+        slice_length_{detail::slice_length_of(policy)} {}
+
+  [[nodiscard]] std::uint32_t key(const sample_view& taken) const { return key_ ? key_(taken) : 0; }
+  [[nodiscard]] std::vector<std::string> label(const sample_view& taken) const {
+    return label_ ? label_(taken) : std::vector<std::string>{};
+  }
+  [[nodiscard]] std::uint64_t slice_length() const { return slice_length_; }
+
+ private:
+  std::function<std::uint32_t(const sample_view&)> key_;
+  std::function<std::vector<std::string>(const sample_view&)> label_;
+  std::uint64_t slice_length_ = 0;
+};
 
 }  // namespace opcore

@@ -5,10 +5,6 @@
 #include <range/v3/view/facade.hpp>
 
 namespace opcore {
-
-/// Whether an inlined function is a frame of its own, or part of the function that holds it.
-enum class inlined_frames : std::uint8_t { hidden, shown };
-
 namespace detail {
 
 template <SampleSource Source>
@@ -17,8 +13,9 @@ class sample_range : public ranges::view_facade<sample_range<Source>, ranges::fi
   sample_range() = default;
   template <SymbolTable Table>
   sample_range(Source& source, Table& table, inlined_frames inlines)
-      : state_{std::make_shared<state>(
-            state{source, resolver{source.catalog(), table, inlines == inlined_frames::shown}})} {}
+      : state_{std::make_shared<state>(state{
+            source,
+            std::make_shared<naming>(source.catalog(), any_symbol_table::of(table), inlines)})} {}
 
  private:
   friend ranges::range_access;
@@ -26,7 +23,7 @@ class sample_range : public ranges::view_facade<sample_range<Source>, ranges::fi
   /// Views are copied into pipelines, and all copies read the one stream.
   struct state {
     Source& source;
-    resolver names;
+    std::shared_ptr<naming> names;
     std::span<const sample> rest{};
     bool has_ended = false;
 
@@ -40,7 +37,7 @@ class sample_range : public ranges::view_facade<sample_range<Source>, ranges::fi
     using single_pass = std::true_type;
     state* stream = nullptr;
 
-    [[nodiscard]] sample_view read() const { return {stream->rest.front(), stream->names}; }
+    [[nodiscard]] sample_view read() const { return {stream->rest.front(), *stream->names}; }
     [[nodiscard]] bool equal(ranges::default_sentinel_t /*end*/) const { return stream->at_end(); }
     void next() const {
       stream->rest = stream->rest.subspan(1);
@@ -59,7 +56,8 @@ class sample_range : public ranges::view_facade<sample_range<Source>, ranges::fi
 }  // namespace detail
 
 /// A source's samples as a single-pass range-v3 view of `sample_view`. It holds one batch at a
-/// time. The source and the table must outlive it.
+/// time, and gives each sample in order, with its own time. The source and the table must outlive
+/// it.
 template <SampleSource Source, SymbolTable Table>
 auto samples(Source& source, Table& table, inlined_frames inlines = inlined_frames::hidden) {
   return detail::sample_range<Source>{source, table, inlines};

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <deque>
 #include <opcore/base/error.hpp>
+#include <opcore/base/interner.hpp>
 #include <opcore/base/limits.hpp>
 #include <opcore/model/call_group.hpp>
 #include <opcore/model/code_page.hpp>
@@ -61,17 +60,8 @@ class catalog {
     return entry->second;
   }
 
-  task_id add(const task& added) {
-    const auto [entry, is_new] = task_ids_.try_emplace(added, task_id(tasks_.size()));
-    if (is_new) tasks_.push_back(&entry->first);
-    return entry->second;
-  }
-
-  frame_id add(frame added) {
-    const auto [entry, is_new] = frame_ids_.try_emplace(added, frame_id(frames_.size()));
-    if (is_new) frames_.push_back(added);
-    return entry->second;
-  }
+  task_id add(const task& added) { return tasks_.intern(added); }
+  frame_id add(frame added) { return frames_.intern(added); }
 
   /// The stack in which `caller` has called `leaf`.
   stack_id add(stack_id caller, frame leaf) {
@@ -97,10 +87,13 @@ class catalog {
 
   const event& operator[](event_id id) const { return events_[detail::index(id)]; }
   const image& operator[](image_id id) const { return images_[detail::index(id)]; }
-  const task& operator[](task_id id) const { return *tasks_[detail::index(id)]; }
-  frame operator[](frame_id id) const { return frames_[detail::index(id)]; }
+  const task& operator[](task_id id) const { return tasks_[id]; }
+  frame operator[](frame_id id) const { return frames_[id]; }
 
   [[nodiscard]] frame_id leaf(stack_id stack) const { return stacks_[stack].leaf; }
+  [[nodiscard]] const image& leaf_image(stack_id stack) const {
+    return (*this)[(*this)[leaf(stack)].image];
+  }
   [[nodiscard]] stack_id caller(stack_id stack) const { return stacks_[stack].caller; }
 
   [[nodiscard]] std::size_t event_count() const { return events_.size(); }
@@ -144,10 +137,9 @@ class catalog {
   std::deque<event> events_;
   std::deque<image> images_;
   std::map<image_identity, image_id> image_ids_;
-  std::vector<const task*> tasks_;
-  std::map<task, task_id> task_ids_;
-  std::vector<frame> frames_;
-  boost::unordered_flat_map<frame, frame_id, detail::frame_hash> frame_ids_;
+  detail::ordered_interner<task, task_id> tasks_;
+  detail::interner<frame, frame_id, boost::unordered_flat_map<frame, frame_id, detail::frame_hash>>
+      frames_;
   detail::stack_trie stacks_;
   std::vector<detail::call_group> calls_;
   std::deque<detail::code_page> code_;

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <opcore/base/address.hpp>
 #include <optional>
 #include <string>
@@ -36,6 +37,26 @@ template <class Decoder>
 concept Disassembler = requires(Decoder& decoder, instruction_set set, std::string_view code,
                                 elf_address at) {
   { decoder.decode(set, code, at) } -> std::convertible_to<std::optional<instruction>>;
+};
+
+/// Refers to any `Disassembler`, for the length of a call. By default it decodes nothing.
+class any_disassembler {
+ public:
+  any_disassembler() = default;
+  template <class Decoder>
+  requires(!std::same_as<std::remove_cvref_t<Decoder>, any_disassembler> && Disassembler<Decoder>)
+      any_disassembler(Decoder&& decoder)  // NOLINT(bugprone-forwarding-reference-overload)
+      : decode_{[&decoder](auto... what) { return decoder.decode(what...); }} {}
+
+  explicit operator bool() const { return decode_ != nullptr; }
+
+  [[nodiscard]] std::optional<instruction> decode(instruction_set set, std::string_view code,
+                                                  elf_address at) const {
+    return decode_ ? decode_(set, code, at) : std::nullopt;
+  }
+
+ private:
+  std::function<std::optional<instruction>(instruction_set, std::string_view, elf_address)> decode_;
 };
 
 }  // namespace opcore

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <opcore/analysis/detail/fold.hpp>
+#include <opcore/analysis/sample_view.hpp>
 #include <opcore/base/io/file.hpp>
 #include <set>
 
-namespace opcore::detail {
+namespace opcore::oprofile {
 
 /// OProfile's profile specification: which sessions, and which of their samples.
 class specification {
@@ -58,7 +58,7 @@ class specification {
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] const std::vector<std::string>& bare_words() const { return images_; }
 
-  void add_needs(distinctions& needs) const {
+  void add_needs(granularity& needs) const {
     needs.threads = needs.threads || tags_.contains("tgid") || tags_.contains("tid");
     needs.cpus = needs.cpus || tags_.contains("cpu");
   }
@@ -100,23 +100,23 @@ class specification {
     const std::string tag = word.substr(0, word.find(':'));
     const auto* known = std::ranges::find(known_tags, tag);
     if (tag == word || known == known_tags.end()) {
-      if (const auto near = suggestion(tag, known_tags);
-          tag != word && !near.empty() && !exists(word))
+      if (const auto near = detail::suggestion(tag, known_tags);
+          tag != word && !near.empty() && !detail::exists(word))
         throw error{"'" + tag + ":' is not a tag of the profile specification", "", near};
-      for (std::string& each : exists(word) ? std::vector{word} : split_list(word))
+      for (std::string& each : detail::exists(word) ? std::vector{word} : detail::split_list(word))
         images_.push_back(std::move(each));
       return;
     }
     const std::string value = word.substr(tag.size() + 1);
-    auto& list = tags_[tag] = tag == "archive" ? std::vector{value} : split_list(value);
+    auto& list = tags_[tag] = tag == "archive" ? std::vector{value} : detail::split_list(value);
     if (value.empty())
       throw error{"'" + word + "' has no value", "", "Put one right after the colon."};
     // operf records this event under the name of what stands in for it.
-    if (tag == "event" && std::ranges::count(list, "cpu_clk_unhalted", to_lower) != 0)
+    if (tag == "event" && std::ranges::count(list, "cpu_clk_unhalted", detail::to_lower) != 0)
       list.insert(list.end(), {"cycles", "cpu-clock"});
     if (known < known_tags.begin() + first_numeric_tag) return;
     for (std::string& each : list) {
-      const auto number = parse_number(each);
+      const auto number = detail::parse_number(each);
       if (!number && each != "all")
         throw error{"'" + each + "' in '" + word + "' is not a number", "",
                     "Give numbers, or 'all'."};
@@ -137,16 +137,17 @@ class specification {
   /// A pattern may mean the recorded path, the file where it is now, or just its name.
   static bool any_names(const std::vector<std::string>& patterns, const image& owner) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-      const std::string resolved = absolute_path(pattern);
+      const std::string resolved = detail::absolute_path(pattern);
       const auto is_meant = [&](const std::string& path) {
-        return !path.empty() && (matches(pattern, path) || resolved == path);
+        return !path.empty() && (detail::matches(pattern, path) || resolved == path);
       };
-      return is_meant(owner.path) || is_meant(owner.found_at) || pattern == base_name(owner.path);
+      return is_meant(owner.path) || is_meant(owner.found_at) ||
+             pattern == detail::base_name(owner.path);
     });
   }
 
   [[nodiscard]] bool keeps_images(const image& app, const image& held) const {
-    const auto [entry, is_new] = verdicts_.try_emplace(pack(app.id, held.id));
+    const auto [entry, is_new] = verdicts_.try_emplace(detail::pack(app.id, held.id));
     if (!is_new) return entry->second;
     const auto holds = [&](std::string_view tag, const image& owner) {
       return !tags_.contains(tag) || any_names(values(tag), owner);
@@ -164,4 +165,4 @@ class specification {
       verdicts_;  // So it serves one source only.
 };
 
-}  // namespace opcore::detail
+}  // namespace opcore::oprofile

@@ -2,22 +2,28 @@
 
 #include <map>
 #include <opcore/model/disassembler.hpp>
-#include <opcore/reports/detail/columns.hpp>
+#include <opcore/reports/columns.hpp>
 
-// What `opannotate` shows, before it is laid out.
-namespace opcore::detail {
+// What `annotate` gives: source files and listings of instructions, with their samples.
+namespace opcore {
+
+namespace detail {
+class source_store;
+}
 
 inline bool is_sampled(const tallies& amount) { return std::is_neq(rank(amount, tallies{})); }
 
 /// One level of the source behind an instruction.
 struct source_step {
-  text_id inlined{};  ///< The inlined function; empty for the one that holds the instruction.
-  text_id file{};
+  std::string_view
+      inlined{};  ///< The inlined function; empty for the one that holds the instruction.
+  std::string_view file{};
   std::uint32_t line = 0;
 
   friend bool operator==(const source_step&, const source_step&) = default;
 };
 
+/// An instruction, with its samples and its source.
 struct listed_instruction {
   elf_address address{};
   instruction decoded{};
@@ -41,7 +47,7 @@ struct code_loop {
 
 /// A function's instructions, or a stretch of code that is in no function. Never empty.
 struct code_listing {
-  function_id function{};
+  function_view function;
   std::string label{};
   std::string section{};
   tallies amount{};
@@ -64,6 +70,7 @@ struct code_listing {
   }
 };
 
+/// The sampled functions of one binary, or of one process's generated code.
 struct listed_image {
   std::string recorded_path;
   std::string path;  ///< Where the file was found.
@@ -75,7 +82,16 @@ struct annotated_line {
   tallies own;
   tallies inlined;  ///< In code that was inlined at a call on this line.
   tallies loop;     ///< In the loops that this line controls.
-  std::vector<std::pair<function_id, tallies>> functions;  ///< Those that begin here.
+  std::vector<std::pair<function_view, tallies>> functions;  ///< Those that begin here.
+};
+
+/// Where source files are looked for, and which are wanted.
+struct source_search {
+  std::vector<std::string> base_dirs{};    ///< The first that matches is cut from a path.
+  std::vector<std::string> search_dirs{};  ///< The rest is tried below each of these.
+  std::string root{};
+  std::vector<std::string> included{};
+  std::vector<std::string> excluded{};
 };
 
 /// A source file, as it was found.
@@ -121,11 +137,16 @@ inline std::vector<hot_line> hottest_lines(const std::vector<annotated_file>& fi
   return hottest;
 }
 
+/// Source lines and instructions, with the samples that fell on them. Each `tallies` in it has an
+/// entry for each of `columns`.
 struct annotation {
-  tallies total;                      ///< Of all the selected samples, shown or not.
-  std::vector<annotated_file> files;  ///< Heaviest first.
-  std::vector<listed_image> images;   ///< By path.
-  std::vector<notice> warnings;
+  dataset source;
+  column_set columns;
+  std::shared_ptr<detail::source_store> texts;  ///< Holds each file's `text`.
+  tallies total{};                              ///< Of all the selected samples, shown or not.
+  std::vector<annotated_file> files{};          ///< Heaviest first.
+  std::vector<listed_image> images{};           ///< By path.
+  std::vector<notice> warnings{};               ///< Why code is missing or doubtful.
 };
 
-}  // namespace opcore::detail
+}  // namespace opcore

@@ -53,7 +53,7 @@ inline void add_other_names(symbol& function, const elf_symbols::entry& best,
         (is_cpp_or_rust(name) || (counts_c_names && !is_library_alias(each)));
     // The variants of a constructor demangle alike, and so do a function and its `.localalias`.
     if (is_own_function &&
-        functions.insert(demangle(name.substr(0, clone_suffix_at(name)))).second) {
+        functions.insert(demangled(name.substr(0, clone_suffix_at(name)))).second) {
       function.folded.emplace_back(name);
     } else {
       add_alias(name);

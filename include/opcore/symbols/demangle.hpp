@@ -10,8 +10,7 @@ int cplus_demangle_v3_callback(const char*, int, void (*)(const char*, std::size
 int rust_demangle_callback(const char*, int, void (*)(const char*, std::size_t, void*), void*);
 }
 
-namespace opcore {
-namespace detail {
+namespace opcore::detail {
 
 #ifdef OPCORE_LLVM_DEMANGLER
 /// A C++ name without a clone suffix. It is defined in demangler/, which the tools' build compiles.
@@ -65,15 +64,13 @@ inline std::optional<std::string> demangle_symbol(std::string_view name) {
   return *plain + " [clone " + std::string{name.substr(stem.size())} + "]";
 }
 
-}  // namespace detail
-
-/// A C++, Rust, D or OCaml symbol as the programmer wrote it. Any other name comes back unchanged.
-inline std::string demangle(std::string_view name) {
-  if (!detail::looks_mangled(name)) return std::string{name};
+/// What `opcore::demangle` gives.
+inline std::string demangled(std::string_view name) {
+  if (!looks_mangled(name)) return std::string{name};
   // What follows is a version, `@plt`, or the place of a lambda.
   const std::string_view mangled = name.substr(0, name.find_first_of("@ "));
-  auto plain = detail::demangle_symbol(mangled);
+  auto plain = demangle_symbol(mangled);
   return plain ? plain->append(name.substr(mangled.size())) : std::string{name};
 }
 
-}  // namespace opcore
+}  // namespace opcore::detail

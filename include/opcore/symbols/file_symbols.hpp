@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/model/concepts.hpp>
 #include <opcore/model/imported_code.hpp>
+#include <opcore/model/symbol_files.hpp>
 #include <opcore/object/dwarf/index.hpp>
 #include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/function_finder.hpp>
@@ -11,7 +11,7 @@
 namespace opcore::detail {
 
 /// The `SymbolTable` and `LineTable` behind `symbolizer`. It also explains what it cannot find.
-class file_symbols {
+class file_symbols final : public symbol_files {
  public:
   explicit file_symbols(const search_paths& paths = {}) : images_{paths}, kernel_{paths.kallsyms} {
     if (paths.vmlinux.empty()) return;
@@ -22,7 +22,7 @@ class file_symbols {
                   "Name the kernel's ELF file; a list of symbols goes with --kallsyms."};
   }
 
-  std::optional<symbol> find_symbol(const image& owner, file_offset offset) {
+  std::optional<symbol> find_symbol(const image& owner, file_offset offset) override {
     std::optional<symbol> recorded;
     if (const symbol* stored = owner.symbol_at(offset)) recorded = *stored;
     if (recorded && !recorded->placeholder) return recorded;
@@ -33,7 +33,7 @@ class file_symbols {
     return found ? found : recorded;
   }
 
-  void prefetch(const catalog& catalog) {
+  void prefetch(const catalog& catalog) override {
     images_.expect_kernel(catalog.info.kernel_release);
     is_own_recording_ = catalog.info.format == "opcore";
     // opcore's own recordings have their kernel names with them.
@@ -45,8 +45,7 @@ class file_symbols {
         kernel_.prefetch(each);
   }
 
-  /// Optional: opens the debug information of these images, on all cores.
-  void prefetch_lines(std::span<const image* const> owners) {
+  void prefetch_lines(std::span<const image* const> owners) override {
     std::vector<std::pair<image_id, binary*>> wanted;
     for (const image* each : owners)
       if (binary* code =
@@ -64,19 +63,26 @@ class file_symbols {
       });
   }
 
-  std::vector<source_location> find_lines(const image& owner, file_offset offset) {
+  std::vector<source_location> find_lines(const image& owner, file_offset offset) override {
     return locate(owner, offset, true);
   }
 
-  source_location find_line(const image& owner, file_offset offset) {
+  source_location find_line(const image& owner, file_offset offset) override {
     std::vector<source_location> chain = locate(owner, offset, false);
     return chain.empty() ? source_location{} : std::move(chain.front());
   }
 
-  static std::string demangle(std::string_view name) { return opcore::demangle(name); }
+  std::string read_code(const image& owner, file_offset start, std::uint64_t size) override {
+    binary* code = images_.open(owner);
+    return code != nullptr ? code->elf().read(start, size) : "";
+  }
 
-  /// Why some code of an image has no name, and what would give it one.
-  notice explain_missing_names(const image& owner) {
+  std::optional<elf_address> address_of(const image& owner, file_offset offset) override {
+    binary* code = images_.open(owner);
+    return code != nullptr ? code->elf().to_address(offset) : std::nullopt;
+  }
+
+  notice explain_missing_names(const image& owner) override {
     const std::string build = build_id_note(owner);
     if (const auto* why = imported::problem_of(owner);
         why != nullptr && images_.open(owner) == nullptr)
@@ -101,8 +107,7 @@ class file_symbols {
             "Install its debug symbols" + build + ", or pass --image-path or --debuginfod."};
   }
 
-  /// Why a file gives no source lines or inlined frames, if that is for lack of the file itself.
-  std::optional<notice> explain_missing_lines(const image& owner) {
+  std::optional<notice> explain_missing_lines(const image& owner) override {
     // No file could add to such a profile.
     const auto* why = imported::problem_of(owner);
     if (!owner.lines.empty() || (why != nullptr && why != &imported::pprof_without_id))
@@ -135,9 +140,7 @@ class file_symbols {
   /// The verified files behind the images.
   image_store& images() { return images_; }
 
-  /// Warnings if names or lines so far came from files that the recording cannot vouch for, or
-  /// from only a part of the debug information.
-  [[nodiscard]] std::vector<notice> doubts() const {
+  [[nodiscard]] std::vector<notice> doubts() const override {
     std::vector<notice> found = images_.doubts();
     if (!lacking_split_units_.empty())
       found.push_back(

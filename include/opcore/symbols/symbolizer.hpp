@@ -1,8 +1,42 @@
 #pragma once
 
-#include <opcore/symbols/file_symbols.hpp>
+#include <memory>
+#include <opcore/base/api.hpp>
+#include <opcore/model/symbol_files.hpp>
+#include <opcore/object/search_paths.hpp>
 
 namespace opcore {
+
+/// A C++, Rust, D or OCaml symbol as the programmer wrote it. Any other name comes back unchanged.
+OPCORE_API std::string demangle(std::string_view name);
+
+/// The usual `SymbolTable` and `LineTable`: names from the recording, then from binaries and debug
+/// files that match it. Use one symbolizer for one source.
+class symbolizer {
+ public:
+  /// Throws if `paths` names a symbol list or a vmlinux that cannot be used.
+  OPCORE_API explicit symbolizer(const search_paths& paths = {});
+
+  std::optional<symbol> find_symbol(const image& owner, file_offset offset) {
+    return files_->find_symbol(owner, offset);
+  }
+  std::vector<source_location> find_lines(const image& owner, file_offset offset) {
+    return files_->find_lines(owner, offset);
+  }
+  source_location find_line(const image& owner, file_offset offset) {
+    return files_->find_line(owner, offset);
+  }
+  static std::string demangle(std::string_view name) { return opcore::demangle(name); }
+
+  /// Optional, with the catalog of a source that was just opened: starts to load what it is likely
+  /// to need, and learns which release's kernel files to look for. `load` does so by itself.
+  void prefetch(const catalog& catalog) { files_->prefetch(catalog); }
+
+ private:
+  friend detail::symbol_files& symbol_files_of(symbolizer& table) { return *table.files_; }
+
+  std::unique_ptr<detail::symbol_files> files_;
+};
 
 /// The `SymbolTable` that knows only the names stored in the recording. It opens no file.
 struct recorded_symbols {
@@ -13,20 +47,8 @@ struct recorded_symbols {
   static std::string demangle(std::string_view name) { return opcore::demangle(name); }
 };
 
-/// The usual `SymbolTable` and `LineTable`: names from the recording, then from binaries and debug
-/// files that match it. Use one symbolizer for one source.
-class symbolizer : detail::file_symbols {
- public:
-  /// Throws if `paths` names a symbol list or a vmlinux that cannot be used.
-  explicit symbolizer(const search_paths& paths = {}) : file_symbols{paths} {}
-
-  using file_symbols::demangle;
-  using file_symbols::find_line;
-  using file_symbols::find_lines;
-  using file_symbols::find_symbol;
-  /// Optional, with the catalog of a source that was just opened: starts to load what it is likely
-  /// to need, and learns which release's kernel files to look for.
-  using file_symbols::prefetch;
-};
-
 }  // namespace opcore
+
+#ifndef OPCORE_COMPILED
+#include <opcore/symbols/symbolizer_impl.hpp>
+#endif

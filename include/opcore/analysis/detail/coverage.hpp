@@ -33,9 +33,11 @@ struct coverage {
   std::map<stack_end, std::uint64_t> truncated;
   bool has_generated_code = false;
 
-  coverage(std::span<const sample_view> all, resolver& names, bool look_at_stacks) {
+  coverage() = default;
+  coverage(std::span<const sample_view> all, naming& names) {
+    const bool look_at_stacks = names.kept.stacks;
     const std::vector<stack_end> ends =
-        look_at_stacks ? ends_of_stacks(names.names()) : std::vector<stack_end>{};
+        look_at_stacks ? ends_of_stacks(names.catalog) : std::vector<stack_end>{};
     for (const sample_view& each : all) {
       const std::uint64_t count = each.event().is_sampled ? each.amount().samples : 1;
       samples += each.amount().samples;
@@ -43,7 +45,7 @@ struct coverage {
       has_generated_code = has_generated_code || each.image().pid != 0;
       by_event[each.raw().event] += each.amount();
       if (is_unsampled(each.image())) continue;  // It has no code to name, and no stack.
-      const function& holder = names[names.holder_of(leaf_of(each))];
+      const function& holder = names[names.frames.holder(leaf_of(each))];
       (holder.is_named && !holder.is_placeholder ? named : unnamed)[each.image().id] += count;
       if (!look_at_stacks || each.event().stacks == stack_method::none ||
           each.event().stacks == stack_method::arcs)
@@ -58,6 +60,18 @@ struct coverage {
     std::uint64_t complete = with_stacks;
     for (const auto& each : truncated) complete -= each.second;
     return complete;
+  }
+};
+
+/// The sums of a whole profile, before any filter.
+struct recorded_totals {
+  std::map<event_id, tally> sampled;
+  std::map<event_id, std::map<unsampled_cause, tally>> unsampled;
+
+  void add(const sample_view& taken) {
+    const event_id event = taken.raw().event;
+    const auto cause = unsampled_cause(taken.catalog()[leaf_of(taken)].offset.value % 4);
+    (is_unsampled(taken.image()) ? unsampled[event][cause] : sampled[event]) += taken.amount();
   }
 };
 

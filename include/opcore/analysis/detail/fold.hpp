@@ -1,46 +1,19 @@
 #pragma once
 
-#include <numeric>
-#include <opcore/analysis/detail/key.hpp>
 #include <opcore/analysis/detail/time_slices.hpp>
+#include <opcore/analysis/sample_view.hpp>
 #include <opcore/base/large_buffer.hpp>
+#include <opcore/model/profile.hpp>
 
 namespace opcore::detail {
-
-/// What a report tells apart, beyond event, mode, state, program and sampled instruction.
-struct distinctions {
-  bool stacks = false;
-  bool threads = false;
-  bool cpus = false;
-  bool states = false;  ///< Whether they are shown or tested. Otherwise idle threads are left out.
-  bool times = false;   ///< Each sample keeps its own.
-  std::uint64_t interval = 0;  ///< Of the slices of time, across which waits are split.
-  bool on_calendar = false;    ///< Times count from a multiple of `interval` since 1970.
-  bool hosts = false;          ///< And cgroups. `threads` implies it.
-  bool addresses = false;      ///< Whether they are shown or tested.
-  bool lines = false;          ///< Only a hint, to read the debug information early.
-  bool cmdlines = false;
-
-  void add(const key& asked) {
-    cmdlines = cmdlines || asked.what == key::field::cmdline;
-    stacks = stacks || asked.what == key::field::caller;
-    threads = threads || asked.what == key::field::pid || asked.what == key::field::tid;
-    lines = lines || asked.what == key::field::file || asked.what == key::field::line;
-    hosts = hosts || asked.what == key::field::host || asked.what == key::field::cgroup;
-    addresses = addresses || asked.what == key::field::address;
-    cpus = cpus || asked.what == key::field::cpu;
-    states = states || asked.what == key::field::state;
-    interval = std::gcd(interval, asked.interval);
-  }
-};
 
 /// Adds up the samples that a report cannot tell apart.
 class sample_folder {
  public:
-  sample_folder(resolver& names, const distinctions& kept) : names_{names}, kept_{kept} {}
+  explicit sample_folder(naming& names) : names_{names} {}
 
   void add(std::span<const sample> batch) {
-    const catalog& catalog = names_.names();
+    const catalog& catalog = names_.catalog;
     add_stand_ins(catalog);
     first_at_.resize(kept_.stacks ? catalog.stack_count() : catalog.frame_count());
     if (sums_.size() + batch.size() > sums_.capacity()) make_room(batch.size());
@@ -99,8 +72,8 @@ class sample_folder {
     const task_id owner = stand_ins_[index(taken.task)];
     const std::int32_t cpu = kept_.cpus ? taken.cpu : -1;
     const std::uint64_t time = kept_.times ? taken.time
-                               : kept_.interval != 0
-                                   ? (taken.time + slices_.phase) / kept_.interval * kept_.interval
+                               : interval_ != 0
+                                   ? (taken.time + slices_.phase) / interval_ * interval_
                                    : 0;
     const auto is_like = [&](const sample& first) {
       return first.task == owner && first.cpu == cpu && first.time == time &&
@@ -122,10 +95,11 @@ class sample_folder {
     amount_in(sums_[*number - 1]) += tally_of(taken);
   }
 
-  resolver& names_;
-  distinctions kept_;
-  time_slices slices_{kept_.interval,
-                      kept_.on_calendar ? names_.names().info.started % kept_.interval : 0};
+  naming& names_;
+  granularity kept_ = names_.kept;
+  std::uint64_t interval_ = static_cast<std::uint64_t>(kept_.interval.count());
+  time_slices slices_{
+      interval_, kept_.on_calendar&& interval_ != 0 ? names_.catalog.info.started % interval_ : 0};
   std::uint64_t sums_of_parts_ = 0;
   std::vector<task_id> stand_ins_;
   std::map<task, task_id> programs_;
@@ -136,10 +110,9 @@ class sample_folder {
 };
 
 /// Reads a whole source and folds it, so that each distinct sample is named and filtered once.
-template <SampleSource Source>
-std::vector<sample_view> fold(Source& source, resolver& names, const distinctions& kept) {
-  sample_folder sums{names, kept};
-  for (std::span<const sample> batch; !(batch = source.next_batch()).empty();) sums.add(batch);
+inline std::vector<sample_view> fold(const batch_reader& next_batch, naming& names) {
+  sample_folder sums{names};
+  for (std::span<const sample> batch; !(batch = next_batch()).empty();) sums.add(batch);
   return sums.take();
 }
 

@@ -30,7 +30,7 @@ struct key {
     address,
     time
   };
-  static constexpr std::array<std::string_view, 18> names{
+  static constexpr std::array<std::string_view, 18> spellings{
       "event", "host",  "app",   "pid",    "tid",    "comm", "cmdline", "cpu",     "cgroup",
       "mode",  "state", "image", "symbol", "caller", "file", "line",    "address", "time"};
 
@@ -43,7 +43,11 @@ struct key {
       return {field::time, static_cast<std::uint64_t>(parse_duration(text.substr(5)).count())};
     if (text == "time")
       throw error{"the key 'time' needs an interval", "", "Write it as in time:100ms."};
-    return {field(choose(text, names, "a key"))};
+    return {field(choose(text, spellings, "a key"))};
+  }
+
+  [[nodiscard]] bool is_path() const {
+    return what == field::app || what == field::image || what == field::file;
   }
 
   [[nodiscard]] bool is_number() const {
@@ -51,13 +55,26 @@ struct key {
            what == field::time;
   }
 
+  /// Makes a dataset keep apart what the key tells apart.
+  void add_needs(granularity& needs) const {
+    needs.stacks |= what == field::caller;
+    needs.threads |= what == field::pid || what == field::tid;
+    needs.cpus |= what == field::cpu;
+    needs.hosts |= what == field::host || what == field::cgroup;
+    needs.cmdlines |= what == field::cmdline;
+    needs.builds |= what == field::address;
+    needs.interval = std::chrono::nanoseconds(std::gcd(needs.interval.count(), interval));
+    needs.idle_threads |= what == field::state;
+    needs.lines |= what == field::file || what == field::line;
+  }
+
   /// The function that the key names, for `symbol` and `caller`.
   [[nodiscard]] std::optional<function_id> function_in(const sample_view& taken) const {
-    if (what == field::symbol) return resolver_of(taken).innermost(leaf_of(taken));
+    if (what == field::symbol) return naming_of(taken).frames.innermost(leaf_of(taken));
     std::optional<function_id> caller;
     int depth = 0;
     if (what == field::caller)
-      resolver_of(taken).for_each_function(taken.raw().stack, [&](function_id each) {
+      naming_of(taken).for_each_function(taken.raw().stack, [&](function_id each) {
         if (++depth == 2) caller = each;
         return !caller;
       });
@@ -66,28 +83,29 @@ struct key {
 
   /// Equal for samples that have the same label, and much cheaper than the label.
   [[nodiscard]] std::uint64_t value(const sample_view& taken) const {
-    resolver& text = resolver_of(taken);
+    naming& names = naming_of(taken);
     const sample& raw = taken.raw();
+    check(names.kept);
     switch (what) {
       case field::event: return index(raw.event);
-      case field::host: return index(text.intern(taken.task().host));
-      case field::app: return index(text.label_of(taken.task().app));
+      case field::host: return index(names.texts.intern(taken.task().host));
+      case field::app: return index(names.images.label(taken.task().app));
       case field::pid: return static_cast<std::uint64_t>(taken.task().pid);
       case field::tid: return static_cast<std::uint64_t>(taken.task().tid);
-      case field::comm: return index(text.intern(taken.task().comm));
-      case field::cmdline: return index(text.intern(taken.task().cmdline));
+      case field::comm: return index(names.texts.intern(taken.task().comm));
+      case field::cmdline: return index(names.texts.intern(taken.task().cmdline));
       case field::cpu: return static_cast<std::uint64_t>(raw.cpu);
-      case field::cgroup: return index(text.intern(taken.task().cgroup));
+      case field::cgroup: return index(names.texts.intern(taken.task().cgroup));
       case field::mode: return index(raw.mode);
       case field::state: return index(raw.state);
-      case field::image: return index(text.label_of(taken.image().id));
-      case field::file: return index(text.line_of(leaf_of(taken)).file);
+      case field::image: return index(names.images.label(taken.image().id));
+      case field::file: return index(names.frames.line(leaf_of(taken)).file);
       case field::line: return taken.line();
-      case field::address: return text.address_of(leaf_of(taken));
+      case field::address: return names.frames.address(leaf_of(taken));
       case field::time: return raw.time / interval * interval;
       default: {
         const auto found = function_in(taken);
-        return found ? index(text[*found].name) : index(text_id::empty);
+        return found ? index(names[*found].name) : index(text_id::empty);
       }
     }
   }
@@ -102,11 +120,26 @@ struct key {
       case field::time: return seconds(found);
       default:
         return is_number() ? std::to_string(static_cast<std::int64_t>(found))
-                           : resolver_of(taken)[text_id(found)];
+                           : naming_of(taken)[text_id(found)];
     }
   }
 
  private:
+  void check(const granularity& kept) const {
+    const auto slice = static_cast<std::uint64_t>(kept.interval.count());
+    switch (what) {
+      case field::host:
+      case field::cgroup: return naming::require(kept.hosts || kept.threads, "hosts");
+      case field::pid:
+      case field::tid: return naming::require(kept.threads, "threads");
+      case field::cmdline: return naming::require(kept.cmdlines, "cmdlines");
+      case field::cpu: return naming::require(kept.cpus, "cpus");
+      case field::time:
+        return naming::require(kept.times || (slice != 0 && interval % slice == 0), "times");
+      default: return;
+    }
+  }
+
   static std::string seconds(std::uint64_t nanoseconds) {
     std::string text =
         fmt::format("{}.{:09}", nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000);

@@ -7,18 +7,6 @@
 // Warnings about CPU time that was used and not sampled.
 namespace opcore::detail {
 
-/// The sums of a whole profile, before any filter.
-struct recorded_totals {
-  std::map<event_id, tally> sampled;
-  std::map<event_id, std::map<unsampled_cause, tally>> unsampled;
-
-  void add(const sample_view& taken) {
-    const event_id event = taken.raw().event;
-    const auto cause = unsampled_cause(taken.catalog()[leaf_of(taken)].offset.value % 4);
-    (is_unsampled(taken.image()) ? unsampled[event][cause] : sampled[event]) += taken.amount();
-  }
-};
-
 /// The events' own count misses programs that the kernel would not let them follow.
 inline std::uint64_t used_cpu_time(const catalog& catalog) {
   return std::max(catalog.counted(counter::cpu_time),

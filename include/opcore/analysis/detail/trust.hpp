@@ -4,15 +4,13 @@
 
 #include <opcore/analysis/detail/coverage.hpp>
 #include <opcore/analysis/detail/missed_time.hpp>
+#include <set>
 
 // The reasons for which an answer may be weak, each with a remedy.
 namespace opcore::detail {
 
 /// An image with a smaller share of the samples is not worth a warning.
 inline constexpr double noticeable_percent = 1;
-
-/// Gives the reason for an image's missing names, and the remedy.
-using name_explainer = std::function<notice(const image&)>;
 
 inline void check_sample_count(const catalog& catalog, const coverage& shown,
                                std::vector<notice>& out) {
@@ -135,8 +133,8 @@ inline void check_idleness(const catalog& catalog, std::vector<notice>& out) {
                  "operf --wall shows what it was waiting for."});
 }
 
-inline void check_names(const catalog& catalog, const coverage& shown,
-                        const name_explainer& explain, std::vector<notice>& out) {
+inline void check_names(const catalog& catalog, const coverage& shown, symbol_files* files,
+                        std::vector<notice>& out) {
   // A process's generated code and each build of a file are images of their own.
   std::map<std::string, std::map<image_id, std::uint64_t>> by_label;
   for (const auto& [id, count] : shown.unnamed) by_label[catalog[id].label()][id] = count;
@@ -150,7 +148,8 @@ inline void check_names(const catalog& catalog, const coverage& shown,
                            })->first);
   }
   for (const auto& [count, id] : worst) {
-    const notice why = explain(catalog[id]);
+    const notice why = files != nullptr ? files->explain_missing_names(catalog[id])
+                                        : notice{"the symbol table has none for them"};
     out.push_back(
         {fmt::format("missing symbols: {:.1f}% of the samples are in {} without a name: {}",
                      percent(count, shown.entries), catalog[id].label(), why.text),
@@ -158,13 +157,13 @@ inline void check_names(const catalog& catalog, const coverage& shown,
   }
 }
 
-/// For a report that wanted source lines. `explain` gives nothing for an image that is at hand.
-inline void check_lines(const catalog& catalog, const coverage& shown,
-                        const std::function<std::optional<notice>(const image&)>& explain,
+/// For a report that wanted source lines.
+inline void check_lines(const catalog& catalog, const coverage& shown, symbol_files& files,
                         std::vector<notice>& out) {
   for (const auto& [id, count] : shown.named)
-    if (const auto why = percent(count, shown.entries) >= noticeable_percent ? explain(catalog[id])
-                                                                             : std::nullopt)
+    if (const auto why = percent(count, shown.entries) >= noticeable_percent
+                             ? files.explain_missing_lines(catalog[id])
+                             : std::nullopt)
       out.push_back({fmt::format("no source lines or inlined frames for {}: {}",
                                  catalog[id].label(), why->text),
                      why->remedy});
@@ -212,7 +211,7 @@ inline notice describe_stacks(const catalog& catalog, const coverage& shown) {
 
 /// Everything that weakens an answer made of `shown`, out of the `recorded` samples.
 inline std::vector<notice> weaknesses(const catalog& catalog, const recorded_totals& recorded,
-                                      const coverage& shown, const name_explainer& explain) {
+                                      const coverage& shown, symbol_files* files) {
   std::vector<notice> found = catalog.warnings;
   std::uint64_t samples = 0;
   bool has_weights = false;
@@ -237,7 +236,7 @@ inline std::vector<notice> weaknesses(const catalog& catalog, const recorded_tot
   check_probes(catalog, found);
   check_missed_time(catalog, recorded, found);
   if (catalog.event_count() != 0) check_idleness(catalog, found);
-  check_names(catalog, shown, explain, found);
+  check_names(catalog, shown, files, found);
   return found;
 }
 

@@ -24,6 +24,19 @@ inline std::string weight_text(double weight, weight_unit unit, int digits = 3) 
          (is_time ? times.at(step) : sizes.at(step));
 }
 
+/// Always three digits, and a unit.
+inline std::string duration_text(std::uint64_t nanoseconds) {
+  if (nanoseconds < 1000) return fmt::format("{} ns", nanoseconds);
+  double value = static_cast<double>(nanoseconds) / 1000;
+  std::size_t unit = 0;
+  for (; unit < 2 && value >= 999.5; ++unit) value /= 1000;
+  return fmt::format("{:.{}f} {}", value,
+                     value < 9.995   ? 2
+                     : value < 99.95 ? 1
+                                     : 0,
+                     std::array{"us", "ms", "s"}.at(unit));
+}
+
 /// Its samples, or its weight where samples would say nothing.
 inline std::string amount_text(const tally& amount, const event& of, int digits = 3) {
   return counts_samples(of) ? std::to_string(amount.samples)

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <opcore/analysis/dataset.hpp>
 #include <opcore/analysis/detail/weighted_counts.hpp>
+#include <opcore/base/interner.hpp>
 #include <opcore/formats/detail/amount_text.hpp>
 #include <opcore/formats/detail/text_sink.hpp>
 
@@ -10,51 +12,6 @@ namespace opcore::detail {
 /// A name as one line of valid UTF-8, and never empty.
 inline std::string exported_name(std::string_view name) {
   return trim(name).empty() ? "[unknown]" : printable(trim(name));
-}
-
-/// `printable` text as a JSON string. Exports are too large to build as a tree of JSON values.
-inline std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
-  }
-  return quoted += '"';
-}
-
-/// `[a,b]`, from the JSON that `spell` gives for each item.
-template <class Items, class Spell>
-void write_json_array(text_sink& out, const Items& items, Spell spell) {
-  std::string_view before;
-  out.write("[");
-  for (const auto& each : items) {
-    out.write(std::exchange(before, ","));
-    out.write(spell(each));
-  }
-  out.write("]");
-}
-
-/// Gives keys the numbers from 0, in the order in which they are met.
-template <class Key>
-class numbering {
- public:
-  std::size_t operator()(const Key& key) {
-    const auto [entry, is_new] = numbers_.try_emplace(key, keys_.size());
-    if (is_new) keys_.push_back(key);
-    return entry->second;
-  }
-
-  [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
-
- private:
-  std::map<Key, std::size_t> numbers_;
-  std::vector<Key> keys_;
-};
-
-/// A frame's functions and lines, innermost first. Without inlines that is only its holder.
-inline std::span<const code_location> shown_locations(resolver& names, frame_id frame) {
-  const auto all = names.locations_of(frame);
-  return names.innermost(frame) == all.back().function ? all.last(1) : all;
 }
 
 /// A stack's frames from the outermost. An empty stack has the one frame that tables charge it to.
@@ -81,7 +38,8 @@ struct exported_event {
 };
 
 /// The events of `samples`, in the order of their ids.
-inline std::vector<exported_event> exported_events(std::span<const sample_view> samples) {
+inline std::vector<exported_event> exported_events(const dataset& samples) {
+  naming::require(naming_of(samples).kept.stacks, "stacks");
   std::map<event_id, exported_event> found;
   std::map<event_id, weighted_counts> periods;
   for (const sample_view& each : samples) {
@@ -100,6 +58,28 @@ inline std::vector<exported_event> exported_events(std::span<const sample_view> 
     events.push_back(std::move(each));
   }
   return events;
+}
+
+/// For a format that holds one event. Without samples it has no title.
+struct first_event : exported_event {
+  std::vector<notice> warnings;
+
+  first_event(const dataset& data, std::string_view format) {
+    const auto events = exported_events(data);
+    if (!events.empty()) static_cast<exported_event&>(*this) = events[0];
+    if (events.size() > 1)
+      warnings.push_back(
+          {fmt::format("the {} format holds one event, so only {} was written", format, title),
+           "Choose another with --where event=NAME."});
+  }
+};
+
+/// How far to trust the profile, for the formats that can carry it to whoever opens the file.
+inline std::vector<std::string> remarks_on(const dataset& data) {
+  std::vector<std::string> remarks;
+  if (const auto stacks = data.stack_summary()) remarks.push_back(stacks->text);
+  for (const notice& each : warnings_of(data, false)) remarks.push_back(each.text);
+  return remarks;
 }
 
 /// The word that `--group-by state` uses.

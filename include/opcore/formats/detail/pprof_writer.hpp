@@ -2,6 +2,7 @@
 
 #include <opcore/formats/detail/export_terms.hpp>
 #include <opcore/formats/detail/gzip_sink.hpp>
+#include <opcore/formats/exports.hpp>
 #include <opcore/sources/pprof/schema.hpp>
 #include <protozero/pbf_builder.hpp>
 
@@ -10,24 +11,25 @@ namespace opcore::detail::pprof {
 /// Writes profile.proto in gzip. Each event has two types of sample: its count and its weight.
 class writer {
  public:
-  writer(text_sink& out, resolver& names) : out_{out}, names_{names}, catalog_{names.names()} {
+  writer(text_sink& out, naming& names) : out_{out}, names_{names}, catalog_{names.catalog} {
     text("");
   }
 
   /// Call once. `remarks` become the comments that pprof shows above its reports.
-  void write(std::span<const sample_view> samples, std::span<const std::string> remarks) {
+  void write(const dataset& samples, std::span<const std::string> remarks) {
+    naming::require(names_.kept.threads, "threads");
     write_types(exported_events(samples));
     std::map<text_id, std::uint64_t> by_app;
     for (const sample_view& each : samples) {
       write_sample(each);
-      by_app[names_.label_of(each.task().app)] += each.amount().samples;
+      by_app[names_.images.label(each.task().app)] += each.amount().samples;
     }
     for (const frame_id frame : locations_.keys()) cover(frame);
     // pprof takes the first mapping for the program.
     const auto app = std::ranges::max_element(by_app, {}, [](auto& each) { return each.second; });
     for (const bool are_programs : {true, false})
       for (const auto& [id, each] : mappings_)
-        if ((names_.label_of(id) == app->first) == are_programs) write_mapping(id, each);
+        if ((names_.images.label(id) == app->first) == are_programs) write_mapping(id, each);
     for (const frame_id frame : locations_.keys()) write_location(frame);
     for (const function_key& each : functions_.keys()) write_function(each);
     write_summary(remarks);
@@ -49,7 +51,7 @@ class writer {
     bool has_lines = false;
   };
 
-  std::uint64_t text(std::string_view value) { return strings_(printable(value)); }
+  std::uint64_t text(std::string_view value) { return strings_.intern(printable(value)); }
 
   /// Writes one of the profile's messages, whose fields `fill` adds.
   template <class Field, class Fill>
@@ -86,7 +88,7 @@ class writer {
     const bool is_alone = events.size() == 1;
     has_weights_ = !is_alone || !events[0].is_plain_count();
     for (const exported_event& each : events) {
-      columns_(each.id);
+      columns_.intern(each.id);
       put_type(profile_field::sample_type,
                is_alone && (!has_weights_ || each.title != "samples") ? "samples"
                                                                       : each.title + "_samples",
@@ -101,10 +103,10 @@ class writer {
   void write_sample(const sample_view& taken) {
     std::vector<std::uint64_t> stack;
     for (const frame_id frame : frames_from_root(catalog_, taken.raw().stack))
-      stack.push_back(locations_(frame) + 1);
-    std::vector<std::uint64_t> values(2 * columns_.keys().size());
-    values[2 * columns_(taken.raw().event)] = taken.amount().samples;
-    values[2 * columns_(taken.raw().event) + 1] = taken.amount().weight;
+      stack.push_back(locations_.intern(frame) + 1);
+    std::vector<std::uint64_t> values(2 * columns_.size());
+    values[2 * columns_.intern(taken.raw().event)] = taken.amount().samples;
+    values[2 * columns_.intern(taken.raw().event) + 1] = taken.amount().weight;
     if (!has_weights_) values.pop_back();
     put<sample_field>(profile_field::sample, [&](auto& fields) {
       fields.add_packed_uint64(sample_field::location, stack.rbegin(), stack.rend());
@@ -129,7 +131,7 @@ class writer {
     if (thread.pid >= 0) add(label::pid, label_field::number, thread.pid);
     if (thread.tid >= 0) add(label::tid, label_field::number, thread.tid);
     add_text(label::comm, thread.comm);
-    add_text(label::app, names_[names_.label_of(thread.app)]);
+    add_text(label::app, names_[names_.images.label(thread.app)]);
     add_text(label::host, thread.host);
     add_text(label::cgroup, thread.cgroup);
     add_text(label::mode, taken.raw().mode == cpu_mode::kernel ? "kernel" : "user");
@@ -139,19 +141,19 @@ class writer {
   void cover(frame_id id) {
     const frame place = catalog_[id];
     if (place.image == image_id::truncated) return;
-    const function& holder = names_[names_.holder_of(id)];
+    const function& holder = names_[names_.frames.holder(id)];
     const auto [entry, is_new] = mappings_.try_emplace(place.image);
     extent& mapped = entry->second;
     // Functions that took turns at one address are told apart only by their offsets.
     if ((is_new || holder.address.value != 0) && catalog_[place.image].kind != image_kind::jit)
-      mapped.shift = names_.address_of(id) - place.offset.value;
+      mapped.shift = names_.frames.address(id) - place.offset.value;
     // To disassemble, pprof needs whole functions, and Go's needs a file from its very start.
     const bool is_whole = holder.image == place.image && holder.size > 1;
     const bool is_file = catalog_[place.image].kind == image_kind::file;
     mapped.first = is_file ? file_offset{} : std::min(mapped.first, place.offset);
     mapped.last = std::max(
         {mapped.last, place.offset, is_whole ? holder.start + (holder.size - 1) : place.offset});
-    mapped.has_lines = mapped.has_lines || names_.locations_of(id).front().line != 0;
+    mapped.has_lines = mapped.has_lines || names_.frames.locations(id).front().line != 0;
   }
 
   void write_mapping(image_id id, const extent& mapped) {
@@ -175,13 +177,13 @@ class writer {
     const frame place = catalog_[id];
     const bool is_code = place.image != image_id::truncated;
     put<location_field>(profile_field::location, [&](auto& fields) {
-      fields.add_uint64(location_field::id, locations_(id) + 1);
+      fields.add_uint64(location_field::id, locations_.intern(id) + 1);
       if (is_code) fields.add_uint64(location_field::mapping, index(place.image) + 1);
       fields.add_uint64(location_field::address,
                         place.offset.value + (is_code ? mappings_.at(place.image).shift : 0));
-      for (const code_location& each : shown_locations(names_, id)) {
+      for (const code_location& each : names_.frames.shown_locations(id)) {
         builder<line_field> line{fields, location_field::line};
-        line.add_uint64(line_field::function, functions_({each.function, each.file}) + 1);
+        line.add_uint64(line_field::function, functions_.intern({each.function, each.file}) + 1);
         line.add_uint64(line_field::line, each.line);
       }
     });
@@ -189,9 +191,9 @@ class writer {
 
   void write_function(function_key key) {
     const function& named = names_[key.first];
-    const code_location origin = names_.origin_of(key.first);
+    const code_location origin = names_.frames.origin(key.first);
     put<function_field>(profile_field::function, [&](auto& fields) {
-      fields.add_uint64(function_field::id, functions_(key) + 1);
+      fields.add_uint64(function_field::id, functions_.intern(key) + 1);
       fields.add_uint64(function_field::name, text(exported_name(names_[named.name])));
       // Where the two names are the same, pprof cuts out whatever stands in <> and ().
       if (named.linkage_name != named.name && !named.is_folded)
@@ -213,14 +215,21 @@ class writer {
   }
 
   gzip_sink out_;
-  resolver& names_;
+  naming& names_;
   const catalog& catalog_;
   bool has_weights_ = true;
-  numbering<event_id> columns_;
-  numbering<std::string> strings_;
-  numbering<frame_id> locations_;
-  numbering<function_key> functions_;
+  interner<event_id> columns_;
+  interner<std::string> strings_;
+  interner<frame_id> locations_;
+  interner<function_key> functions_;
   std::map<image_id, extent> mappings_;
 };
 
 }  // namespace opcore::detail::pprof
+
+OPCORE_API std::vector<opcore::notice> opcore::write_pprof(const output& out, const dataset& data) {
+  detail::pprof::writer{sink_of(out), detail::naming_of(data)}.write(data,
+                                                                     detail::remarks_on(data));
+  sink_of(out).finish();
+  return {};
+}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <cctype>
 #include <opcore/base/text.hpp>
@@ -8,17 +10,9 @@ namespace opcore::detail {
 
 /// The length of the UTF-8 character that starts `text`; 0 if it is not a valid one.
 inline std::size_t utf8_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned first = byte(0);
-  if (first < 0x80) return 1;
-  const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  if (first < 0xc2 || first > 0xf4 || length > text.size()) return 0;
-  for (std::size_t i = 1; i < length; ++i)
-    if ((byte(i) & 0xc0U) != 0x80) return 0;
-  const bool is_overlong = (first == 0xe0 && byte(1) < 0xa0) || (first == 0xf0 && byte(1) < 0x90);
-  const bool is_no_character =
-      (first == 0xed && byte(1) >= 0xa0) || (first == 0xf4 && byte(1) >= 0x90);
-  return is_overlong || is_no_character ? 0 : length;
+  for (std::size_t length = 1; length <= std::min<std::size_t>(text.size(), 4); ++length)
+    if (utf8::is_valid(text.begin(), text.begin() + length)) return length;
+  return 0;
 }
 
 /// Writes as `\xNN` each byte that is not UTF-8, and each control character that is not `allowed`.

@@ -1,90 +1,89 @@
 #pragma once
 
+#include <opcore/formats/detail/json_writer.hpp>
 #include <opcore/formats/detail/thread_tracks.hpp>
+#include <opcore/formats/exports.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
 /// Writes speedscope's JSON: a sampled profile for each event and thread, sized by weight.
 class speedscope_writer {
  public:
-  speedscope_writer(text_sink& out, resolver& names)
-      : out_{out}, names_{names}, frames_(names.names().frame_count()) {}
-
-  /// Call once.
-  void write(std::span<const sample_view> samples) {
-    out_.print(R"({{"$schema":"https://www.speedscope.app/file-format-schema.json",)"
-               R"("exporter":"opcore","name":{},"activeProfileIndex":0,"profiles":[)",
-               json_string(profile_title(names_.names())));
-    const auto events = exported_events(samples);
-    std::string_view before = "\n";
+  speedscope_writer(text_sink& out, const dataset& data) : json_{&out}, names_{naming_of(data)} {
+    std::vector<thread_profile> profiles;
+    const auto events = exported_events(data);
     for (const exported_event& event : events) {
-      for (const thread_track& track : thread_tracks(samples, event.id)) {
+      for (thread_track& track : thread_tracks(data, event.id)) {
         std::string title = exported_name(track.thread->comm);
         if (track.thread->tid >= 0) title += fmt::format(" (tid {})", track.thread->tid);
         if (events.size() > 1) title += ": " + event.title;
-        out_.write(std::exchange(before, ",\n"));
-        write_profile(title, event.unit, track);
+        profiles.push_back({title, event.unit, std::move(track)});
       }
     }
     // speedscope cannot open a file without a profile.
-    if (events.empty()) write_profile("no samples", weight_unit::count, {});
-    out_.write("],\n\"shared\":{\"frames\":");
-    write_json_array(out_, functions_.keys(), [&](function_id id) { return spelled(id); });
-    out_.write("}}\n");
+    if (events.empty()) profiles.push_back({"no samples"});
+    json_
+        .object([&] {
+          json_.members("$schema", "https://www.speedscope.app/file-format-schema.json", "exporter",
+                        "opcore", "name", profile_title(data.catalog()), "activeProfileIndex", 0);
+          json_.key("profiles").array(profiles, [&](const thread_profile& each) {
+            if (!events.empty()) json_.line();
+            json_.object([&] { write_profile(each); });
+          });
+          json_.line().key("shared").object([&] {
+            json_.key("frames").array(functions_.keys(), [&](function_id id) {
+              write_function({id, names_});
+            });
+          });
+        })
+        .take();
   }
 
  private:
-  void write_profile(const std::string& title, weight_unit unit, const thread_track& track) {
-    out_.print(
-        R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":)",
-        json_string(title), std::array{"none", "nanoseconds", "bytes"}[index(unit)], track.weight);
+  struct thread_profile {
+    std::string title;
+    weight_unit unit{};
+    thread_track track{};
+  };
+
+  void write_profile(const thread_profile& shown) {
+    json_.members("type", "sampled", "name", shown.title, "unit",
+                  std::array{"none", "nanoseconds", "bytes"}[index(shown.unit)], "startValue", 0,
+                  "endValue", shown.track.weight);
     // Stacks are spelled out in full, so a run of equal ones is written once.
-    std::vector<std::uint64_t> weights;
-    std::string last;
-    out_.write("[");
-    for (const sample_view* each : track.samples) {
-      if (std::string stack = spelled(each->raw().stack); stack != last) {
-        out_.write(weights.empty() ? "" : ",");
-        out_.write(last = std::move(stack));
-        weights.push_back(0);
-      }
-      weights.back() += each->amount().weight;
+    std::vector<std::pair<std::uint32_t, std::uint64_t>> runs;
+    for (const sample_view* each : shown.track.samples) {
+      const std::uint32_t end = stacks_.nonempty_node_of(
+          names_, each->raw().stack, 0, [&](function_id id) { return functions_.intern(id); });
+      if (runs.empty() || runs.back().first != end) runs.emplace_back(end, 0);
+      runs.back().second += each->amount().weight;
     }
-    out_.write("],\"weights\":");
-    write_json_array(out_, weights, [](std::uint64_t each) { return std::to_string(each); });
-    out_.write("}");
+    json_.key("samples").array(runs,
+                               [&](const auto& run) { json_.values(stacks_.path_to(run.first)); });
+    json_.key("weights").values(runs, [](const auto& run) { return run.second; });
   }
 
-  std::string spelled(stack_id stack) {
-    std::string text;
-    for (const frame_id frame : frames_from_root(names_.names(), stack)) text += spelled(frame);
-    text[0] = '[';
-    return text += ']';
+  void write_function(const function_view& shown) {
+    json_.line().object([&] {
+      // speedscope colours by file, for which the image is the next best thing.
+      json_.members("name", exported_name(shown.name()), "file",
+                    shown.file().empty() ? shown.image().label() : shown.file());
+      if (shown.line() != 0) json_.members("line", shown.line());
+    });
   }
 
-  /// The numbers of a frame's functions from the outermost, each after a comma.
-  const std::string& spelled(frame_id frame) {
-    std::string& text = frames_[index(frame)];
-    if (text.empty())
-      for (const code_location& each : shown_locations(names_, frame))
-        text.insert(0, fmt::format(",{}", functions_(each.function)));
-    return text;
-  }
-
-  std::string spelled(function_id id) {
-    const code_location origin = names_.origin_of(id);
-    const bool has_source = origin.file != text_id::empty;
-    // speedscope colours by file, for which the image is the next best thing.
-    const text_id file = has_source ? origin.file : names_.label_of(names_[id].image);
-    return fmt::format("\n{{\"name\":{},\"file\":{}{}}}",
-                       json_string(exported_name(names_.name_of(id))), json_string(names_[file]),
-                       origin.line != 0 ? fmt::format(",\"line\":{}", origin.line) : "");
-  }
-
-  text_sink& out_;
-  resolver& names_;
-  numbering<function_id> functions_;
-  std::vector<std::string> frames_;
+  json_writer json_;
+  naming& names_;
+  interner<function_id> functions_;
+  function_tree<std::uint32_t> stacks_;
 };
 
 }  // namespace opcore::detail
+
+OPCORE_API std::vector<opcore::notice> opcore::write_speedscope(const output& out,
+                                                                const dataset& data) {
+  const detail::speedscope_writer writer{sink_of(out), data};
+  sink_of(out).finish();
+  return {};
+}

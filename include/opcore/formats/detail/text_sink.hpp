@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <iterator>
 #include <opcore/base/io/staged_file.hpp>
 #include <opcore/base/progress.hpp>
 #include <opcore/formats/detail/printable.hpp>
+#include <ostream>
 
 namespace opcore::detail {
 
@@ -29,21 +29,27 @@ struct palette {
   }
 };
 
-/// Where a report goes: standard output, or a file that appears only once it is whole.
+/// Where a report goes: a stream, standard output, or a file that appears only once it is whole.
 class text_sink {
  public:
   /// An empty path or `-` is standard output.
   explicit text_sink(const std::string& path = {}) {
     if (path.empty() || path == "-") {
       colours = palette::for_stream(STDOUT_FILENO);
+      is_terminal = ::isatty(STDOUT_FILENO) != 0;
     } else {
       file_.emplace(path, file_content::report, 0666);
     }
   }
 
+  explicit text_sink(std::ostream& stream) : stream_{&stream} {}
+
   /// Makes the file no more readable than `source`, even one that the shell has opened for us.
-  /// Call it before writing any of that source; for a named file, before writing anything.
+  /// Call it before writing any of that source; for a named file, before writing anything. No
+  /// output replaces that source afterwards.
   void quote(const std::string& source) {
+    protected_files::add(source, protected_files::source);
+    if (stream_ != nullptr) return;
     if (file_) return file_->quote(source);
     restrict_to_readers_of(source, file{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)});
   }
@@ -64,10 +70,14 @@ class text_sink {
   }
 
   palette colours;
+  bool is_terminal = false;
 
  private:
   void flush() {
-    if (file_) {
+    if (stream_ != nullptr) {
+      if (!stream_->write(pending_.data(), std::ssize(pending_)).flush())
+        throw error{"cannot write to the stream"};
+    } else if (file_) {
       file_->write(pending_);
     } else if (end_progress(); !write_all(STDOUT_FILENO, pending_)) {
       if (errno == EPIPE) throw closed_pipe{"is closed", "standard output"};
@@ -76,6 +86,7 @@ class text_sink {
     pending_.clear();
   }
 
+  std::ostream* stream_ = nullptr;
   std::optional<staged_file> file_;
   std::string pending_;
 };

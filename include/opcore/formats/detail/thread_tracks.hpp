@@ -12,15 +12,15 @@ struct thread_track {
 };
 
 /// Heaviest first.
-inline std::vector<thread_track> thread_tracks(std::span<const sample_view> samples,
-                                               event_id event) {
-  numbering<std::tuple<std::string_view, std::int32_t, std::int32_t, std::string_view>> threads;
+inline std::vector<thread_track> thread_tracks(const dataset& samples, event_id event) {
+  naming::require(naming_of(samples).kept.threads, "threads");
+  interner<std::tuple<std::string_view, std::int32_t, std::int32_t, std::string_view>> threads;
   std::vector<thread_track> tracks;
   for (const sample_view& each : samples) {
     if (each.raw().event != event) continue;
     const task& thread = each.task();
-    const std::size_t position = threads({thread.host, thread.pid, thread.tid, thread.comm});
-    tracks.resize(threads.keys().size());
+    const std::size_t position = threads.intern({thread.host, thread.pid, thread.tid, thread.comm});
+    tracks.resize(threads.size());
     tracks[position].thread = &thread;
     tracks[position].weight += each.amount().weight;
     tracks[position].samples.push_back(&each);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/analysis/detail/loaded_profile.hpp>
+#include <opcore/analysis/dataset.hpp>
 #include <opcore/base/io/staged_file.hpp>
 #include <opcore/object/dwarf/split_units.hpp>
 #include <opcore/sources/oprofile/file_name.hpp>
@@ -21,18 +21,17 @@ class archive_plan {
   std::vector<notice> warnings;
 
   /// The binaries of all frames, with their debug files.
-  void add_images(const loaded_profile& loaded, image_store& store) {
-    const catalog& catalog = loaded.catalog();
+  void add_images(const dataset& data, image_store& store) {
+    const catalog& catalog = data.catalog();
     std::set<std::pair<std::string, image_id>> used;
     std::vector<bool> is_seen(catalog.stack_count());
-    for (const auto* stacks : {&loaded.samples(), &loaded.arcs()}) {
-      for (const sample_view& each : *stacks) {
+    for (const auto& stacks : {data.samples(), data.arcs()}) {
+      for (const sample_view& each : stacks) {
         used.emplace(each.app().path, each.app().id);
         for (stack_id stack = each.raw().stack; stack != stack_id::empty && !is_seen[index(stack)];
              stack = catalog.caller(stack)) {
           is_seen[index(stack)] = true;
-          used.emplace(catalog[catalog[catalog.leaf(stack)].image].path,
-                       catalog[catalog.leaf(stack)].image);
+          used.emplace(catalog.leaf_image(stack).path, catalog.leaf_image(stack).id);
         }
       }
     }
@@ -52,13 +51,13 @@ class archive_plan {
 
   /// The files of one of OProfile's sessions that hold chosen samples, so that OProfile can read
   /// the archive too. JIT objects and loss counts go where reports look for them.
-  void add_oprofile_session(const std::string& given, const loaded_profile& loaded) {
+  void add_oprofile_session(const std::string& given, const dataset& data) {
     const std::string folder = absolute_path(given);
     const std::string inside =
         std::string{system_session_dir} + "/samples/" + std::string{base_name(folder)} + "/";
     std::set<file_key> chosen;
-    for (const auto* stacks : {&loaded.samples(), &loaded.arcs()})
-      for (const sample_view& each : *stacks) chosen.insert(key_of(each));
+    for (const auto& stacks : {data.samples(), data.arcs()})
+      for (const sample_view& each : stacks) chosen.insert(key_of(each));
     const oprofile::session_files files{folder, archive_of(folder)};
     for (const auto& [place, source] : files.side_files) add(source, inside + place);
     for (const oprofile::file_name& each : files.samples)
@@ -190,7 +189,7 @@ class archive_plan {
     const stack_id caller = catalog.caller(of.raw().stack);
     const bool is_arc = caller != stack_id::empty;
     return {spelled(of.app()),
-            spelled(is_arc ? catalog[catalog[catalog.leaf(caller)].image] : of.image()),
+            spelled(is_arc ? catalog.leaf_image(caller) : of.image()),
             is_arc ? spelled(of.image()) : "",
             of.event().name,
             of.event().period,

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <opcore/formats/detail/grid.hpp>
 #include <opcore/formats/detail/text_sink.hpp>
-#include <opcore/formats/grid.hpp>
 #include <opcore/record/count/event_counts.hpp>
 
 namespace opcore::detail {

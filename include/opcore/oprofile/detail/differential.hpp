@@ -8,13 +8,13 @@ namespace opcore::detail {
 struct differential {
   struct side {
     const symbol_summary& symbols;
-    const classes& columns;
-    resolver& names;
+    const column_set& columns;
+    naming& names;
   };
 
   struct row {
     const symbol_entry* entry = nullptr;  ///< The new one, if there is one.
-    resolver* names = nullptr;            ///< Of the profile that `entry` is from.
+    naming* names = nullptr;              ///< Of the profile that `entry` is from.
     bool is_gone = false;
     /// In percent of the old share, for each class. Empty if only one profile has the function.
     std::vector<double> changes{};
@@ -24,7 +24,7 @@ struct differential {
 
   /// Rows that changed by less than `threshold` percent are left out.
   differential(const side& before, const side& after, const symbol_order& order, double threshold) {
-    check_classes(before.columns, after.columns);
+    check_columns(before.columns, after.columns);
     std::multimap<identity, const symbol_entry*> old;
     for (const symbol_entry* each : by_address(before))
       old.emplace(identity_of(*each, before.names), each);
@@ -56,10 +56,10 @@ struct differential {
   using identity = std::array<std::string, 3>;
 
   /// Images go by their labels, so that anonymous code pairs up whatever its process and address.
-  static identity identity_of(const symbol_entry& entry, resolver& names) {
+  static identity identity_of(const symbol_entry& entry, naming& names) {
     const function& named = names[entry.function];
-    const bool is_own_app = entry.app == names.path_of(named.image);
-    return {is_own_app ? "" : names[entry.app], names[names.label_of(named.image)],
+    const bool is_own_app = entry.app == names.images.path(named.image);
+    return {is_own_app ? "" : names[entry.app], names[names.images.label(named.image)],
             names[named.linkage_name]};
   }
 
@@ -72,8 +72,8 @@ struct differential {
     return entries;
   }
 
-  static void check_classes(const classes& before, const classes& after) {
-    const auto spelled = [](const classes& of) {
+  static void check_columns(const column_set& before, const column_set& after) {
+    const auto spelled = [](const column_set& of) {
       std::vector<std::string> events;
       for (std::size_t i = 0; i < of.size(); ++i)
         events.push_back(fmt::format("{}:{}", of.event_of(i).name, of.event_of(i).period));

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <opcore/analysis/detail/chosen_calls.hpp>
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/formats/detail/text_sink.hpp>
 #include <opcore/oprofile/detail/gprof_data.hpp>
+#include <opcore/oprofile/gprof.hpp>
+#include <opcore/symbols/file_symbols.hpp>
 
 namespace opcore::detail {
 
@@ -48,3 +51,31 @@ inline void write_gmon(text_sink& out, const gprof_data& data, bool is_64_bit) {
 }
 
 }  // namespace opcore::detail
+
+OPCORE_API opcore::oprofile::gmon_calls opcore::oprofile::write_gmon(const output& out,
+                                                                     const dataset& data,
+                                                                     const specification& asked,
+                                                                     double threshold) {
+  using namespace detail;
+  auto* symbols = dynamic_cast<file_symbols*>(naming_of(data).table.files);
+  if (symbols == nullptr)
+    throw error{"a gmon.out needs a dataset that was loaded with a symbolizer"};
+  naming_of(data).note_stack_walk();
+  const auto calls = chosen_calls(data);
+  const image& owner = gprof_data::choose_image(data.samples(), calls, data.catalog(), asked);
+  binary* code = symbols->images().open(owner);
+  if (code == nullptr) {
+    const notice why = symbols->explain_missing_lines(owner).value_or(
+        notice{"it is not a file", "Name a program or a library."});
+    throw error{why.text, owner.path, why.remedy};
+  }
+  const auto address_of = [&](frame place) -> std::optional<std::uint64_t> {
+    const auto at = code->elf().to_address(place.offset);
+    return at ? std::optional{at->value} : std::nullopt;
+  };
+  gprof_data content{data.samples(), data.arcs(), owner.id, address_of, threshold};
+  const std::uint64_t left_out = content.use_counts(calls, naming_of(data), owner.id, address_of);
+  detail::write_gmon(sink_of(out), content, code->elf().is_64_bit());
+  sink_of(out).finish();
+  return {!calls.empty(), left_out};
+}

@@ -2,6 +2,7 @@
 
 #include <opcore/analysis/detail/weighted_counts.hpp>
 #include <opcore/oprofile/specification.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
@@ -17,7 +18,7 @@ struct gprof_data {
   /// The image that the specification names, or else the only application.
   static const image& choose_image(std::span<const sample_view> all,
                                    std::span<const call_group> calls, const catalog& catalog,
-                                   const specification& asked) {
+                                   const opcore::oprofile::specification& asked) {
     std::map<image_id, const image*> held;
     std::map<image_id, const image*> apps;
     std::set<event_id> events;
@@ -54,7 +55,7 @@ struct gprof_data {
     tally total;
     for (const sample_view& each : all) {
       if (each.image().id != owner) continue;
-      by_function[resolver_of(each).holder_of(leaf_of(each))] += each.amount();
+      by_function[naming_of(each).frames.holder(leaf_of(each))] += each.amount();
       total += each.amount();
     }
     weighted_counts sizes;
@@ -65,7 +66,7 @@ struct gprof_data {
       const auto at =
           each.image().id == owner ? address_of(each.catalog()[leaf_of(each)]) : std::nullopt;
       if (!at) continue;
-      const tally& of_function = by_function[resolver_of(each).holder_of(leaf_of(each))];
+      const tally& of_function = by_function[naming_of(each).frames.holder(leaf_of(each))];
       samples[*at] += of_function.percent_of(total) >= threshold ? size : 0;
     }
     for (const sample_view& each : stored_arcs)
@@ -74,9 +75,9 @@ struct gprof_data {
 
   /// Puts counted calls in place of the samples on the arcs into probed functions. Returns how many
   /// came from other images, for which gprof has no arcs.
-  std::uint64_t use_counts(std::span<const call_group> calls, resolver& names, image_id owner,
+  std::uint64_t use_counts(std::span<const call_group> calls, naming& names, image_id owner,
                            const address_finder& address_of) {
-    const catalog& catalog = names.names();
+    const catalog& catalog = names.catalog;
     decltype(arcs) counted;
     std::map<std::uint64_t, std::uint64_t> sizes;
     std::uint64_t from_outside = 0;
@@ -85,7 +86,7 @@ struct gprof_data {
       const frame caller = catalog[catalog.leaf(catalog.caller(each.stack))];
       const auto to = catalog[callee].image == owner ? address_of(catalog[callee]) : std::nullopt;
       if (!to) continue;
-      sizes[*to] = names[names.holder_of(callee)].size;
+      sizes[*to] = names[names.frames.holder(callee)].size;
       samples.try_emplace(*to);  // gprof refuses a file without a histogram.
       const auto from = caller.image == owner ? address_of(caller) : std::nullopt;
       (from ? counted[{*from, *to}] : from_outside) += each.calls;
@@ -106,8 +107,8 @@ struct gprof_data {
   void add_arcs(const sample_view& taken, std::uint64_t size, image_id owner,
                 const address_finder& address_of) {
     const catalog& catalog = taken.catalog();
-    resolver& names = resolver_of(taken);
-    std::set<std::pair<function_id, function_id>> counted;
+    naming& names = naming_of(taken);
+    on_stack_.clear();
     for (stack_id stack = taken.raw().stack; catalog.caller(stack) != stack_id::empty;
          stack = catalog.caller(stack)) {
       const frame_id callee = catalog.leaf(stack);
@@ -115,10 +116,15 @@ struct gprof_data {
       if (catalog[callee].image != owner || catalog[caller].image != owner) continue;
       const auto from = address_of(catalog[caller]);
       const auto to = address_of(catalog[callee]);
-      if (from && to && counted.emplace(names.holder_of(caller), names.holder_of(callee)).second)
+      if (from && to &&
+          on_stack_.enter(
+              pairs_.intern(pack(names.frames.holder(caller), names.frames.holder(callee)))))
         arcs[{*from, *to}] += size;
     }
   }
+
+  interner<std::uint64_t> pairs_;
+  recursion_guard on_stack_;
 };
 
 }  // namespace opcore::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/reports/detail/columns.hpp>
+#include <opcore/oprofile/detail/separated_profile.hpp>
 
 namespace opcore::detail {
 
@@ -16,11 +16,12 @@ struct image_summary {
   std::vector<entry> applications;
   tallies total;
 
-  image_summary(std::span<const sample_view> samples, const classes& columns, resolver& names) {
+  explicit image_summary(const separated_profile& profile) {
+    naming& names = profile.names;
     std::map<text_id, std::map<text_id, tallies>> sums;
-    for (const sample_view& each : samples)
-      columns.add(sums[columns.app_of(each, each.image().id)][names.path_of(each.image().id)],
-                  each);
+    for (const sample_view& each : profile.data)
+      profile.columns.add(
+          sums[profile.app_of(each, each.image())][names.images.path(each.image().id)], each);
     for (const auto& [app, images] : sums) {
       entry& added = applications.emplace_back(entry{app});
       for (const auto& [path, amount] : images) {
@@ -34,7 +35,7 @@ struct image_summary {
   }
 
  private:
-  static void sort(std::vector<entry>& entries, text_id first, const resolver& names) {
+  static void sort(std::vector<entry>& entries, text_id first, const naming& names) {
     std::sort(entries.begin(), entries.end(), [&](const entry& a, const entry& b) {
       if (const auto order = rank(a.amount, b.amount); std::is_neq(order)) return std::is_lt(order);
       if ((a.path == first) != (b.path == first)) return a.path == first;

@@ -8,7 +8,8 @@ namespace opcore::detail {
 /// Writes `opreport`'s default table: applications, each followed by its images.
 class summary_writer {
  public:
-  summary_writer(text_sink& out, const classes& columns, const resolver& names, const layout& style)
+  summary_writer(text_sink& out, const column_set& columns, const naming& names,
+                 const layout& style)
       : out_{out}, columns_{columns}, names_{names}, style_{style} {}
 
   void write(image_summary summary) {
@@ -32,7 +33,7 @@ class summary_writer {
     std::string names;
     std::string units;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      std::string name = printable(columns_.title(i));
+      std::string name = printable(column_title(columns_, i));
       if (name.size() > width) name = printable(name.substr(0, width - 3)) + "...";
       names += fmt::format("{:>{}}|", name, width);
       units += fmt::format("{:>9}|      %|{}", style_.title(columns_.event_of(i)),
@@ -55,8 +56,8 @@ class summary_writer {
   }
 
   text_sink& out_;
-  const classes& columns_;
-  const resolver& names_;
+  const column_set& columns_;
+  const naming& names_;
   const layout& style_;
 };
 

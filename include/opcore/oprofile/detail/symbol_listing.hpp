@@ -1,6 +1,5 @@
 #pragma once
 
-#include <opcore/analysis/detail/selection.hpp>
 #include <opcore/oprofile/detail/symbol_summary.hpp>
 
 namespace opcore::detail {
@@ -10,8 +9,8 @@ struct symbol_listing {
   std::vector<const symbol_entry*> entries;
   tallies total;  ///< Of all that `chosen` keeps, also those under the threshold.
 
-  symbol_listing(const symbol_summary& symbols, const symbol_order& order, resolver& names,
-                 double threshold, const symbol_filter& chosen = {}) {
+  symbol_listing(const symbol_summary& symbols, const symbol_order& order, naming& names,
+                 double threshold, const function_filter& chosen = {}) {
     for (const symbol_entry& each : symbols.entries) {
       if (!chosen.keeps(names, each.function)) continue;
       entries.push_back(&each);

@@ -8,17 +8,17 @@ namespace opcore::detail {
 /// Lays out the rows that `opreport -l`, `-d` and `-c` share.
 class symbol_rows {
  public:
-  symbol_rows(text_sink& out, const classes& columns, resolver& names, const layout& style,
+  symbol_rows(text_sink& out, const column_set& columns, naming& names, const layout& style,
               std::span<const symbol_entry* const> listed)
       : out_{out}, columns_{columns}, names_{names}, style_{style} {
     for (const symbol_entry* each : listed) make_room_for(*each, names);
   }
 
   /// Which name columns there are depends on what is listed.
-  void make_room_for(const symbol_entry& entry, resolver& names) {
+  void make_room_for(const symbol_entry& entry, naming& names) {
     const function& named = names[entry.function];
     if (!first_app_) first_app_ = names[entry.app];
-    has_images_ = has_images_ || names.path_of(named.image) != entry.app;
+    has_images_ = has_images_ || names.images.path(named.image) != entry.app;
     has_apps_ = has_apps_ || names[entry.app] != first_app_;
     if (named.address.value >> 32U != 0) address_digits_ = 16;
   }
@@ -52,7 +52,7 @@ class symbol_rows {
   }
 
   /// A row of a differential. A function that is gone has no `whole`, and so no share.
-  void write_change(const symbol_entry& entry, resolver& names, const tallies* whole,
+  void write_change(const symbol_entry& entry, naming& names, const tallies* whole,
                     tallies& running, std::span<const std::string> changes) {
     write_numbers(names[entry.function].address.value, entry.amount, whole, running, changes);
     write_names(entry, names, "");
@@ -63,7 +63,7 @@ class symbol_rows {
     for (const auto& [address, detail] : entry.details) {
       line_ = "  ";
       write_numbers(address, detail.second, &whole, running);
-      if (style_.source_lines) cell(style_.location(names_, names_.line_of(detail.first)), 28);
+      if (style_.source_lines) cell(style_.location(names_, names_.frames.line(detail.first)), 28);
       end_line();
     }
   }
@@ -100,17 +100,17 @@ class symbol_rows {
     }
   }
 
-  void write_names(const symbol_entry& entry, resolver& names, std::string_view suffix) {
-    if (style_.source_lines) cell(style_.location(names, names.origin_of(entry.function)), 28);
-    if (has_images_) cell(style_.image(names, names.path_of(names[entry.function].image)), 25);
+  void write_names(const symbol_entry& entry, naming& names, std::string_view suffix) {
+    if (style_.source_lines) cell(style_.location(names, names.frames.origin(entry.function)), 28);
+    if (has_images_) cell(style_.image(names, names.images.path(names[entry.function].image)), 25);
     if (has_apps_) cell(style_.image(names, entry.app), 25);
-    cell(printable(names.title_of(entry.function)).append(suffix), 0);
+    cell(printable(title_of(names, entry.function)).append(suffix), 0);
     end_line();
   }
 
   text_sink& out_;
-  const classes& columns_;
-  resolver& names_;
+  const column_set& columns_;
+  naming& names_;
   const layout& style_;
   std::optional<std::string> first_app_;
   bool has_images_ = false;
@@ -121,8 +121,8 @@ class symbol_rows {
 };
 
 /// Writes `opreport -l`, and with details `-d`.
-inline void write_symbols(text_sink& out, const symbol_listing& listed, const classes& columns,
-                          resolver& names, const layout& style) {
+inline void write_symbols(text_sink& out, const symbol_listing& listed, const column_set& columns,
+                          naming& names, const layout& style) {
   symbol_rows rows{out, columns, names, style, listed.entries};
   rows.write_titles();
   tallies running;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <opcore/reports/detail/columns.hpp>
+#include <opcore/oprofile/detail/separated_profile.hpp>
+#include <opcore/oprofile/table_options.hpp>
 
 namespace opcore::detail {
 
@@ -15,15 +16,15 @@ struct symbol_entry {
 /// Samples by application and function.
 class symbol_summary {
  public:
-  symbol_summary(std::span<const sample_view> samples, const classes& columns, resolver& names,
-                 bool with_details) {
-    for (const sample_view& each : samples) {
-      symbol_entry& entry = entries[position_of(columns.app_of(each, each.image().id),
-                                                names.innermost(leaf_of(each)))];
+  symbol_summary(const separated_profile& profile, bool with_details) {
+    const auto& [data, columns, applications, names] = profile;
+    for (const sample_view& each : data) {
+      symbol_entry& entry = entries[position_of(profile.app_of(each, each.image()),
+                                                names.frames.innermost(leaf_of(each)))];
       columns.add(entry.amount, each);
       columns.add(total, each);
       if (!with_details) continue;
-      auto& [place, amount] = entry.details[names.address_of(leaf_of(each))];
+      auto& [place, amount] = entry.details[names.frames.address(leaf_of(each))];
       place = leaf_of(each);
       columns.add(amount, each);
     }
@@ -31,37 +32,34 @@ class symbol_summary {
 
   /// Adds an entry without samples if there is none.
   std::uint32_t position_of(text_id app, function_id function) {
-    const auto [entry, is_new] =
-        positions_.try_emplace(pack(app, function), static_cast<std::uint32_t>(entries.size()));
+    const auto [position, is_new] = positions_.insert(pack(app, function));
     if (is_new) entries.push_back({app, function});
-    return entry->second;
+    return position;
   }
 
   std::vector<symbol_entry> entries;
   tallies total;
 
  private:
-  boost::unordered_flat_map<std::uint64_t, std::uint32_t> positions_;
+  interner<std::uint64_t> positions_;
 };
 
 /// OProfile's order for symbols: the keys that were asked for, then the others.
 class symbol_order {
  public:
   enum class key : std::uint8_t { sample, image, app, symbol, debug, vma };
-  static constexpr std::array<std::string_view, 6> names{"sample", "image", "app-name",
-                                                         "symbol", "debug", "vma"};
 
-  symbol_order() : symbol_order{{}, false, false} {}
-  symbol_order(const std::vector<std::string>& asked, bool reversed, bool by_full_path)
-      : reversed_{reversed}, by_full_path_{by_full_path} {
-    for (const std::string& each : asked) keys_.push_back(key(choose(each, names, "a sort key")));
+  explicit symbol_order(const opcore::oprofile::table_options& style = {})
+      : reversed_{style.reversed}, by_full_path_{style.full_paths} {
+    for (const std::string& each : style.sort)
+      keys_.push_back(key(choose(each, opcore::oprofile::sort_keys, "a sort key")));
     // Source lines cost a read of the DWARF, so they break no ties unless they were asked for.
     keys_.insert(keys_.end(), {key::sample, key::image, key::app, key::symbol, key::vma});
   }
 
   /// Each entry comes with the names of its profile.
-  bool before(const symbol_entry& a, resolver& a_names, const symbol_entry& b,
-              resolver& b_names) const {
+  bool before(const symbol_entry& a, naming& a_names, const symbol_entry& b,
+              naming& b_names) const {
     for (const key each : keys_) {
       const auto order = each == key::sample ? rank(a.amount, b.amount)
                                              : value(each, a, a_names) <=> value(each, b, b_names);
@@ -72,16 +70,17 @@ class symbol_order {
 
  private:
   std::pair<std::string_view, std::uint64_t> value(key by, const symbol_entry& of,
-                                                   resolver& text) const {
+                                                   naming& names) const {
     const auto path = [&](text_id id) {
-      return by_full_path_ ? std::string_view{text[id]} : base_name(text[id]);
+      return by_full_path_ ? std::string_view{names[id]} : base_name(names[id]);
     };
     switch (by) {
-      case key::image: return {path(text.path_of(text[of.function].image)), 0};
+      case key::image: return {path(names.images.path(names[of.function].image)), 0};
       case key::app: return {path(of.app), 0};
-      case key::symbol: return {text.title_of(of.function), 0};
-      case key::vma: return {"", text[of.function].address.value};
-      default: return {path(text.origin_of(of.function).file), text.origin_of(of.function).line};
+      case key::symbol: return {title_of(names, of.function), 0};
+      case key::vma: return {"", names[of.function].address.value};
+      default:
+        return {path(names.frames.origin(of.function).file), names.frames.origin(of.function).line};
     }
   }
 

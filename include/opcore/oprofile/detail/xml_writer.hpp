@@ -1,19 +1,17 @@
 #pragma once
 
+#include <opcore/oprofile/detail/symbol_graph.hpp>
 #include <opcore/oprofile/detail/symbol_listing.hpp>
 #include <opcore/oprofile/detail/xml_head.hpp>
-#include <opcore/reports/call_graph.hpp>
+#include <set>
 
 namespace opcore::detail {
 
 /// Writes the body of `opreport --xml`, in OProfile's schema 3.1 and with its white space.
 class xml_writer {
  public:
-  /// Gives a function's machine code; empty if its file is not at hand.
-  using code_reader = std::function<std::string(const function&)>;
-
   /// `around` is null unless the call graph is wanted.
-  xml_writer(text_sink& out, const classes& columns, resolver& names, const layout& style,
+  xml_writer(text_sink& out, const column_set& columns, naming& names, const layout& style,
              const neighbours* around)
       : out_{out},
         columns_{columns},
@@ -22,7 +20,7 @@ class xml_writer {
         around_{around},
         class_names_{xml_class_names(columns)} {}
 
-  void write(std::vector<const symbol_entry*> listed, const code_reader& read_code) {
+  void write(std::vector<const symbol_entry*> listed) {
     std::ranges::stable_sort(listed, {}, [&](const symbol_entry* each) {
       return std::tuple{base_name(names_[each->app]), each->app, image_of(*each) != each->app,
                         base_name(names_[image_of(*each)]), image_of(*each)};
@@ -30,13 +28,14 @@ class xml_writer {
     std::vector<std::size_t> all(columns_.size());
     std::iota(all.begin(), all.end(), 0);
     for_each_run(listed, &symbol_entry::app, [&](entries app) {
-      if (columns_.size() != 0 && columns_[0].pid != -1) return write_processes(app, all);
+      if (columns_.size() != 0 && columns_.value(0, by::pid) != -1)
+        return write_processes(app, all);
       out_.print("<binary  name={}>\n", xml_text(names_[app.front()->app]));
       write_images(app, all, false);
       out_.write("</binary>\n");
     });
     write_symbol_table(listed);
-    write_details(read_code);
+    write_details();
     out_.write("</profile>\n");
   }
 
@@ -45,7 +44,7 @@ class xml_writer {
   using column_list = std::vector<std::size_t>;
 
   text_id image_of(const symbol_entry& entry) {
-    return names_.path_of(names_[entry.function].image);
+    return names_.images.path(names_[entry.function].image);
   }
 
   /// Visits each stretch of neighbours that agree in `key`.
@@ -87,20 +86,20 @@ class xml_writer {
     const tallies sum = sum_of(app, all);
     std::erase_if(all, [&](std::size_t i) { return sum[i].samples == 0 && sum[i].weight == 0; });
     std::ranges::stable_sort(all, {}, [&](std::size_t i) {
-      return std::pair{columns_[i].pid, columns_[i].tid};
+      return std::pair{columns_.value(i, by::pid), columns_.value(i, by::tid)};
     });
     for_each_run(
-        all, [&](std::size_t i) { return columns_[i].pid; },
+        all, [&](std::size_t i) { return columns_.value(i, by::pid); },
         [&](auto run) {
           const column_list process{run.begin(), run.end()};
-          out_.print("<process  pid=\"{}\" name={}>\n", columns_[process[0]].pid,
+          out_.print("<process  pid=\"{}\" name={}>\n", columns_.value(process[0], by::pid),
                      xml_text(names_[app.front()->app]));
           write_counts(sum, process);
           for_each_run(
-              process, [&](std::size_t i) { return columns_[i].tid; },
+              process, [&](std::size_t i) { return columns_.value(i, by::tid); },
               [&](auto part) {
                 const column_list thread{part.begin(), part.end()};
-                const std::int32_t tid = columns_[thread[0]].tid;
+                const std::int64_t tid = columns_.value(thread[0], by::tid);
                 out_.print("<thread  tid=\"{}\">\n", tid == -1 ? "all" : std::to_string(tid));
                 write_counts(sum, thread);
                 write_images(app, thread, true);
@@ -129,9 +128,9 @@ class xml_writer {
 
   /// Ids count up in order of first mention.
   std::size_t id_of(function_id function) {
-    const auto [entry, is_new] = ids_.try_emplace(function, mentioned_.size());
+    const auto [id, is_new] = ids_.insert(function);
     if (is_new) mentioned_.push_back({function});
-    return entry->second;
+    return id;
   }
 
   void write_symbol(const symbol_entry& entry, const column_list& shown) {
@@ -173,16 +172,18 @@ class xml_writer {
     std::vector<function_id> order;
     for (const symbol_entry* each : listed) order.push_back(each->function);
     std::ranges::stable_sort(order, {}, [&](function_id each) {
-      return base_name(names_[names_.path_of(names_[each].image)]);
+      return base_name(names_[names_.images.path(names_[each].image)]);
     });
     for (const mention& each : mentioned_) order.push_back(each.function);
     out_.write("<symboltable>\n");
+    std::set<function_id> written;
     for (const function_id each : order) {
-      const auto known = ids_.extract(each);
-      if (!known) continue;
-      const code_location origin = style_.source_lines ? names_.origin_of(each) : code_location{};
-      out_.print("<symboldata  id=\"{}\"  name={}{}  startingaddr=\"{:08x}\"/>\n", known.mapped(),
-                 xml_text(names_.title_of(each)), place(origin, text_id::empty),
+      const auto known = ids_.find(each);
+      if (!known || !written.insert(each).second) continue;
+      const code_location origin =
+          style_.source_lines ? names_.frames.origin(each) : code_location{};
+      out_.print("<symboldata  id=\"{}\"  name={}{}  startingaddr=\"{:08x}\"/>\n", *known,
+                 xml_text(title_of(names_, each)), place(origin, text_id::empty),
                  names_[each].address.value);
     }
     out_.write("</symboltable>\n");
@@ -194,7 +195,7 @@ class xml_writer {
                        at.file != known_file ? " file=" + xml_text(names_[at.file]) : "", at.line);
   }
 
-  void write_details(const code_reader& read_code) {
+  void write_details() {
     if (std::ranges::all_of(mentioned_, [](const mention& each) { return each.details.empty(); }))
       return;
     std::string code_table;
@@ -204,16 +205,22 @@ class xml_writer {
       if (details.empty()) continue;
       out_.print("<symboldetails  id=\"{}\">\n", id);
       for (const address_detail& each : details) {
-        const std::string at = style_.source_lines ? place(names_.locations_of(each.place).front(),
-                                                           names_.origin_of(function).file)
-                                                   : "";
+        const std::string at = style_.source_lines
+                                   ? place(names_.frames.locations(each.place).front(),
+                                           names_.frames.origin(function).file)
+                                   : "";
         out_.print("<detaildata  id=\"{}\"  vmaoffset=\"{:08x}\"{}>\n", &each - details.data(),
                    each.address, at);
         write_counts(*each.amount, each.shown, true);
         out_.write("</detaildata>\n");
       }
       out_.write("</symboldetails>\n");
-      std::string hex = to_hex(read_code(names_[function]));
+      const auto& shown = names_[function];
+      symbol_files* files = names_.table.files;
+      std::string hex =
+          files != nullptr
+              ? to_hex(files->read_code(names_.catalog[shown.image], shown.start, shown.size))
+              : "";
       for (char& c : hex) c = c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
       if (!hex.empty()) code_table += fmt::format("<bytes  id=\"{}\">\n{}</bytes>\n", id, hex);
     }
@@ -232,12 +239,12 @@ class xml_writer {
   };
 
   text_sink& out_;
-  const classes& columns_;
-  resolver& names_;
+  const column_set& columns_;
+  naming& names_;
   const layout& style_;
   const neighbours* around_;
   std::vector<std::string> class_names_;
-  std::map<function_id, std::size_t> ids_;
+  interner<function_id> ids_;
   std::vector<mention> mentioned_;
 };
 

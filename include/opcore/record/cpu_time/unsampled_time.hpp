@@ -39,27 +39,27 @@ class unsampled_time {
   /// Sees each record before the builder does, in order of time.
   void observe(record raw, std::uint64_t time) {
     byte_cursor in{raw.body()};
-    const auto tell_all = [&](auto tell) {
+    const auto for_each_ledger = [&](auto visit) {
       scan_samples();
-      for (timed_event& each : events_) tell(each.ledger);
+      for (timed_event& each : events_) visit(each.ledger);
     };
     if (raw.type() == PERF_RECORD_FORK) {
       const auto tid = in.seek(8).read<pid_t>();
-      tell_all([&](cpu_time_ledger& ledger) { ledger.start_thread(tid, time); });
+      for_each_ledger([&](cpu_time_ledger& ledger) { ledger.start_thread(tid, time); });
     } else if (raw.type() == PERF_RECORD_COMM && (raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       // Another thread than the leader has called exec, and takes its id.
       const auto pid = in.read<pid_t>();
-      tell_all([&](cpu_time_ledger& ledger) {
+      for_each_ledger([&](cpu_time_ledger& ledger) {
         if (ledger.has_exited(pid)) ledger.start_thread(pid, time);
       });
     } else if (raw.type() == PERF_RECORD_EXIT) {
       const auto ids = in.read<std::array<pid_t, 3>>();
       const task_id task = task_of(ids[0], ids[2]);
-      tell_all([&](cpu_time_ledger& ledger) { ledger.note_exit(ids[2], task, time); });
+      for_each_ledger([&](cpu_time_ledger& ledger) { ledger.note_exit(ids[2], task, time); });
     } else if (raw.type() == PERF_RECORD_READ) {
       const auto tid = in.seek(4).read<pid_t>();
       const std::uint64_t total = in.u64();
-      tell_all([&](cpu_time_ledger& ledger) { ledger.note_time_on_cpu(tid, total); });
+      for_each_ledger([&](cpu_time_ledger& ledger) { ledger.note_time_on_cpu(tid, total); });
     }
   }
 

@@ -163,7 +163,7 @@ class probe_choice {
       // A function's cold part is jumped to, and never called.
       if (name.ends_with(".cold") || name.find(".cold.") != std::string_view::npos) return;
       if (name.starts_with("go:")) return;  // Go's linker puts data among the code.
-      const std::string full = demangle(name);
+      const std::string full = demangled(name);
       const std::string bare = bare_function_name(full);
       if (!means(pattern, std::string{name}, full, bare)) {
         if (bare.size() <= pattern.size() + 4 || bare.ends_with("::" + pattern))
@@ -191,7 +191,7 @@ class probe_choice {
       // Demangling is slow, and a name that fits has the function's plain name in it.
       if (pattern.find(each.name.substr(0, each.name.find('<'))) == std::string::npos) continue;
       const std::string symbol{is_mangled ? each.linkage_name : each.name};
-      const std::string full = demangle(symbol);
+      const std::string full = demangled(symbol);
       if (!means(pattern, symbol, full, bare_function_name(full))) continue;
       entry_for(image).only_inlined.try_emplace(&each, full);
       found = true;

@@ -110,7 +110,7 @@ class probe_plan {
   void add_function(probe_image& image, elf_address start, const std::string& name) {
     probe_code& code = code_of(image);
     probe_outline outline{code, start};
-    if (!outline.entry) return refused_.push_back(demangle(name));
+    if (!outline.entry) return refused_.push_back(demangled(name));
     probe_subject* subject = &subjects.emplace_back(probe_subject{
         .start = offset_of(image, start), .is_go = code.is_go(start), .escapes = outline.escapes});
     site_at(image, *outline.entry).enters = subject;
@@ -118,8 +118,8 @@ class probe_plan {
     for (const elf_address at : outline.repeats) site_at(image, at).repeats = subject;
     for (const elf_address at : outline.after_repeats) site_at(image, at).goes_on = subject;
     if (const auto shown = function_finder{*image.code, image.path}.find(subject->start);
-        shown && demangle(shown->name) != demangle(name))
-      renamed_.push_back(demangle(name) + " as " + demangle(shown->name));
+        shown && demangled(shown->name) != demangled(name))
+      renamed_.push_back(demangled(name) + " as " + demangled(shown->name));
     outlines_.push_back({&image, start, name, subject, std::move(outline)});
   }
 
@@ -145,7 +145,7 @@ class probe_plan {
       auto functions = known.functions_at(symbol.start);
       if (functions.empty() && known.function_called(symbol.name) != nullptr)
         functions.push_back(known.function_called(symbol.name));
-      if (functions.empty()) undescribed_.push_back(demangle(symbol.name));
+      if (functions.empty()) undescribed_.push_back(demangled(symbol.name));
       for (const auto* each : functions) symbols_of[each].push_back(&symbol);
     }
     for (const inlined_copies::function& each : known.functions()) {
@@ -164,7 +164,7 @@ class probe_plan {
                          const inlined_copies::function& function) {
     const outlined& main =
         *std::ranges::min(symbols, {}, [](const auto* each) { return rank(*each); });
-    const std::string name = demangle(main.name);
+    const std::string name = demangled(main.name);
     if (!function.copies.empty()) {
       // A part is called from the copies, so their calls would count twice in its row.
       const bool are_counted =

@@ -42,7 +42,7 @@ void describe_running_process(Builder& builder, pid_t pid) {
 }
 
 /// A warning if any of these processes, whose command has exited, still runs.
-inline std::optional<notice> tell_of_survivors(const std::vector<pid_t>& processes) {
+inline std::optional<notice> survivors_warning(const std::vector<pid_t>& processes) {
   constexpr std::size_t most_named = 5;
   std::vector<std::string> named;
   std::size_t count = 0;

@@ -135,8 +135,8 @@ class recorder {
 
   /// Call after `stop`, if that was because the target had ended.
   void note_survivors() {
-    if (const auto told = tell_of_survivors(segment_->builder.tracker().live_processes()))
-      segment_->catalog.warn(*told);
+    if (const auto warning = survivors_warning(segment_->builder.tracker().live_processes()))
+      segment_->catalog.warn(*warning);
   }
 
   /// The chunks that make the recording whole so far.

@@ -124,8 +124,7 @@ class wall_recorder {
   /// The outermost of the kernel's frames that tells.
   std::string cause_of_block(stack_id stack) {
     std::string cause = "[blocked in the kernel]";
-    for (; catalog_[catalog_[catalog_.leaf(stack)].image].in_kernel();
-         stack = catalog_.caller(stack)) {
+    for (; catalog_.leaf_image(stack).in_kernel(); stack = catalog_.caller(stack)) {
       const symbol* function = segment_.code.name(catalog_[catalog_.leaf(stack)]);
       if (function == nullptr) continue;
       if (const auto call = system_call_served_by(function->name)) {

@@ -86,8 +86,7 @@ class reader {
     std::string_view comm = take_until(names, ';');
     take_mark(comm);
     next.task = catalog_.add(task{.comm = std::string{comm}});
-    if (catalog_[catalog_[catalog_.leaf(next.stack)].image].in_kernel())
-      next.mode = cpu_mode::kernel;
+    if (catalog_.leaf_image(next.stack).in_kernel()) next.mode = cpu_mode::kernel;
     batch_.push_back(next);
   }
 

@@ -167,8 +167,7 @@ class reader {
     sample taken = open_->taken;
     taken.event = event_of(*open_);
     taken.stack = chain_.take();
-    if (catalog_[catalog_[catalog_.leaf(taken.stack)].image].in_kernel())
-      taken.mode = cpu_mode::kernel;
+    if (catalog_.leaf_image(taken.stack).in_kernel()) taken.mode = cpu_mode::kernel;
     if (is_off_cpu(open_->event_name) && open_->has_period) {
       taken.count = 0;
       taken.state = thread_state::blocked;

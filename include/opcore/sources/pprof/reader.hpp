@@ -99,8 +99,7 @@ class reader {
     for (auto each = locations_.rbegin(); each != locations_.rend(); ++each)
       next.stack = catalog_.add(next.stack, frames_.frame_of(**each));
     if (locations_.empty()) next.stack = catalog_.add(stack_id::empty, frame{});
-    if (catalog_[catalog_[catalog_.leaf(next.stack)].image].in_kernel())
-      next.mode = cpu_mode::kernel;
+    if (catalog_.leaf_image(next.stack).in_kernel()) next.mode = cpu_mode::kernel;
     for (const counted_event& each : events_) add_values(next, each);
   }
 

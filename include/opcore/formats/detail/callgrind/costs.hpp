@@ -1,7 +1,8 @@
 #pragma once
 
 #include <opcore/formats/detail/export_terms.hpp>
-#include <opcore/reports/detail/columns.hpp>
+#include <opcore/reports/columns.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
@@ -19,10 +20,10 @@ class callgrind_costs {
     friend auto operator<=>(const position&, const position&) = default;
   };
   struct call {
-    tallies cost;
+    tallies cost{};
     std::uint64_t samples = 0;  ///< Taken during it, of any event.
     std::uint64_t counted = 0;  ///< By a probe.
-    const sample_view* last_seen = nullptr;
+    std::size_t number = 0;
   };
   /// A function as viewers tell them apart: by object, file and name.
   struct routine {
@@ -32,11 +33,10 @@ class callgrind_costs {
     std::map<position, tallies> own{};
     std::map<std::pair<position, std::size_t>, call> calls{};  ///< By site and callee.
     bool is_probed = false;
-    const sample_view* last_entered = nullptr;
   };
 
   callgrind_costs(std::span<const sample_view> samples, std::span<const call_group> calls,
-                  resolver& names)
+                  naming& names)
       : names_{names} {
     for (const sample_view& each : samples) add(each);
     for (const call_group& each : calls) add(each);
@@ -52,34 +52,34 @@ class callgrind_costs {
   };
 
   std::size_t routine_called(const std::string& name, text_id object, position start) {
-    text_id title = names_.intern(name);
-    auto found = by_name_.try_emplace({start.file, title}, routines.size()).first;
+    text_id title = names_.texts.intern(name);
+    std::size_t found = by_name_.intern({start.file, title});
     // callgrind_annotate ignores objects, and would add up namesakes in different ones.
-    if (found->second < routines.size() && routines[found->second].object != object) {
-      title = names_.intern(fmt::format("{} in {}", name, printable(names_[object])));
-      found = by_name_.try_emplace({start.file, title}, routines.size()).first;
+    if (found < routines.size() && routines[found].object != object) {
+      title = names_.texts.intern(fmt::format("{} in {}", name, printable(names_[object])));
+      found = by_name_.intern({start.file, title});
     }
-    if (found->second == routines.size()) routines.push_back({object, title, start});
-    return found->second;
+    if (found == routines.size()) routines.push_back({object, title, start});
+    return found;
   }
 
   std::size_t routine_of(function_id id) {
     const auto [entry, is_new] = by_function_.try_emplace(id);
     if (!is_new) return entry->second;
-    const code_location origin = names_.origin_of(id);
-    return entry->second =
-               routine_called(exported_name(names_.name_of(id)), names_.label_of(names_[id].image),
-                              {origin.file, names_[id].address.value, origin.line});
+    const code_location origin = names_.frames.origin(id);
+    return entry->second = routine_called(exported_name(names_.functions.name(id)),
+                                          names_.images.label(names_[id].image),
+                                          {origin.file, names_[id].address.value, origin.line});
   }
 
   /// Outermost first.
   const std::vector<step>& steps_of(frame_id frame) {
     std::vector<step>& steps = steps_[frame];
     if (!steps.empty()) return steps;
-    for (const code_location& each : shown_locations(names_, frame)) {
+    for (const code_location& each : names_.frames.shown_locations(frame)) {
       const std::size_t owner = routine_of(each.function);
       const text_id file = each.file != text_id::empty ? each.file : routines[owner].start.file;
-      steps.push_back({owner, {file, names_.address_of(frame), each.line}});
+      steps.push_back({owner, {file, names_.frames.address(frame), each.line}});
     }
     std::ranges::reverse(steps);
     return steps;
@@ -90,7 +90,10 @@ class callgrind_costs {
   }
 
   call& call_from(const step& caller, const step& callee) {
-    return routines[caller.routine].calls[{caller.at, callee.routine}];
+    const auto [entry, is_new] =
+        routines[caller.routine].calls.try_emplace({caller.at, callee.routine});
+    if (is_new) entry->second.number = call_count_++;
+    return entry->second;
   }
 
   void add(const sample_view& taken) {
@@ -99,19 +102,20 @@ class callgrind_costs {
     for (const frame_id frame : frames_from_root(taken.catalog(), taken.raw().stack)) {
       for (const step& callee : steps_of(frame)) {
         call& made = call_from(caller, callee);
-        if (std::exchange(made.last_seen, &taken) != &taken) made.samples += taken.amount().samples;
-        if (std::exchange(routines[callee.routine].last_entered, &taken) != &taken)
-          made.cost.add(column, taken.amount(), false);
+        if (calls_on_stack_.enter(made.number)) made.samples += taken.amount().samples;
+        if (routines_on_stack_.enter(callee.routine)) made.cost.add(column, taken.amount(), false);
         caller = callee;
       }
     }
+    calls_on_stack_.clear();
+    routines_on_stack_.clear();
     routines[caller.routine].own[caller.at].add(column, taken.amount(), false);
   }
 
   void add(const call_group& group) {
-    const catalog& catalog = names_.names();
+    const catalog& catalog = names_.catalog;
     const frame_id entry = catalog.leaf(group.stack);
-    const function& holder = names_[names_.holder_of(entry)];
+    const function& holder = names_[names_.frames.holder(entry)];
     // A probe inside a function counts passes, not calls.
     if (!holder.is_named || holder.start != catalog[entry].offset) return;
     const stack_id above = catalog.caller(group.stack);
@@ -122,8 +126,11 @@ class callgrind_costs {
     routines[callee.routine].is_probed = true;
   }
 
-  resolver& names_;
-  std::map<std::pair<text_id, text_id>, std::size_t> by_name_;
+  naming& names_;
+  std::size_t call_count_ = 0;
+  recursion_guard calls_on_stack_;
+  recursion_guard routines_on_stack_;
+  interner<std::pair<text_id, text_id>> by_name_;
   std::map<function_id, std::size_t> by_function_;
   std::map<frame_id, std::vector<step>> steps_;
 };

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <opcore/analysis/detail/chosen_calls.hpp>
 #include <opcore/formats/detail/callgrind/costs.hpp>
+#include <opcore/formats/exports.hpp>
 #include <set>
 
 namespace opcore::detail {
@@ -8,14 +10,15 @@ namespace opcore::detail {
 /// Writes the format of Valgrind's Callgrind, version 1.
 class callgrind_writer {
  public:
-  callgrind_writer(text_sink& out, resolver& names) : out_{out}, names_{names} {}
+  callgrind_writer(text_sink& out, naming& names) : out_{out}, names_{names} {}
 
   /// Call once. Calls to functions that were not probed are given as the samples taken during them.
-  void write(std::span<const sample_view> samples, std::span<const call_group> counted,
-             std::span<const std::string> remarks) {
-    const callgrind_costs costs{samples, counted, names_};
+  void write(const dataset& samples) {
+    const std::vector<std::string> remarks = remarks_on(samples);
+    const std::vector<call_group> counted = chosen_calls(samples);
+    const callgrind_costs costs{samples.samples(), counted, names_};
     out_.write("# callgrind format\nversion: 1\ncreator: opcore\n");
-    if (const std::string& command = names_.names().info.command; !trim(command).empty())
+    if (const std::string& command = names_.catalog.info.command; !trim(command).empty())
       out_.print("cmd: {}\n", printable(command));
     out_.print("desc: Calls: {}\n",
                counted.empty() ? "numbers of samples, not of calls"
@@ -117,10 +120,17 @@ class callgrind_writer {
   }
 
   text_sink& out_;
-  resolver& names_;
+  naming& names_;
   std::vector<column> columns_;
   std::set<std::pair<name_kind, text_id>> spelled_;
   text_id file_{};
 };
 
 }  // namespace opcore::detail
+
+OPCORE_API std::vector<opcore::notice> opcore::write_callgrind(const output& out,
+                                                               const dataset& data) {
+  detail::callgrind_writer{sink_of(out), detail::naming_of(data)}.write(data);
+  sink_of(out).finish();
+  return {};
+}

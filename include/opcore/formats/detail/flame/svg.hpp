@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/formats/detail/flame/tree.hpp>
-#include <opcore/oprofile/detail/xml_head.hpp>
+#include <opcore/formats/detail/text_sink.hpp>
 
 // Draws a flame tree. The picture has no script, so it is the same wherever it is embedded.
 namespace opcore::detail {

@@ -1,30 +1,19 @@
 #pragma once
 
 #include <array>
-#include <opcore/analysis/sample_view.hpp>
+#include <opcore/reports/detail/frame_kind.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
-
-enum class flame_kind : std::uint8_t { user, inlined, kernel, unnamed, wait, truncated, group };
-
-inline flame_kind flame_kind_of(const resolver& names, function_id id) {
-  const function& found = names[id];
-  if (found.image == image_id::truncated) return flame_kind::truncated;
-  if (names.names()[found.image].in_kernel()) return flame_kind::kernel;
-  if (!found.is_named || found.is_placeholder) return flame_kind::unnamed;
-  if (names.names()[found.image].path == wait_image) return flame_kind::wait;
-  return found.is_inlined ? flame_kind::inlined : flame_kind::user;
-}
 
 /// Stacks merged by name from their outermost frame. It owns its names, so that the stacks may
 /// come from several profiles.
 class flame_tree {
  public:
   enum class label_id : std::uint32_t {};
-  using label = std::pair<std::string, flame_kind>;
+  using label = std::pair<std::string, frame_kind>;
 
   struct node {
-    std::uint32_t parent = 0;
     label_id title{};
     std::uint64_t samples = 0;
     std::array<double, 2> costs{};  ///< The second is for the other side of a comparison.
@@ -39,18 +28,13 @@ class flame_tree {
     double left = 0;
   };
 
-  flame_tree() { nodes_.push_back({0, intern("all", flame_kind::group)}); }
+  flame_tree() { nodes_.push_back({intern("all", frame_kind::group)}); }
 
   const node& operator[](std::uint32_t position) const { return nodes_[position]; }
-  const label& operator[](label_id id) const { return labels_[index(id)]; }
+  const label& operator[](label_id id) const { return labels_[id]; }
   [[nodiscard]] const node& root() const { return nodes_.front(); }
 
-  label_id intern(std::string name, flame_kind kind) {
-    const auto [entry, is_new] =
-        label_ids_.try_emplace({std::move(name), kind}, label_id(labels_.size()));
-    if (is_new) labels_.push_back(entry->first);
-    return entry->second;
-  }
+  label_id intern(const std::string& name, frame_kind kind) { return labels_.intern({name, kind}); }
 
   /// Adds a stack, given from its innermost frame. A very deep one loses its middle, because its
   /// ends say who asked for the work and what did it.
@@ -67,13 +51,11 @@ class flame_tree {
     for (std::size_t left = stack.size(); left > 0; --left) {
       label_id next = stack[left - 1];
       if (stack.size() - left == outer && left > inner + 1) {
-        next = intern("[frames left out]", flame_kind::group);
+        next = intern("[frames left out]", frame_kind::group);
         left = inner + 1;
       }
-      const auto [entry, is_new] =
-          positions_.try_emplace(pack(at, next), static_cast<std::uint32_t>(nodes_.size()));
-      if (is_new) nodes_.push_back({at, next});
-      at = entry->second;
+      at = links_.child(at, next);
+      if (at == nodes_.size()) nodes_.push_back({next});
       count();
     }
   }
@@ -87,12 +69,13 @@ class flame_tree {
     // No child is larger or older than its parent, so this never keeps an orphan.
     std::ranges::stable_sort(kept, std::greater{}, [&](auto i) { return nodes_[i].size(); });
     kept.resize(std::min(kept.size(), most));
-    std::ranges::sort(kept, {},
-                      [&](auto i) { return std::tie(nodes_[i].parent, (*this)[nodes_[i].title]); });
+    std::ranges::sort(kept, {}, [&](auto i) {
+      return std::pair<std::uint32_t, const label&>{links_.parent(i), (*this)[nodes_[i].title]};
+    });
     std::vector<box> boxes{box{}};
     std::map<std::uint32_t, box> next_child{{0, {0, 1, 0}}};
     for (const std::uint32_t position : kept) {
-      box& free = next_child.at(nodes_[position].parent);
+      box& free = next_child.at(links_.parent(position));
       boxes.push_back({position, free.depth, free.left});
       next_child[position] = {0, free.depth + 1, free.left};
       free.left += nodes_[position].size();
@@ -101,10 +84,9 @@ class flame_tree {
   }
 
  private:
-  std::vector<label> labels_;
-  std::map<label, label_id> label_ids_;
+  interner<label, label_id> labels_;
+  function_tree<label_id> links_;
   std::vector<node> nodes_;
-  boost::unordered_flat_map<std::uint64_t, std::uint32_t> positions_;
 };
 
 }  // namespace opcore::detail

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <opcore/analysis/detail/loaded_profile.hpp>
 #include <opcore/formats/detail/export_terms.hpp>
 #include <opcore/formats/detail/flame/svg.hpp>
+#include <opcore/formats/exports.hpp>
+#include <set>
 
 namespace opcore::detail {
 
@@ -20,7 +21,7 @@ struct flame_shades {
   }
 };
 
-/// By `flame_kind`.
+/// By `frame_kind`.
 inline constexpr std::array<flame_shades, 7> flame_palette{{
     {"user code", rgb{0xf4805c}, rgb{0xfbc54f}},
     {"inlined", rgb{0xfbcdb0}, rgb{0xfde7ae}},
@@ -31,33 +32,32 @@ inline constexpr std::array<flame_shades, 7> flame_palette{{
     {"thread", rgb{0xdedad6}, rgb{0xdedad6}},
 }};
 
-/// Writes the stacks of one event as an SVG flame graph: threads' names at the root, then
-/// functions from the outermost, each as wide as its weight.
-inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id event) {
-  resolver& names = loaded.names();
+/// Each function is as wide as its weight.
+inline void write_flame_graph(text_sink& out, const dataset& data, event_id event) {
+  naming& names = naming_of(data);
   flame_tree tree;
   std::vector<flame_tree::label_id> labels;
   std::vector<flame_tree::label_id> stack;
-  std::set<flame_kind> kinds;
-  for (const sample_view& each : loaded.samples()) {
+  std::set<frame_kind> kinds;
+  for (const sample_view& each : data) {
     if (each.raw().event != event) continue;
     stack.clear();
-    function_id outermost{};
+
     names.for_each_function(each.raw().stack, [&](function_id function) {
       while (labels.size() <= index(function)) {
         const auto next = function_id(labels.size());
-        labels.push_back(tree.intern(names.name_of(next), flame_kind_of(names, next)));
+        labels.push_back(tree.intern(names.functions.name(next), kind_of(names, next)));
       }
-      kinds.insert(tree[stack.emplace_back(labels[index(outermost = function)])].second);
+      kinds.insert(tree[stack.emplace_back(labels[index(function)])].second);
       return true;
     });
     const std::string& comm = each.task().comm;
-    if (stack.empty() || !starts_with_comm(names, outermost, each.task()))
-      stack.push_back(tree.intern(comm.empty() ? "[unknown]" : comm, flame_kind::group));
+    if (!starts_with_comm(each))
+      stack.push_back(tree.intern(comm.empty() ? "[unknown]" : comm, frame_kind::group));
     tree.add(stack, each.amount().samples, static_cast<double>(each.amount().weight));
   }
 
-  const catalog& catalog = loaded.catalog();
+  const catalog& catalog = data.catalog();
   const opcore::event shown =
       index(event) < catalog.event_count() ? catalog[event] : opcore::event{.name = "samples"};
   const auto amount_of = [&](const flame_tree::node& node) {
@@ -71,7 +71,7 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
   if (shown.is_clock() && shown.is_sampled)
     heading.subtitle += fmt::format(", {:.3f} s", tree.root().size() / 1e9);
   heading.subtitle += ". Width is cost, and the order is by name.";
-  for (const flame_kind kind : kinds) {
+  for (const frame_kind kind : kinds) {
     const flame_shades& shades = flame_palette.at(index(kind));
     heading.legend.push_back({blend(shades.first, shades.last, 0.5), std::string{shades.meaning}});
   }
@@ -84,3 +84,11 @@ inline void write_flame_graph(text_sink& out, loaded_profile& loaded, event_id e
 }
 
 }  // namespace opcore::detail
+
+OPCORE_API std::vector<opcore::notice> opcore::write_flame_graph(const output& out,
+                                                                 const dataset& data) {
+  const detail::first_event first{data, "svg"};
+  detail::write_flame_graph(sink_of(out), data, first.id);
+  sink_of(out).finish();
+  return first.warnings;
+}

@@ -1,23 +1,24 @@
 #pragma once
 
+#include <opcore/formats/detail/code_text.hpp>
 #include <opcore/formats/detail/html/code.hpp>
 #include <opcore/formats/detail/html/page.hpp>
-#include <opcore/oprofile/detail/annotate/layout.hpp>
 #include <opcore/reports/detail/annotate/source_store.hpp>
+#include <set>
 
 namespace opcore::detail {
 
 /// Writes the instructions of an HTML report, and the source lines around them.
 class html_code_writer {
  public:
-  html_code_writer(html_data& out, resolver& names, source_store& sources)
+  html_code_writer(html_data& out, naming& names, source_store& sources)
       : out_{out}, names_{names}, sources_{sources} {}
 
-  void write(const html_code& code, html_numbering<function_id>& functions) {
+  void write(const html_code& code, interner<function_id>& functions) {
     out_.list(code.listings(), [&](const auto& entry) {
-      const code_location origin = names_.origin_of(entry.first);
-      out_.numbers(functions(entry.first));
-      write_position(origin.file, origin.line);
+      const code_location origin = names_.frames.origin(entry.first);
+      out_.numbers(functions.intern(entry.first));
+      write_position(names_[origin.file], origin.line);
       out_.list(entry.second, [&](const auto& each) { write_instruction(each, entry.second); });
     });
     out_.list(files_, [&](const shown_file& each) { write_file(each); });
@@ -33,25 +34,24 @@ class html_code_writer {
     listed_instruction shown = *line.listed;
     const bool is_jump = shown.decoded.target && shown.decoded.flow != control_flow::call;
     const std::uint32_t landing = is_jump ? html_code::place_in(all, *shown.decoded.target) : 0;
-    shown.symbol = landing != 0 || shown.symbol.empty() ? "" : names_.demangle(shown.symbol);
+    shown.symbol = landing != 0 || shown.symbol.empty() ? "" : names_.table.demangle(shown.symbol);
     out_.texts(fmt::format("{:x}", shown.address.value)).counted(instruction_text(shown));
     out_.numbers(landing, line.loop_depth);
-    std::erase_if(shown.source,
-                  [](const source_step& step) { return step.file == text_id::empty; });
+    std::erase_if(shown.source, [](const source_step& step) { return step.file.empty(); });
     out_.list(shown.source, [&](const source_step& step) { write_position(step.file, step.line); });
   }
 
   /// Files count from 1. Several spellings of a path are one file.
-  void write_position(text_id file, std::uint32_t line) {
-    if (file == text_id::empty) {
+  void write_position(std::string_view file, std::uint32_t line) {
+    if (file.empty()) {
       out_.numbers(0, 0);
       return;
     }
-    const source_text* text = &sources_.open(names_[file]);
-    const auto [entry, is_new] = file_numbers_.try_emplace(text, files_.size());
+    const source_text* text = &sources_.open(file);
+    const auto [number, is_new] = file_numbers_.insert(text);
     if (is_new) files_.push_back({text});
-    files_[entry->second].lines.insert(line);
-    out_.numbers(entry->second + 1, line);
+    files_[number].lines.insert(line);
+    out_.numbers(number + 1, line);
   }
 
   void write_file(const shown_file& file) {
@@ -74,9 +74,9 @@ class html_code_writer {
   }
 
   html_data& out_;
-  resolver& names_;
+  naming& names_;
   source_store& sources_;
-  std::map<const source_text*, std::size_t> file_numbers_;
+  interner<const source_text*> file_numbers_;
   std::vector<shown_file> files_;
 };
 

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <opcore/base/byte_writer.hpp>
+#include <opcore/formats/detail/html/page_text.hpp>  // CMake makes it from html/.
 #include <opcore/formats/detail/text_sink.hpp>
 
 namespace opcore::detail {
@@ -30,26 +31,6 @@ class html_data : public byte_writer {
   }
 };
 
-/// Gives ids the numbers 0, 1, 2... as they are first used, so a page holds only what it needs.
-template <class Id>
-class html_numbering {
- public:
-  std::uint32_t operator()(Id id) {
-    if (index(id) >= numbers_.size()) numbers_.resize(index(id) + 1);
-    if (numbers_[index(id)] == 0) {
-      used_.push_back(id);
-      numbers_[index(id)] = static_cast<std::uint32_t>(used_.size());
-    }
-    return numbers_[index(id)] - 1;
-  }
-
-  [[nodiscard]] const std::vector<Id>& used() const { return used_; }
-
- private:
-  std::vector<std::uint32_t> numbers_;
-  std::vector<Id> used_;
-};
-
 inline std::string to_base64(bytes data) {
   constexpr std::string_view digits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -65,14 +46,8 @@ inline std::string to_base64(bytes data) {
   return text;
 }
 
-/// The page's own text, on either side of its data.
-struct html_frame {
-  std::string_view before;
-  std::string_view after;
-};
-
 /// zlib is the compression that every browser can undo.
-inline void write_html_page(text_sink& out, const html_frame& page, bytes data) {
+inline void write_html_page(text_sink& out, bytes data) {
   constexpr int level = 5;  // Higher ones take twice the time to save 2%.
   uLongf size = compressBound(data.size());
   std::string packed(size, '\0');
@@ -80,9 +55,9 @@ inline void write_html_page(text_sink& out, const html_frame& page, bytes data) 
                 reinterpret_cast<const Bytef*>(data.data()), data.size(), level) != Z_OK)
     throw error{"there is too little memory to compress the report", "",
                 "Export fewer samples, with --where."};
-  out.write(page.before);
+  out.write(html_before_data);
   out.write(to_base64({packed.data(), size}));
-  out.write(page.after);
+  out.write(html_after_data);
 }
 
 }  // namespace opcore::detail

@@ -41,13 +41,12 @@ class timeline {
     const bool is_lasting = lasts(taken);
     const std::size_t kind =
         index(raw.event) << 3U | index(raw.state) << 1U | (is_lasting ? 1U : 0U);
-    const auto [entry, is_new] =
-        track_ids_.try_emplace(pack(raw.task, kind), static_cast<std::uint32_t>(tracks_.size()));
+    const auto [position, is_new] = track_ids_.insert(pack(raw.task, kind));
     // The page draws an idle thread as what it is, a blocked one.
     const thread_state state = raw.state == thread_state::idle ? thread_state::blocked : raw.state;
     if (is_new) tracks_.push_back({raw.event, thread_of(taken.task()), state, is_lasting});
-    name_thread(tracks_[entry->second].thread, taken);
-    return entry->second;
+    name_thread(tracks_[position].thread, taken);
+    return position;
   }
 
   [[nodiscard]] const std::vector<track>& tracks() const { return tracks_; }
@@ -63,10 +62,9 @@ class timeline {
   std::uint32_t thread_of(const task& sampled) {
     const task thread{sampled.pid, sampled.tid, sampled.tid > 0 ? "" : sampled.comm,
                       image_id::unknown, sampled.host};
-    const auto [entry, is_new] =
-        thread_ids_.try_emplace(thread, static_cast<std::uint32_t>(threads_.size()));
+    const auto [position, is_new] = thread_ids_.insert(thread);
     if (is_new) threads_.push_back(thread);
-    return entry->second;
+    return position;
   }
 
   /// A thread goes by the last of its names. Waits are not stored in order of time.
@@ -79,9 +77,9 @@ class timeline {
 
   std::uint64_t tick_ = 0;
   std::uint64_t tick_count_ = 0;
-  boost::unordered_flat_map<std::uint64_t, std::uint32_t> track_ids_;
+  interner<std::uint64_t> track_ids_;
   std::vector<track> tracks_;
-  std::map<task, std::uint32_t> thread_ids_;
+  ordered_interner<task> thread_ids_;
   std::vector<task> threads_;
   std::vector<std::uint64_t> named_at_;  // For each thread.
 };

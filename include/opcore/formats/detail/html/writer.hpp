@@ -1,34 +1,32 @@
 #pragma once
 
-#include <opcore/analysis/detail/loaded_profile.hpp>
+#include <opcore/analysis/detail/trust.hpp>
 #include <opcore/formats/detail/html/code_writer.hpp>
-#include <opcore/formats/detail/html/stacks.hpp>
 #include <opcore/formats/detail/html/timeline.hpp>
+#include <opcore/formats/html.hpp>
+#include <opcore/reports/annotate.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
 /// Lays out the data of an HTML report, in the order in which html/js/profile.js reads it.
 class html_writer {
  public:
-  /// The profile must have been read with these.
-  static constexpr distinctions needs{.stacks = true, .threads = true, .times = true};
+  explicit html_writer(const dataset& data) : data_{data}, times_{data.samples()} {
+    naming::require(names_.kept.threads, "threads");
+    for (const sample_view& each : data) stacks_.nonempty_node_of(names_, each.raw().stack);
+  }
 
-  explicit html_writer(loaded_profile& loaded)
-      : loaded_{loaded},
-        names_{loaded.names()},
-        stacks_{loaded.samples(), names_},
-        times_{loaded.samples()} {}
-
-  /// Call once. `code_notes` say why code is missing or doubtful.
-  const std::string& write(html_code& code, source_store& sources,
-                           const std::vector<notice>& code_notes) {
+  /// Call once.
+  const std::string& write(const annotation& made) {
+    html_code code{made};
     write_head();
     write_tree();
     write_rows(code);
     write_arcs();
     write_tracks();
-    html_code_writer{out_, names_, sources}.write(code, functions_);
-    out_.list(code_notes, [&](const notice& each) { out_.texts(each.text); });
+    html_code_writer{out_, names_, *made.texts}.write(code, functions_);
+    out_.list(made.warnings, [&](const notice& each) { out_.texts(each.text); });
     write_functions();
     return out_.data();
   }
@@ -44,14 +42,14 @@ class html_writer {
   };
 
   void write_head() {
-    const catalog& catalog = loaded_.catalog();
+    const catalog& catalog = data_.catalog();
     const recording_info& info = catalog.info;
-    const coverage& covered = loaded_.covered();
+    const coverage& covered = contents_of(data_).covered;
     out_.texts(info.command, info.format, info.host, info.cpu, info.kernel_release);
     out_.numbers(info.started / 1'000'000, times_.tick(), times_.tick_count());
     const notice stacks = describe_stacks(catalog, covered);
     out_.texts(stacks.text, stacks.remedy).numbers(covered.with_stacks, covered.complete_stacks());
-    out_.list(loaded_.warnings(), [&](const notice& each) { out_.texts(each.text, each.remedy); });
+    out_.list(data_.warnings(), [&](const notice& each) { out_.texts(each.text, each.remedy); });
     out_.numbers(catalog.event_count());
     for (std::size_t i = 0; i < catalog.event_count(); ++i) {
       const event& each = catalog[event_id(i)];
@@ -64,22 +62,30 @@ class html_writer {
 
   /// Columns compress far better than records. A depth is given as the levels left since the last.
   void write_tree() {
-    const auto nodes = std::span{stacks_.nodes()}.subspan(1);
-    std::uint32_t depth = 0;
-    out_.list(nodes, [&](const html_stacks::node& each) {
-      out_.varint(std::exchange(depth, each.depth) + 1 - each.depth);
-    });
-    for (const html_stacks::node& each : nodes) out_.varint(functions_(each.function));
+    out_.varint(stacks_.size() - 1);
+    numbers_.resize(stacks_.size());
+    std::vector<function_id> functions;
+    std::size_t levels = 0;
+    stacks_.walk(
+        [&](std::uint32_t node, std::size_t depth) {
+          out_.varint(std::exchange(levels, depth + 1) - depth);
+          functions.push_back(stacks_.label(node));
+          numbers_[node] = static_cast<std::uint32_t>(functions.size());
+          return true;
+        },
+        [](std::uint32_t /*node*/) {});
+    for (const function_id each : functions) out_.varint(functions_.intern(each));
   }
 
   std::vector<row> make_rows(html_code& code) {
     std::vector<row> rows;
-    rows.reserve(loaded_.samples().size());
-    for (const sample_view& each : loaded_.samples())
-      rows.push_back({{stacks_.node_of(each.raw().stack), times_.track_of(each),
-                       code.place_of(leaf_of(each), names_), times_.tick_of(each)},
-                      each.amount().samples,
-                      each.amount().weight});
+    rows.reserve(data_.samples().size());
+    for (const sample_view& each : data_.samples())
+      rows.push_back(
+          {{numbers_[stacks_.nonempty_node_of(names_, each.raw().stack)], times_.track_of(each),
+            code.place_of(leaf_of(each), names_), times_.tick_of(each)},
+           each.amount().samples,
+           each.amount().weight});
     std::ranges::sort(rows, {}, &row::key);
     std::size_t kept = 0;
     for (const row& each : rows) {
@@ -113,11 +119,11 @@ class html_writer {
   }
 
   void write_arcs() {
-    const catalog& catalog = loaded_.catalog();
-    out_.list(loaded_.arcs(), [&](const sample_view& each) {
+    const catalog& catalog = data_.catalog();
+    out_.list(data_.arcs(), [&](const sample_view& each) {
       const frame_id caller = catalog.leaf(catalog.caller(each.raw().stack));
-      out_.numbers(times_.track_of(each), functions_(names_.holder_of(caller)));
-      out_.numbers(functions_(names_.holder_of(leaf_of(each))), each.amount().weight);
+      out_.numbers(times_.track_of(each), functions_.intern(names_.frames.holder(caller)));
+      out_.numbers(functions_.intern(names_.frames.holder(leaf_of(each))), each.amount().weight);
     });
   }
 
@@ -132,35 +138,59 @@ class html_writer {
   }
 
   void write_functions() {
-    const catalog& catalog = loaded_.catalog();
+    const catalog& catalog = data_.catalog();
     std::set<text_id> programs;
     for (std::size_t i = 0; i < catalog.task_count(); ++i)
-      programs.insert(names_.label_of(catalog[task_id(i)].app));
-    html_numbering<text_id> images;
-    out_.list(functions_.used(), [&](function_id id) {
+      programs.insert(names_.images.label(catalog[task_id(i)].app));
+    interner<text_id> images;
+    out_.list(functions_.keys(), [&](function_id id) {
       const function& each = names_[id];
-      const text_id label = names_.label_of(each.image);
-      out_.texts(names_.name_of(id));
-      out_.numbers(images(label), kind_of(each, programs.contains(label)), each.is_inlined);
+      const text_id label = names_.images.label(each.image);
+      out_.texts(names_.functions.name(id));
+      out_.numbers(images.intern(label), kind_of(each, programs.contains(label)), each.is_inlined);
     });
-    out_.list(images.used(), [&](text_id label) { out_.texts(names_[label]); });
+    out_.list(images.keys(), [&](text_id label) { out_.texts(names_[label]); });
   }
 
   [[nodiscard]] code_kind kind_of(const function& shown, bool is_in_program) const {
-    const image& owner = loaded_.catalog()[shown.image];
+    const image& owner = data_.catalog()[shown.image];
     if (owner.in_kernel()) return code_kind::kernel;
     if (!shown.is_named || shown.is_placeholder) return code_kind::unnamed;
-    if (owner.kind == image_kind::anonymous || owner.kind == image_kind::jit)
-      return code_kind::generated;
+    if (is_generated_code(owner)) return code_kind::generated;
     return is_in_program ? code_kind::program : code_kind::library;
   }
 
-  loaded_profile& loaded_;
-  resolver& names_;
-  html_stacks stacks_;
+  const dataset& data_;
+  naming& names_ = naming_of(data_);
+  // It keeps every level of a recursion, and has no sums: the page adds up what its reader selects.
+  function_tree<> stacks_;
+  std::vector<std::uint32_t> numbers_;  // Of its nodes, depth first.
   timeline times_;
-  html_numbering<function_id> functions_;
+  interner<function_id> functions_;
   html_data out_;
 };
 
 }  // namespace opcore::detail
+
+OPCORE_API std::vector<opcore::notice> opcore::write_html(const output& out, const dataset& data,
+                                                          const any_disassembler& decoder,
+                                                          const std::string& source_root) {
+  using namespace detail;
+  std::vector<notice> warnings;
+  annotation made{data, column_set{data}, std::make_shared<source_store>(source_search{})};
+  // The rest of the report is worth having even where nothing can be disassembled.
+  try {
+    constexpr std::size_t most_functions = 200;
+    if (decoder)
+      made = annotate(data, decoder,
+                      {.most_functions = most_functions, .sources = {.root = source_root}});
+  } catch (const error& failure) {
+    warnings = made.warnings = {
+        {std::string{"the report has no source or assembly: "} + failure.what(), failure.remedy()}};
+  }
+  text_sink& sink = sink_of(out);
+  made.texts->on_read([&](const std::string& source) { sink.quote(source); });
+  write_html_page(sink, html_writer{data}.write(made));
+  sink.finish();
+  return warnings;
+}

@@ -3,11 +3,12 @@
 #include <sys/file.h>
 
 #include <opcore/analysis/aggregate.hpp>
-#include <opcore/analysis/detail/selection.hpp>
+#include <opcore/analysis/dataset.hpp>
+#include <opcore/analysis/detail/fold.hpp>
 #include <opcore/analysis/detail/weighted_counts.hpp>
 #include <opcore/analysis/policies.hpp>
 #include <opcore/sources/opcore/reader.hpp>
-#include <opcore/symbols/file_symbols.hpp>
+#include <opcore/symbols/symbolizer.hpp>
 
 namespace opcore::detail {
 
@@ -17,16 +18,16 @@ class live_profile {
   using row_key = std::pair<event_id, std::vector<std::string>>;
   using totals = std::map<row_key, tally>;
 
-  live_profile(const std::string& path, const search_paths& search, selection chosen,
-               const std::vector<std::string>& keys, distinctions needs, bool inlines)
+  live_profile(const std::string& path, const search_paths& search, const load_options& options,
+               const std::vector<std::string>& keys)
       : path_{path},
         file_{file::open_regular(path)},
-        reader_{checked(path), catalog_, needs.stacks, true},
+        reader_{checked(path), catalog_, options.needs().stacks, true},
         symbols_{search},
-        names_{catalog_, symbols_, inlines},
-        chosen_{std::move(chosen)},
-        policy_{by::keys(join(keys, ","))},
-        needs_{needs} {}
+        names_{catalog_, any_symbol_table::of(symbols_).demangling(options.demangle),
+               options.inlines, options.needs()},
+        chosen_{options.filter},
+        policy_{by::keys(join(keys, ","))} {}
 
   /// False once the recorder has ended, and everything has been read.
   bool update() {
@@ -34,8 +35,8 @@ class live_profile {
     // A recorder holds this lock for as long as it samples.
     const bool is_growing = ::flock(file_.descriptor(), LOCK_SH | LOCK_NB) != 0;
     reader_.look_for_more();
-    std::vector<sample_view> fresh = fold(reader_, names_, needs_);
-    std::erase_if(fresh, [&](const sample_view& each) { return !chosen_.keeps(each); });
+    std::vector<sample_view> fresh = fold([&] { return reader_.next_batch(); }, names_);
+    std::erase_if(fresh, [&](const sample_view& each) { return !chosen_(each); });
     for (const sample_view& each : fresh) sizes_[each.raw().event].add(each);
     // The first update holds all of the past.
     if (++updates_ == 2 || recent_.size() == recent_updates) recent_.pop_front();
@@ -53,8 +54,8 @@ class live_profile {
     return present && present.status().st_ino != file_.status().st_ino;
   }
 
-  [[nodiscard]] const catalog& known() const { return catalog_; }
-  resolver& names() { return names_; }
+  [[nodiscard]] const opcore::catalog& catalog() const { return catalog_; }
+
   [[nodiscard]] const totals& all() const { return all_; }
   [[nodiscard]] const std::map<event_id, weighted_counts>& sizes() const { return sizes_; }
 
@@ -78,13 +79,13 @@ class live_profile {
 
   std::string path_;
   file file_;
-  catalog catalog_;
+  opcore::catalog catalog_;
   native::reader reader_;
-  file_symbols symbols_;
-  resolver names_;
-  selection chosen_;
+  symbolizer symbols_;
+  naming names_;
+  sample_filter chosen_;
   by_keys policy_;
-  distinctions needs_;
+
   totals all_;
   std::map<event_id, weighted_counts> sizes_;
   std::deque<totals> recent_;

@@ -76,15 +76,15 @@ class annotation_assembly_writer {
   }
 
   [[nodiscard]] std::string place_text(const source_step& step) const {
-    if (step.file == text_id::empty) return {};
-    return fmt::format(" at {}:{}", printable(base_name(layout_.names[step.file])), step.line);
+    if (step.file.empty()) return {};
+    return fmt::format(" at {}:{}", printable(base_name(step.file)), step.line);
   }
 
   /// Targets keep their mangled names, as labels do.
   [[nodiscard]] std::string callee_of(const listed_instruction& each) const {
     if (each.decoded.flow == control_flow::next || each.symbol_offset != 0) return {};
     const std::string name = each.symbol.substr(0, each.symbol.find('@'));
-    const std::string plain = name.empty() ? name : layout_.names.demangle(name);
+    const std::string plain = name.empty() ? name : layout_.names.table.demangle(name);
     return plain != name ? layout_.extra(printable(plain)) : "";
   }
 
@@ -102,8 +102,8 @@ class annotation_assembly_writer {
   [[nodiscard]] std::string chain_text(const std::vector<source_step>& chain) const {
     std::string text;
     for (std::size_t i = 0; i + 1 < chain.size(); ++i)
-      text += (i == 0 ? "inlined: " : ", in ") + printable(layout_.names[chain[i].inlined]) +
-              place_text(chain[i + 1]);
+      text +=
+          (i == 0 ? "inlined: " : ", in ") + printable(chain[i].inlined) + place_text(chain[i + 1]);
     return text;
   }
 
@@ -119,11 +119,11 @@ class annotation_assembly_writer {
   /// is not repeated when code returns to it from another file.
   void write_source(const source_step& step) {
     constexpr std::uint32_t context = 5;
-    if (step.file == text_id::empty || step.line == 0 ||
+    if (step.file.empty() || step.line == 0 ||
         (step.file == shown_.file && step.line == shown_.line))
       return;
     shown_ = step;
-    const source_text& text = sources_->open(layout_.names[step.file]);
+    const source_text& text = sources_->open(step.file);
     auto& [latest, furthest] = progress_[step.file];
     if (std::exchange(latest, step.line) == step.line || step.line > text.lines.size())
       return write_extra("source" + place_text(step));
@@ -140,7 +140,7 @@ class annotation_assembly_writer {
   std::string margin_;
   std::string chain_;
   source_step shown_;
-  std::map<text_id, file_progress> progress_;
+  std::map<std::string_view, file_progress> progress_;
 };
 
 }  // namespace opcore::detail

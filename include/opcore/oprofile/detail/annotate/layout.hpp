@@ -1,41 +1,9 @@
 #pragma once
 
+#include <opcore/formats/detail/code_text.hpp>
 #include <opcore/oprofile/detail/layout.hpp>
-#include <opcore/reports/annotation.hpp>
 
 namespace opcore::detail {
-
-/// A line of source that is safe to show. A byte that is not UTF-8 is read as Latin-1.
-inline std::string printable_source(std::string_view line) {
-  std::string text;
-  while (!line.empty()) {
-    const std::size_t length = utf8_length(line);
-    const auto first = static_cast<unsigned char>(line[0]);
-    if (length == 0 && first >= 0xa0) {
-      text += {static_cast<char>(0xc0U | first >> 6U), static_cast<char>(0x80U | (first & 0x3fU))};
-    } else {
-      text += line.substr(0, std::max<std::size_t>(length, 1));
-    }
-    line.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return printable(text, "\t");
-}
-
-/// An instruction with its target by name, as objdump writes it.
-inline std::string instruction_text(const listed_instruction& listed) {
-  const instruction& decoded = listed.decoded;
-  std::string text = decoded.text;
-  if (decoded.target) {
-    text += fmt::format("{:x}", decoded.target->value);
-  } else if (decoded.reference) {
-    text += fmt::format("        # {:x}", decoded.reference->value);
-  }
-  if (!listed.symbol.empty())
-    text +=
-        fmt::format(" <{}{}>", listed.symbol,
-                    listed.symbol_offset != 0 ? fmt::format("+{:#x}", listed.symbol_offset) : "");
-  return printable(text, "\t");
-}
 
 struct annotation_style {
   bool extras = true;
@@ -48,8 +16,8 @@ struct annotation_style {
 /// with `/*>>`, on a line of their own or at the end of one.
 class annotation_layout {
  public:
-  annotation_layout(const classes& columns, resolver& known, tallies whole, annotation_style chosen)
-      : names{known}, total{std::move(whole)}, style{chosen}, columns_{columns} {}
+  annotation_layout(const annotation& made, annotation_style chosen)
+      : names{naming_of(made.source)}, total{made.total}, style{chosen}, columns_{made.columns} {}
 
   /// Each class's count and share.
   [[nodiscard]] std::string counts(const tallies& amount) const {
@@ -78,12 +46,12 @@ class annotation_layout {
   }
 
   /// The comment on the line where functions begin.
-  [[nodiscard]] std::string totals(std::span<const std::pair<function_id, tallies>> begun) const {
+  [[nodiscard]] std::string totals(std::span<const std::pair<function_view, tallies>> begun) const {
     if (begun.empty()) return {};
     std::string text = " /*";
     tallies sum;
-    for (const auto& [id, amount] : begun) {
-      text += " " + printable(names.name_of(id));
+    for (const auto& [function, amount] : begun) {
+      text += " " + printable(function.name());
       if (begun.size() > 1) text += " " + counts(amount) + ",";
       sum += amount;
     }
@@ -109,7 +77,7 @@ class annotation_layout {
     return block + " */\n";
   }
 
-  resolver& names;
+  naming& names;
   tallies total;
   annotation_style style;
 
@@ -123,7 +91,7 @@ class annotation_layout {
 
   [[nodiscard]] std::size_t prefix_width() const { return 16 * columns_.size(); }
 
-  const classes& columns_;
+  const column_set& columns_;
 };
 
 /// The comment that opens the output: the command, what it was taken to mean, and `header_text`.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/reports/annotate.hpp>
 #include <opcore/reports/detail/annotate/binary_code.hpp>
 #include <opcore/reports/detail/annotate/code_lister.hpp>
 #include <opcore/reports/detail/annotate/generated_code.hpp>
@@ -7,37 +8,26 @@
 
 namespace opcore::detail {
 
-struct annotation_request {
-  bool source = false;
-  bool assembly = false;
-  bool extras = true;    ///< Loops, inlined calls and the hottest lines.
-  double threshold = 0;  ///< For functions with `assembly`, and else for files.
-};
-
-/// Joins a profile's samples with its binaries and source files. Nothing is taken from a binary
-/// that is not the one recorded.
-template <Disassembler Decoder>
 class annotator {
  public:
-  annotator(resolver& names, file_symbols& symbols, Decoder& decoder, source_store& sources,
-            annotation_request request)
-      : names_{names},
+  /// `has_own_lines` is for a dataset whose lines do not come from `symbols`.
+  annotator(annotation& made, file_symbols& symbols, bool has_own_lines,
+            const any_disassembler& decoder, const annotate_options& request)
+      : made_{made},
         symbols_{symbols},
+        has_own_lines_{has_own_lines},
         decoder_{decoder},
-        request_{request},
-        lines_{names, sources} {}
+        request_{request} {}
 
-  /// Call once. The result points into the store of sources.
-  annotation run(const sampled_code& sampled) {
+  void run(const sampled_code& sampled) {
     made_.total = sampled.total;
-    for (const auto& [id, each] : sampled.images) add_image(names_.names()[id], each);
+    for (const auto& [id, each] : sampled.images) add_image(names_.catalog[id], each);
     std::ranges::stable_sort(made_.images, {}, &listed_image::recorded_path);
     made_.files = lines_.take_files(request_.assembly ? 0 : request_.threshold, made_.total);
     if (request_.source) std::ranges::for_each(made_.files, [&](auto& each) { check(each); });
     for (notice& each : symbols_.doubts()) made_.warnings.push_back(std::move(each));
     if (sampled.images.empty())
       warn("no samples were selected", "'opreport -l' lists the functions that have some.");
-    return std::move(made_);
   }
 
  private:
@@ -54,6 +44,9 @@ class annotator {
     if (request_.assembly && is_generated_code(owner)) return add_generated(owner, sampled);
     image_store& store = symbols_.images();
     binary* file = request_.assembly ? store.open_for_code(owner) : store.open(owner);
+    if (file == nullptr && has_own_lines_ && is_sampled(lines_.add(sampled, 0)) &&
+        !request_.assembly)
+      return;
     if (file == nullptr) return explain_absence(owner, sampled);
     if (request_.source || request_.extras) {
       const tallies placed = lines_.add(sampled, to_nanoseconds(file->elf().status().st_mtim));
@@ -67,13 +60,13 @@ class annotator {
       const std::string& path = file->elf().path();
       made_.images.push_back({owner.label(), path.empty() ? owner.label() : path, code.format(),
                               list(owner, code, sampled)});
-    } else if (request_.extras && file->dwarf_file() != nullptr) {
+    } else if (request_.extras && decoder_ && file->dwarf_file() != nullptr) {
       add_loops(code, sampled);
     }
   }
 
   void add_generated(const image& owner, const sampled_image& sampled) {
-    generated_code code{names_.names(), owner};
+    generated_code code{names_.catalog, owner};
     if (code.empty()) return explain_absence(owner, sampled);
     made_.images.push_back(
         {owner.label(), owner.label(), code.format(), list(owner, code, sampled)});
@@ -154,7 +147,7 @@ class annotator {
     if (!file.text->is_readable()) {
       if (is_sampled(file.own) && file.own.reaches(request_.threshold, made_.total))
         warn("unable to open for reading: " + file.name,
-             std::exchange(told_how_to_search_, true)
+             std::exchange(has_explained_search_, true)
                  ? ""
                  : "Say where sources are with --search-dirs and --base-dirs.");
     } else if (lines_.is_newer_than_code(file)) {
@@ -166,14 +159,35 @@ class annotator {
     }
   }
 
-  resolver& names_;
+  annotation& made_;
+  naming& names_ = naming_of(made_.source);
   file_symbols& symbols_;
-  Decoder& decoder_;
-  annotation_request request_;
-  line_counter lines_;
-  annotation made_;
+  bool has_own_lines_;
+  const any_disassembler& decoder_;
+  const annotate_options& request_;
+  line_counter lines_{names_, *made_.texts};
   bool can_decode_ = true;
-  bool told_how_to_search_ = false;
+  bool has_explained_search_ = false;
 };
 
 }  // namespace opcore::detail
+
+OPCORE_API opcore::annotation opcore::annotate(const dataset& data, const any_disassembler& decoder,
+                                               const annotate_options& options) {
+  using namespace detail;
+  annotate_options request = options;
+  request.assembly = options.assembly && decoder;
+  annotation made{data, options.columns ? *options.columns : column_set{data},
+                  std::make_shared<source_store>(options.sources)};
+  sampled_code sampled{data, made.columns};
+  if (options.most_functions != 0)
+    keep_hottest(sampled, made.columns, naming_of(data), options.most_functions);
+  auto* files = dynamic_cast<file_symbols*>(naming_of(data).table.files);
+  std::optional<file_symbols> own;
+  annotator{made, files != nullptr ? *files : own.emplace(), files == nullptr, decoder, request}
+      .run(sampled);
+  if (!options.sources.included.empty() && made.files.empty())
+    made.warnings.push_back(
+        {"no sampled source file passes --include-file", "opreport --group-by file lists them."});
+  return made;
+}

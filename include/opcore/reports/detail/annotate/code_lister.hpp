@@ -24,20 +24,19 @@ struct listing_detail {
 };
 
 /// Disassembles the sampled functions of one image.
-template <ImageCode Code, Disassembler Decoder>
+template <ImageCode Code>
 class code_lister {
  public:
-  code_lister(Code& code, Decoder& decoder, resolver& names, listing_detail detail)
+  code_lister(Code& code, const any_disassembler& decoder, naming& names, listing_detail detail)
       : code_{code}, decoder_{decoder}, names_{names}, detail_{detail} {}
 
   /// Adds the whole function if its extent is known, and else the code around its samples.
   void add(std::vector<code_listing>& listings, function_id id, const sampled_function& sampled) {
-    const function& holder = names_[id];
+    const function& holder = names_[listed_ = id];
     samples_by_address pending;
     for (const auto& [frame, amount] : sampled.frames)
-      if (const auto at = code_.address_of(names_.names()[frame].offset)) pending[*at] += amount;
+      if (const auto at = code_.address_of(names_.catalog[frame].offset)) pending[*at] += amount;
     const auto keep = [&](code_listing made) {
-      made.function = id;
       if (take_samples(made, pending)) listings.push_back(std::move(complete(made)));
     };
 
@@ -52,8 +51,9 @@ class code_lister {
       code_listing stretch = stretch_around(first, listed_until);
       if (!stretch.instructions.empty()) {
         listed_until = end_of(stretch);
-        stretch.label = fmt::format("{}+{:#x}", base_name(names_[names_.label_of(holder.image)]),
-                                    stretch.instructions.front().address.value);
+        stretch.label =
+            fmt::format("{}+{:#x}", base_name(names_[names_.images.label(holder.image)]),
+                        stretch.instructions.front().address.value);
         keep(std::move(stretch));
       }
       pending.erase(first);
@@ -71,7 +71,7 @@ class code_lister {
   code_listing decode(elf_address start, std::uint64_t size) {
     constexpr std::size_t short_instruction = 3;
     const std::vector<code_run> runs = code_.read(start, size);
-    code_listing made;
+    code_listing made{{listed_, names_}};
     if (!runs.empty())
       reserve_large(made.instructions, runs.front().content.size() / short_instruction);
     disassemble(decoder_, runs, [&](elf_address at, instruction found) {
@@ -89,7 +89,7 @@ class code_lister {
   /// Without a function, only sampled addresses and the targets of branches are known to start
   /// instructions. So this goes on to where control leaves, and back as far as branches lead.
   code_listing stretch_around(elf_address sampled, elf_address listed_until) {
-    code_listing made;
+    code_listing made{{listed_, names_}};
     elf_address start = sampled;
     elf_address reach = sampled;
     disassemble(decoder_, code_.read(sampled, longest_stretch), [&](elf_address at, auto found) {
@@ -159,17 +159,18 @@ class code_lister {
   std::vector<source_step> source_at(elf_address at) {
     std::vector<source_step> chain;
     for (const source_location& each : code_.lines_at(at)) {
-      const auto [name, is_new] = shown_names_.try_emplace(names_.intern(each.function));
+      const auto [name, is_new] = shown_names_.try_emplace(names_.texts.intern(each.function));
       if (is_new && !each.function.empty())
-        name->second = names_.intern(names_.demangle(each.function));
-      chain.push_back({name->second, names_.intern(each.file), each.line});
+        name->second = names_.texts.intern(names_.table.demangle(each.function));
+      chain.push_back({names_[name->second], names_[names_.texts.intern(each.file)], each.line});
     }
     return chain;
   }
 
   Code& code_;
-  Decoder& decoder_;
-  resolver& names_;
+  const any_disassembler& decoder_;
+  function_id listed_{};
+  naming& names_;
   listing_detail detail_;
   std::map<text_id, text_id> shown_names_;
 };

@@ -9,19 +9,20 @@ namespace opcore::detail {
 /// Adds up samples by source file and line.
 class line_counter {
  public:
-  line_counter(resolver& names, source_store& sources) : names_{names}, sources_{sources} {}
+  line_counter(naming& names, source_store& sources) : names_{names}, sources_{sources} {}
 
   /// `built` is when the image's file was written, or 0. Gives the samples that have a file.
   tallies add(const sampled_image& sampled, std::uint64_t built) {
     tallies placed;
     for (const auto& [id, holder] : sampled.functions) {
       for (const auto& [frame, amount] : holder.frames) {
-        const auto chain = names_.locations_of(frame);
+        const auto chain = names_.frames.locations(frame);
         if (chain.front().file != text_id::empty) placed += amount;
         add_chain(chain, amount, built);
       }
-      if (const code_location origin = names_.origin_of(id); origin.file != text_id::empty)
-        add_function(file_named(origin.file).lines[origin.line], id, holder.amount);
+      if (const code_location origin = names_.frames.origin(id); origin.file != text_id::empty)
+        add_function(file_named(names_[origin.file]).lines[origin.line], {id, names_},
+                     holder.amount);
     }
     return placed;
   }
@@ -34,7 +35,7 @@ class line_counter {
       // A loop within one of the same line is already in that one's total.
       auto outer = loop.parent;
       while (outer && !is_same_line(code.loops[*outer].place)) outer = code.loops[*outer].parent;
-      if (!outer && loop.place.file != text_id::empty)
+      if (!outer && !loop.place.file.empty())
         file_named(loop.place.file).lines[loop.place.line].loop += loop.amount;
     }
   }
@@ -49,7 +50,7 @@ class line_counter {
     std::vector<annotated_file> kept;
     for (auto& [text, file] : files_)
       if (is_sampled(file.with_inlined) && file.with_inlined.reaches(threshold, total) &&
-          sources_.search().wants(text->path))
+          sources_.wants(text->path))
         kept.push_back(std::move(file));
     files_.clear();
     std::ranges::sort(kept, [](const annotated_file& a, const annotated_file& b) {
@@ -60,13 +61,12 @@ class line_counter {
   }
 
  private:
-  annotated_file& file_named(text_id id) {
-    const std::string& name = names_[id];
+  annotated_file& file_named(std::string_view name) {
     const source_text* text = &sources_.open(name);
     annotated_file& file = files_[text];
     // Of several spellings, such as `a/../x.h` and `x.h`, the shortest is shown.
     if (file.text == nullptr ||
-        std::pair{name.size(), name} < std::pair{file.name.size(), file.name})
+        std::pair{name.size(), name} < std::pair{file.name.size(), std::string_view{file.name}})
       file.name = name;
     file.text = text;
     return file;
@@ -78,7 +78,7 @@ class line_counter {
     std::set<const annotated_line*> counted_lines;
     for (const code_location& step : chain) {
       if (step.file == text_id::empty) continue;
-      annotated_file& file = file_named(step.file);
+      annotated_file& file = file_named(names_[step.file]);
       annotated_line& line = file.lines[step.line];
       const bool is_own = &step == chain.data();
       if (is_own) file.own += amount;
@@ -88,19 +88,18 @@ class line_counter {
     }
   }
 
-  void add_function(annotated_line& line, function_id id, const tallies& amount) {
+  static void add_function(annotated_line& line, function_view id, const tallies& amount) {
     auto& functions = line.functions;
     const auto known =
         std::ranges::find_if(functions, [&](auto& each) { return each.first == id; });
     (known != functions.end() ? *known : functions.emplace_back(id, tallies{})).second += amount;
-    std::ranges::sort(functions, [&](const auto& a, const auto& b) {
+    std::ranges::sort(functions, [](const auto& a, const auto& b) {
       const auto order = rank(a.second, b.second);
-      return std::is_neq(order) ? std::is_lt(order)
-                                : names_.name_of(a.first) < names_.name_of(b.first);
+      return std::is_neq(order) ? std::is_lt(order) : a.first.name() < b.first.name();
     });
   }
 
-  resolver& names_;
+  naming& names_;
   source_store& sources_;
   std::map<const source_text*, annotated_file> files_;
   std::set<const source_text*> newer_;

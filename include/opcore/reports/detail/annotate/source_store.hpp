@@ -8,44 +8,6 @@
 
 namespace opcore::detail {
 
-/// Where source files are looked for, and which are wanted.
-struct source_search {
-  std::vector<std::string> base_dirs;    ///< The first that matches is cut from a path.
-  std::vector<std::string> search_dirs;  ///< The rest is tried below each of these.
-  std::string root;
-  std::vector<std::string> included;
-  std::vector<std::string> excluded;
-
-  [[nodiscard]] std::vector<std::string> places_for(const std::string& recorded) const {
-    std::string_view rest = recorded;
-    for (std::string base : base_dirs) {
-      if (!base.ends_with('/')) base += '/';
-      if (!recorded.starts_with(base)) continue;
-      rest.remove_prefix(base.size());
-      break;
-    }
-    if (rest.starts_with('/')) rest.remove_prefix(1);
-    std::vector<std::string> places;
-    places.reserve(search_dirs.size() + 2);
-    for (const std::string& folder : search_dirs)
-      places.push_back(folder + "/" + std::string{rest});
-    if (!root.empty() && recorded.starts_with('/')) places.push_back(root + recorded);
-    places.push_back(recorded);
-    return places;
-  }
-
-  /// A glob may match the whole path, the file's name or that of any folder. Exclusion wins.
-  [[nodiscard]] bool wants(const std::string& path) const {
-    const auto names_it = [&](const std::string& pattern) {
-      return matches(pattern, path) || std::ranges::any_of(split(path, '/'), [&](auto part) {
-               return matches(pattern, std::string{part});
-             });
-    };
-    return (included.empty() || std::ranges::any_of(included, names_it)) &&
-           std::ranges::none_of(excluded, names_it);
-  }
-};
-
 /// Lines as compilers count them: each ends in LF, CRLF or CR.
 inline std::vector<std::string> source_lines(std::string_view text) {
   std::vector<std::string> lines;
@@ -61,21 +23,54 @@ inline std::vector<std::string> source_lines(std::string_view text) {
 /// Reads each source file once. Paths that lead to one file give one object.
 class source_store {
  public:
-  /// `on_read` is given the real path of each file, before any of its text is handed out.
-  explicit source_store(source_search search, std::function<void(const std::string&)> on_read = {})
-      : search_{std::move(search)}, on_read_{std::move(on_read)} {}
+  explicit source_store(source_search search) : search_{std::move(search)} {}
 
-  [[nodiscard]] const source_search& search() const { return search_; }
+  /// `listener` is given the real path of each file that has been read, and of each later one
+  /// before any of its text is handed out.
+  void on_read(std::function<void(const std::string&)> listener) {
+    for (const auto& each : found_) listener(each.first);
+    on_read_ = std::move(listener);
+  }
 
-  const source_text& open(const std::string& recorded) {
-    const auto [entry, is_new] = by_name_.try_emplace(recorded);
-    if (is_new) entry->second = &find(recorded);
+  /// A glob may match the whole path, the file's name or that of any folder. Exclusion wins.
+  [[nodiscard]] bool wants(const std::string& path) const {
+    const auto names_it = [&](const std::string& pattern) {
+      return matches(pattern, path) || std::ranges::any_of(split(path, '/'), [&](auto part) {
+               return matches(pattern, std::string{part});
+             });
+    };
+    return (search_.included.empty() || std::ranges::any_of(search_.included, names_it)) &&
+           std::ranges::none_of(search_.excluded, names_it);
+  }
+
+  const source_text& open(std::string_view recorded) {
+    const auto [entry, is_new] = by_name_.try_emplace(std::string{recorded});
+    if (is_new) entry->second = &find(entry->first);
     return *entry->second;
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> places_for(const std::string& recorded) const {
+    std::string_view rest = recorded;
+    for (std::string base : search_.base_dirs) {
+      if (!base.ends_with('/')) base += '/';
+      if (!recorded.starts_with(base)) continue;
+      rest.remove_prefix(base.size());
+      break;
+    }
+    if (rest.starts_with('/')) rest.remove_prefix(1);
+    std::vector<std::string> places;
+    places.reserve(search_.search_dirs.size() + 2);
+    for (const std::string& folder : search_.search_dirs)
+      places.push_back(folder + "/" + std::string{rest});
+    if (!search_.root.empty() && recorded.starts_with('/'))
+      places.push_back(search_.root + recorded);
+    places.push_back(recorded);
+    return places;
+  }
+
   const source_text& find(const std::string& recorded) {
-    for (const std::string& place : search_.places_for(recorded)) {
+    for (const std::string& place : places_for(recorded)) {
       const file opened = file::open_regular(place);
       std::error_code problem;
       const std::string real_path = std::filesystem::canonical(place, problem).string();

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <opcore/reports/cost_change.hpp>
 #include <opcore/reports/detail/diff/common_shift.hpp>
-#include <opcore/reports/detail/diff/cost_change.hpp>
 
 namespace opcore::detail {
 

@@ -69,11 +69,6 @@ struct cost_table {
     return sum / static_cast<double>(side(of, which).size());
   }
 
-  /// The percentage by which the average run grew. It is infinite if the base has no samples.
-  [[nodiscard]] double change(const run_tallies& of) const {
-    return mean(of, 0) > 0 ? 100 * (mean(of, 1) / mean(of, 0) - 1) : HUGE_VAL;
-  }
-
   /// The percentage of the program, on the side where it is larger.
   [[nodiscard]] double share(const run_tallies& of) const {
     return 100 * std::max(mean(of, 0) / mean(totals, 0), mean(of, 1) / mean(totals, 1));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/formats/detail/flame/tree.hpp>
 #include <opcore/reports/detail/diff/stable_names.hpp>
+#include <opcore/reports/detail/frame_kind.hpp>
 #include <set>
 
 namespace opcore::detail {
@@ -9,39 +9,37 @@ namespace opcore::detail {
 /// The functions of all runs of a comparison, and which of them are the same.
 class function_matcher {
  public:
-  /// Stands for a function in a `stack_trie`.
-  using key = frame_id;
+  enum class key : std::uint32_t {};
 
   struct identity {
     std::string name;
-    flame_kind kind = flame_kind::user;
+    frame_kind kind = frame_kind::user;
     std::string image;
   };
 
-  key add(const resolver& names, function_id id, bool is_in_executable, std::size_t side) {
+  key add(const naming& names, function_id id, bool is_in_executable, std::size_t side) {
     const function& found = names[id];
-    const image& owner = names.names()[found.image];
-    sighting seen{.name = stable_name(names.name_of(id)),
-                  .kind = flame_kind_of(names, id),
+    const image& owner = names.catalog[found.image];
+    sighting seen{.name = stable_name(names.functions.name(id)),
+                  .kind = kind_of(names, id),
                   .image = owner.label()};
-    if (seen.kind == flame_kind::unnamed && owner.kind == image_kind::file) {
+    if (seen.kind == frame_kind::unnamed && owner.kind == image_kind::file) {
       seen.build = owner.build_id + owner.content_hash;
       seen.address = found.is_placeholder ? found.address.value : 0;
       seen.is_in_executable = is_in_executable;
     }
     files_.at(side).emplace(base_name(seen.image));
     builds_.at(side).insert(seen.build);
-    return keys_.try_emplace(std::move(seen), key(keys_.size())).first->second;
+    return keys_.intern(seen);
   }
 
   /// For each key, who it is. Call it when all runs have been added.
   [[nodiscard]] std::vector<identity> identities() const {
-    std::vector<identity> all(keys_.size());
-    for (const auto& [seen, id] : keys_) {
-      const bool is_nameless = seen.kind == flame_kind::unnamed && !seen.image.starts_with('[');
-      all[index(id)] = {is_nameless ? made_up_name(seen) : seen.name,
-                        seen.kind == flame_kind::inlined ? flame_kind::user : seen.kind,
-                        seen.image};
+    std::vector<identity> all;
+    for (const sighting& seen : keys_.keys()) {
+      const bool is_nameless = seen.kind == frame_kind::unnamed && !seen.image.starts_with('[');
+      all.push_back({is_nameless ? made_up_name(seen) : seen.name,
+                     seen.kind == frame_kind::inlined ? frame_kind::user : seen.kind, seen.image});
     }
     return all;
   }
@@ -49,7 +47,7 @@ class function_matcher {
  private:
   struct sighting {
     std::string name;
-    flame_kind kind = flame_kind::user;
+    frame_kind kind = frame_kind::user;
     std::string image;
     std::string build{};
     std::uint64_t address = 0;
@@ -71,7 +69,7 @@ class function_matcher {
     return stays_put ? file + seen.name.substr(seen.name.rfind('+')) : "[" + file + "]";
   }
 
-  std::map<sighting, key> keys_;
+  ordered_interner<sighting, key> keys_;
   std::array<std::set<std::string>, 2> files_;
   std::array<std::set<std::string>, 2> builds_;
 };

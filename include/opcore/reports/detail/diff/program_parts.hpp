@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/model/stack_trie.hpp>
 #include <opcore/reports/detail/diff/cost_table.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
@@ -26,31 +26,30 @@ struct program_parts {
       divides.push_back(samples_in(each.inclusive) >= large_caller &&
                         table.is_on_both_sides(each.inclusive));
 
-    stack_trie outwards;  // Its roots are the innermost functions.
+    function_tree<std::uint32_t> outwards;  // Its roots are the innermost functions.
     std::vector<double> samples;
-    std::vector<std::pair<std::size_t, stack_id>> ends;
+    std::vector<std::pair<std::size_t, std::uint32_t>> ends;
     for (const auto& [path, cost] : table.stacks) {
       const bool is_large = samples_in(table.rows[path.front()].self) >= large_function;
       const std::size_t function = is_large ? path.front() : table.rows.size();
       const double amount = samples_in(cost);
-      stack_id at = stack_id::empty;
+      std::uint32_t at = 0;
       for (std::size_t i = 0; i < path.size(); ++i) {
         if (i > 0 && !divides[path[i]]) continue;
-        at = outwards.intern(at, frame_id(i == 0 ? function : path[i]));
+        at = outwards.child(at, i == 0 ? static_cast<std::uint32_t>(function) : path[i]);
         samples.resize(outwards.size());
-        samples[index(at)] += amount;
+        samples[at] += amount;
       }
       ends.emplace_back(function, at);
     }
 
-    std::map<stack_id, std::size_t> known;
+    interner<std::uint32_t> known;
     for (const auto& stack : table.stacks) {
       auto [function, at] = ends[part_of.size()];
-      while (samples[index(at)] < large_caller && outwards[at].caller != stack_id::empty)
-        at = outwards[at].caller;
-      const auto [entry, is_new] = known.try_emplace(at, parts.size());
+      while (samples[at] < large_caller && outwards.parent(at) != 0) at = outwards.parent(at);
+      const auto [position, is_new] = known.insert(at);
       if (is_new) parts.push_back({function});
-      add_runs(parts[part_of.emplace_back(entry->second)].cost, stack.second);
+      add_runs(parts[part_of.emplace_back(position)].cost, stack.second);
     }
   }
 };

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <numeric>
-#include <opcore/analysis/detail/loaded_profile.hpp>
+#include <opcore/analysis/dataset.hpp>
 #include <opcore/model/imported_code.hpp>
 #include <opcore/model/stack_end.hpp>
 #include <opcore/reports/detail/diff/cost_table.hpp>
 #include <opcore/reports/detail/diff/function_matcher.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
@@ -15,35 +16,33 @@ class run_set {
  public:
   using identity = function_matcher::identity;
 
-  void add(loaded_profile& loaded, const std::string& title, std::size_t side) {
-    resolver& names = loaded.names();
+  void add(const dataset& data, const std::string& title, std::size_t side) {
+    naming& names = naming_of(data);
     run& added = runs_.emplace_back(run{title, side});
-    const std::vector<stack_end> ends = ends_of_stacks(loaded.catalog());
+    const std::vector<stack_end> ends = ends_of_stacks(data.catalog());
     std::vector<std::optional<function_matcher::key>> keys;
     std::vector<function_matcher::key> path;
-    for (const sample_view& each : loaded.samples()) {
+    for (const sample_view& each : data) {
       if (each.amount().weight == 0) continue;
       path.clear();
-      function_id outermost{};
       names.for_each_function(each.raw().stack, [&](function_id id) {
-        outermost = id;
-        keys.resize(names.function_count());
+        keys.resize(names.functions.size());
         auto& key = keys[index(id)];
         const auto is_in_app = [&] {
-          return names.path_of(names[id].image) == names.path_of(each.task().app);
+          return names.images.path(names[id].image) == names.images.path(each.task().app);
         };
         if (!key) key = functions_.add(names, id, is_in_app(), side);
         path.push_back(*key);
         return true;
       });
       if (path.empty()) continue;
-      stack_id stack = stack_id::empty;
-      for (auto key = path.rbegin(); key != path.rend(); ++key) stack = stacks_.intern(stack, *key);
+      std::uint32_t stack = 0;
+      for (auto key = path.rbegin(); key != path.rend(); ++key) stack = stacks_.child(stack, *key);
       added.events.try_emplace(each.raw().event, each.event());
       // During an exec there are no callers to lose.
       const stack_end end = ends[index(each.raw().stack)];
       const bool has_lost_callers = end != stack_end::complete && end != stack_end::in_exec;
-      const bool has_comm = path.size() > 1 && starts_with_comm(names, outermost, each.task());
+      const bool has_comm = path.size() > 1 && starts_with_comm(each);
       const comm_sides* comm = has_comm ? &(comms_[each.task().comm] |= 1U << side) : nullptr;
       added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers, comm}] +=
           each.amount();
@@ -79,8 +78,8 @@ class run_set {
     for (std::size_t i = 0; i < runs_.size(); ++i) {
       for (const auto& [where, amount] : runs_[i].sums) {
         path.clear();
-        for (stack_id at = where.stack; at != stack_id::empty; at = stacks_[at].caller)
-          path.push_back(stacks_[at].leaf);
+        for (std::uint32_t at = where.stack; at != 0; at = stacks_.parent(at))
+          path.push_back(stacks_.label(at));
         // A program that has been renamed is no new function.
         if (where.comm != nullptr && *where.comm != 0b11U) path.pop_back();
         visit(i, runs_[i].side, std::span{path}.first(has_stacks_ ? path.size() : 1), amount);
@@ -92,28 +91,29 @@ class run_set {
   [[nodiscard]] std::pair<cost_table, std::vector<std::size_t>> tabulate() const {
     const auto base_runs = static_cast<std::size_t>(std::ranges::count(runs_, 0U, &run::side));
     cost_table table{base_runs, runs_.size() - base_runs};
-    std::map<std::pair<std::string_view, flame_kind>, std::size_t> known;
+    interner<std::pair<std::string_view, frame_kind>> known;
     std::vector<std::size_t> rows;
     for (const identity& each : identities_) {
-      const auto [entry, is_new] = known.try_emplace({each.name, each.kind}, table.rows.size());
+      const auto [row, is_new] = known.insert({each.name, each.kind});
       if (is_new) table.add_row(each.name);
-      table.rows[rows.emplace_back(entry->second)].image = each.image;
-      table.rows[entry->second].is_in_kernel = each.kind == flame_kind::kernel;
+      table.rows[rows.emplace_back(row)].image = each.image;
+      table.rows[row].is_in_kernel = each.kind == frame_kind::kernel;
     }
     // A frame that is no code may stand for time in the kernel too.
     for (const run& each : runs_)
       for (const auto& [where, amount] : each.sums)
         if (where.mode == cpu_mode::kernel)
-          table.rows[rows[index(stacks_[where.stack].leaf)]].is_in_kernel = true;
-    std::vector<const tally*> last_counted(table.rows.size());
+          table.rows[rows[index(stacks_.label(where.stack))]].is_in_kernel = true;
+    recursion_guard on_stack;
     cost_table::path path;
     for_each_stack([&](std::size_t run, std::size_t /*side*/, auto stack, const tally& amount) {
       path.clear();
       for (const function_matcher::key key : stack) {
         const std::size_t row = rows[index(key)];
-        if ((path.empty() || !is_cut(key)) && std::exchange(last_counted[row], &amount) != &amount)
+        if ((path.empty() || !is_cut(key)) && on_stack.enter(row))
           path.push_back(static_cast<std::uint32_t>(row));
       }
+      on_stack.clear();
       table.add(run, path, amount);
     });
     return {std::move(table), std::move(rows)};
@@ -126,7 +126,7 @@ class run_set {
   struct place {
     event_id event;
     cpu_mode mode;
-    stack_id stack;
+    std::uint32_t stack;
     bool has_lost_callers;
     const comm_sides* comm;  ///< Set if the stack begins with its thread's name.
 
@@ -152,7 +152,7 @@ class run_set {
   };
 
   [[nodiscard]] bool is_cut(function_matcher::key key) const {
-    return identities_[index(key)].kind == flame_kind::truncated;
+    return identities_[index(key)].kind == frame_kind::truncated;
   }
 
   void choose_event(std::vector<notice>& warnings) {
@@ -298,11 +298,21 @@ class run_set {
   }
 
   function_matcher functions_;
-  stack_trie stacks_;
+  function_tree<function_matcher::key> stacks_;
   std::map<std::string, comm_sides> comms_;
   std::vector<run> runs_;
   std::vector<identity> identities_;
   bool has_stacks_ = false;
+};
+
+/// What a comparison keeps of its runs.
+struct compared_runs : run_set {
+  std::array<std::vector<std::string>, 2> titles;
+  std::vector<notice> warnings;
+  /// By side and remedy: a warning that many runs share is given once, for the first.
+  std::map<std::pair<std::size_t, std::string>, std::size_t> first_warned;
+  std::vector<std::size_t>
+      row_of;  ///< For each of `functions()`, its `function_difference::number`.
 };
 
 }  // namespace opcore::detail

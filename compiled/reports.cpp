@@ -1,0 +1,21 @@
+// The definitions of opcore::compiled that make and write reports.
+#include <opcore/analysis/detail/dataset_impl.hpp>
+#include <opcore/formats/detail/callgrind/writer.hpp>
+#include <opcore/formats/detail/calls_writer.hpp>
+#include <opcore/formats/detail/diff_writer.hpp>
+#include <opcore/formats/detail/firefox/writer.hpp>
+#include <opcore/formats/detail/flame/diff_writer.hpp>
+#include <opcore/formats/detail/flame/writer.hpp>
+#include <opcore/formats/detail/folded_writer.hpp>
+#include <opcore/formats/detail/html/writer.hpp>
+#include <opcore/formats/detail/jsonl/writer.hpp>
+#include <opcore/formats/detail/output_impl.hpp>
+#include <opcore/formats/detail/pprof_writer.hpp>
+#include <opcore/formats/detail/speedscope_writer.hpp>
+#include <opcore/formats/detail/table_writer.hpp>
+#include <opcore/oprofile/detail/annotate/annotation_impl.hpp>
+#include <opcore/oprofile/detail/tables_impl.hpp>
+#include <opcore/reports/detail/call_graph_impl.hpp>
+#include <opcore/reports/detail/call_tree_impl.hpp>
+#include <opcore/reports/detail/calls_impl.hpp>
+#include <opcore/reports/detail/diff/diff_impl.hpp>

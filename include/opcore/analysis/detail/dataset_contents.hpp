@@ -1,0 +1,19 @@
+#pragma once
+
+#include <opcore/analysis/detail/coverage.hpp>
+#include <opcore/analysis/filter.hpp>
+
+namespace opcore::detail {
+
+/// What the copies of a `dataset` share.
+struct dataset_contents {
+  std::shared_ptr<naming> names;
+  std::vector<sample_view> samples{};
+  std::vector<sample_view> arcs{};
+  sample_filter filter{};  ///< What chose them. It still applies to probed calls.
+  recorded_totals recorded{};
+  coverage covered{};
+  std::vector<notice> notes{};  ///< What was left out, or was asked for in vain.
+};
+
+}  // namespace opcore::detail
