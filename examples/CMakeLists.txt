@@ -3,19 +3,19 @@
 if(NOT TARGET opcore::opcore)
   cmake_minimum_required(VERSION 3.21)
   project(opcore_examples LANGUAGES CXX)
-  find_package(opcore REQUIRED)
+  find_package(opcore REQUIRED COMPONENTS compiled disasm)
 endif()
 
-add_executable(custom_report custom_report.cpp)
-target_link_libraries(custom_report PRIVATE opcore::opcore)
-
-add_executable(profile_a_region profile_a_region.cpp)
-target_link_libraries(profile_a_region PRIVATE opcore::opcore)
+# opcore::opcore is header-only, and would do for all of these. With opcore::compiled they build sooner.
+foreach(example custom_report profile_a_region tree_per_process gate_on_diff annotate_function
+    export_own_source)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE opcore::compiled)
+endforeach()
+target_link_libraries(annotate_function PRIVATE opcore::disasm)
 
 add_executable(custom_engine custom_engine.cpp)
 target_link_libraries(custom_engine PRIVATE opcore::core)
 
-# They compile sooner this way, and the region's functions keep their frames.
-foreach(example custom_report profile_a_region custom_engine)
-  target_compile_options(${example} PRIVATE -O0)
-endforeach()
+# The region's functions keep their frames this way.
+target_compile_options(profile_a_region PRIVATE -O0)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import ROOT, need
+from support import BUILD, ROOT, need
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -18,6 +18,7 @@ def test_the_code_compiles():
     code = [block for page in PAGES for block in blocks(page, "cpp")]
     assert len(code) >= 7
     command = [need("g++"), "-std=c++20", "-fsyntax-only", "-Wall", "-Werror", f"-I{ROOT}/include"]
+    command += [f"-I{BUILD}/include", f"-I{ROOT}/disasm/include"]
     subprocess.run([*command, "-xc++", "-"], input="".join(code), text=True, check=True)
 
 
