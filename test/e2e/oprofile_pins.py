@@ -26,7 +26,7 @@ CASES_BY_RULES = [
         """symbols-exclude-dependent symbols-demangle-none symbols-demangle-normal spec-session
         spec-session-exclude diff-exclude-dependent diff-sessions diff-threshold""",
     ),
-    ([r.misplaced_zero, r.plt], "diff-self"),
+    ([r.plt], "diff-self"),
     ([r.plt(1)], "symbols-output-file warn-stale-binary callgraph-without-arcs archive-create"),
     (
         [r.stripped, r.plt],

@@ -95,11 +95,6 @@ def listed_statistics(theirs, ours):
     return re.sub(r"(.*/stats//.*\n)+", tidy, theirs), ours
 
 
-@on_text("a fault of opcore: no change is a 0 on the left of its column")
-def misplaced_zero(theirs, ours):
-    return theirs, re.sub(r"^(.{18})0 {6}", r"\g<1>      0", ours, flags=re.M)
-
-
 # Fault 7: OProfile drops the samples of PLT stubs, from its totals too.
 PLT = "fault 7: PLT samples"
 

@@ -18,7 +18,7 @@ inline void write_differential(text_sink& out, const differential& changed,
       const double change = each.changes[i];
       changes[i] =
           change == 0
-              ? "0"
+              ? percent_text(0)
               : fmt::format(fmt::runtime(std::abs(change) > 0.001 ? "{:+7.4f}" : "{:+7.1e}"),
                             change);
     }
