@@ -68,6 +68,7 @@ class column_set {
     for (const column& each : columns_) events_.try_emplace(each.event, &(*catalog_)[each.event]);
   }
 
+  [[nodiscard]] const opcore::catalog& catalog() const { return *catalog_; }
   [[nodiscard]] std::size_t size() const { return columns_.size(); }
   [[nodiscard]] event_id event_id_of(std::size_t i) const { return columns_[i].event; }
   [[nodiscard]] const event& event_of(std::size_t i) const { return (*catalog_)[event_id_of(i)]; }
@@ -121,7 +122,7 @@ class column_set {
             shown_as_.empty() ? event : shown_as_[detail::index(event)]};
   }
 
-  const catalog* catalog_;
+  const opcore::catalog* catalog_;
   detail::by_keys keys_;
   std::vector<event_id> shown_as_;
   std::vector<column> columns_;

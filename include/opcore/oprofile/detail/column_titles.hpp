@@ -9,11 +9,13 @@ namespace opcore::detail {
 /// What a column's CPU and thread are, as far as those differ. A thread's id tells its process too.
 inline std::vector<std::string> column_axes(const column_set& columns, std::size_t i,
                                             bool in_words) {
+  // OProfile writes "all" for what it did not separate. Time that was not sampled has no CPU.
+  const char* none = columns.catalog().info.format == "OProfile" ? "all" : "unknown";
   std::vector<std::string> parts;
   const auto add = [&](const by_key& key, const char* tag, const char* words) {
     const std::int64_t value = columns.value(i, key);
     if (!columns.differ_in(key)) return false;
-    parts.push_back((in_words ? words : tag) + (value == -1 ? "all" : std::to_string(value)));
+    parts.push_back((in_words ? words : tag) + (value == -1 ? none : std::to_string(value)));
     return true;
   };
   add(by::cpu, "cpu:", "Samples on CPU ");
