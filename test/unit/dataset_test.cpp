@@ -52,7 +52,7 @@ TEST_CASE_METHOD(two_programs, "What a dataset has not kept is an error, not a w
   CHECK_THROWS_WITH(aggregate(data(), by::time(std::chrono::seconds{1})), Contains("times"));
   const dataset sliced = data({.keep = {.interval = std::chrono::seconds{2}}});
   CHECK(aggregate(sliced, by::time(std::chrono::seconds{4})).size() == 1);
-  CHECK_THROWS_WITH(aggregate(sliced, by::time(std::chrono::seconds{3})), Contains("times"));
+  CHECK_THROWS_WITH(aggregate(sliced, by::time(std::chrono::seconds{3})), Contains("no multiple"));
 }
 
 TEST_CASE_METHOD(two_programs, "A filter keeps what it tests, and serves any number of datasets") {
@@ -77,6 +77,7 @@ TEST_CASE_METHOD(two_programs, "Samples of two datasets do not mix") {
   const std::array both{data(), data()};
   const std::vector mixed{both[0].samples()[0], both[1].samples()[0]};
   CHECK_THROWS_WITH(dataset{mixed}, Contains("several datasets"));
+  CHECK_THROWS_WITH(aggregate(mixed, by::symbol), Contains("several datasets"));
 }
 
 TEST_CASE_METHOD(two_programs, "A stack gives each frame's function, image, file and line") {
@@ -93,6 +94,12 @@ TEST_CASE_METHOD(two_programs, "A stack gives each frame's function, image, file
         strings{"f2 /lib main.c:20", "f0 /editor main.c:21"});
   CHECK(frames_with(inlined_frames::shown) ==
         strings{"helper /lib helper.h:3 inlined", "f2 /lib main.c:20", "f0 /editor main.c:21"});
+}
+
+TEST_CASE_METHOD(two_programs, "A sample that its catalog does not define is an error") {
+  source.add(GENERATE(sample{.stack = stack_id{99}}, sample{.task = task_id{99}},
+                      sample{.event = event_id{1}}));
+  CHECK_THROWS_WITH(data(), Contains("its catalog lacks"));
 }
 
 TEST_CASE_METHOD(two_programs, "Idle threads are left out unless they are asked for") {

@@ -1,6 +1,8 @@
 // Trees, graphs, comparisons, annotations and their formats, on a source that is in memory.
 #include <opcore/formats/html.hpp>
+#include <opcore/object/elf/elf_file.hpp>
 #include <opcore/opcore.hpp>
+#include <opcore/oprofile/input.hpp>
 #include <opcore/oprofile/tables.hpp>
 #include <sstream>
 
@@ -76,15 +78,30 @@ TEST_CASE_METHOD(two_programs, "A call graph takes a policy too") {
   CHECK(call_graph(data(), per_kernel).size() == 4);
 }
 
-TEST_CASE_METHOD(two_programs, "Stored arcs join a graph, and follow their thread through a view") {
+TEST_CASE_METHOD(two_programs, "Stored arcs join a graph, and only a filter chooses among them") {
   const stack_id arc = names.add(names.add(stack_id::empty, {shell, {750}}), {shell, {850}});
   names.arcs.push_back(
       {.stack = arc, .task = names.add(task{3, 3, "sh", shell}), .event = cycles, .weight = 5});
   const dataset all = data();
   CHECK(std::ranges::count(arcs_of(call_graph(all)), ": f7>f8 5") == 1);
   CHECK(call_graph(all).at(0).amount.weight == 100);
-  CHECK(dataset{all | ranges::views::filter(where("comm=sh"))}.arcs().size() == 1);
-  CHECK(dataset{all | ranges::views::filter(where("comm=ed"))}.arcs().empty());
+  CHECK(dataset{all.samples()}.arcs().size() == 1);
+  CHECK(data({.filter = {{where("comm=sh")}}}).arcs().size() == 1);
+  CHECK(data({.filter = {{where("comm=ed")}}}).arcs().empty());
+  CHECK_THROWS_WITH(call_graph(all | ranges::views::filter(where("comm=sh"))),
+                    Contains("stored arcs"));
+}
+
+TEST_CASE_METHOD(two_programs, "Probed calls are chosen by a filter too, and never by a view") {
+  const stack_id call = names.add(names.add(stack_id::empty, {shell, {450}}), {library, {200}});
+  detail::catalog_access::calls(names) = {{call, names.add(task{3, 3, "sh", shell}), 12},
+                                          {call, names.add(task{4, 4, "ls", shell}), 5}};
+  CHECK(probed_calls(data()).rows.at(0).times.calls == 17);
+  CHECK(probed_calls(data({.filter = {{where("comm=ls")}}})).rows.at(0).callers.at("f4").calls ==
+        5);
+  const dataset all = data();
+  CHECK_THROWS_WITH(probed_calls(all | ranges::views::filter(where("comm=sh"))),
+                    Contains("probed calls"));
 }
 
 TEST_CASE("A comparison of datasets finds the function that got slower") {
@@ -95,6 +112,8 @@ TEST_CASE("A comparison of datasets finds the function that got slower") {
     for (int i = 0; i < (side == diff_side::base ? 4000 : 8000); ++i)
       made.add({1, 1, "ed", made.editor}, 0, {{made.editor, {i < 3000 ? 550U : 650U}}}, 25);
     runs.add(side, made.data(), "run");
+    CHECK_THROWS_WITH(runs.add(side, made.data({.inlines = inlined_frames::shown}), "other"),
+                      Contains("inlined"));
   }
   const diff_report report = runs.compare();
   CHECK(report.functions.at(0).name == "f6");
@@ -133,6 +152,11 @@ TEST_CASE_METHOD(two_programs, "Tables are written as text, CSV and JSON") {
   CHECK_THROWS_WITH(
       text_from([&](auto& out) { write_table(out, all, aggregate(all, per_process), {"pid"}); }),
       Contains("a title for each"));
+  CHECK_THROWS_WITH(text_from([&](auto& out) {
+                      write_table(out, all, aggregate(all, per_process), {"app", "pid"});
+                    }),
+                    Contains("is not a number"));
+  CHECK_THROWS_WITH(jsonl_writer{"/dev/null"}.add(all), Contains("buckets"));
   CHECK_THAT(text_from([&](auto& out) {
                write_trees(out, all, call_tree(all, by::comm), {table_format::csv});
              }),
@@ -187,6 +211,36 @@ TEST_CASE_METHOD(two_programs,
   CHECK_THAT(exported({}),
              Contains("cmd: /editor\n") && Contains(") f4\n") && !Contains("hunter2"));
   CHECK_THAT(exported({.arguments = true}), Contains("hunter2"));
+}
+
+TEST_CASE_METHOD(two_programs, "A recording keeps the lines of one's own table, and is read once") {
+  const temporary_file recording{""};
+  write_recording(recording.path, source, table);
+  profile opened = open(recording.path);
+  CHECK(describe(aggregate(load(opened, symbolizer{}, {.inlines = inlined_frames::shown}),
+                           by::symbol & by::line)
+                     .top(2)) == strings{"f3  21 40", "helper  3 40"});
+  CHECK_THROWS_WITH(load(opened, symbolizer{}), Contains("read already"));
+  const dataset flat = load(open(recording.path, {.stacks = false}), symbolizer{});
+  CHECK_THROWS_WITH(call_tree(flat), Contains("opened without its stacks"));
+  CHECK_THROWS_WITH(flat.stack_summary(), Contains("stacks"));
+  CHECK_THROWS_WITH(opcore::oprofile::profile_input{}.load({}, {}), Contains("no input"));
+}
+
+TEST_CASE("One symbolizer serves sources whose ids mean different binaries") {
+  symbolizer symbols;
+  for (const bool is_missing : {true, false, true}) {
+    memory_source source;
+    const auto file = detail::elf_file::open("/proc/self/exe");
+    const image_id code = source.catalog().add(
+        is_missing ? image{.path = "/absent", .build_id = "00"}
+                   : image{.path = std::filesystem::read_symlink("/proc/self/exe"),
+                           .build_id = file->build_id()});
+    const elf_address text{file->find_section(".text")->header.sh_addr};
+    source.add({.stack = source.catalog().add(stack_id::empty, {code, *file->to_offset(text)}),
+                .event = source.catalog().add(event{})});
+    CHECK(aggregate(load(source, symbols), by::symbol)[0].label().starts_with('[') == is_missing);
+  }
 }
 
 }  // namespace report_test

@@ -35,6 +35,8 @@ class grouping {
 
   /// The position of a sample's row, which is made if there is none.
   std::size_t row_of(const sample_view& taken) {
+    if (names_ == nullptr) names_ = &naming_of(taken);
+    names_->require_same(naming_of(taken));
     const event_id event = taken.raw().event;
     const auto [position, is_new] = positions_.insert({event, policy_.key(taken)});
     if (is_new) rows_.push_back({event, taken.event().name, labels_of(policy_, taken)});
@@ -68,6 +70,7 @@ class grouping {
 
  private:
   Policy policy_;
+  const naming* names_ = nullptr;
   time_slices slices_{slice_length_of(policy_)};
   interner<std::pair<event_id, key_type<Policy>>> positions_;
   std::vector<row> rows_;

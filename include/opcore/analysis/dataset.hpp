@@ -34,7 +34,7 @@ class dataset {
   ///
   ///     call_tree(data.samples() | ranges::views::filter(where("comm=make*")));
   ///
-  /// Stored arcs and probed calls are left out for the threads that lose all their samples.
+  /// A view cannot choose among stored arcs or probed calls, so reports on those throw.
   template <class Samples>
   requires(!std::same_as<std::remove_cvref_t<Samples>, dataset> && ranges::input_range<Samples> &&
            std::convertible_to<ranges::range_reference_t<Samples>, sample_view>)
@@ -48,7 +48,10 @@ class dataset {
   [[nodiscard]] auto begin() const { return contents_->samples.begin(); }
   [[nodiscard]] auto end() const { return contents_->samples.end(); }
   /// The chosen part of `catalog().arcs`, for a source that has no whole stacks.
-  [[nodiscard]] std::span<const sample_view> arcs() const { return contents_->arcs; }
+  [[nodiscard]] std::span<const sample_view> arcs() const {
+    if (!contents_->arcs.empty()) contents_->require_no_view("stored arcs");
+    return contents_->arcs;
+  }
   [[nodiscard]] const opcore::catalog& catalog() const { return contents_->names->catalog; }
 
   /// All that weakens an answer, as the tools print it: too few samples, losses, missing names. Ask
@@ -82,9 +85,8 @@ dataset_contents read_all(Source&& source, Table&& table, const load_options& op
   const auto held = std::make_shared<std::tuple<Source, Table>>(std::forward<Source>(source),
                                                                 std::forward<Table>(table));
   auto& read = std::get<0>(*held);
-  dataset_contents all = read_all(
-      read.catalog(), [&read]() -> std::span<const sample> { return read.next_batch(); },
-      any_symbol_table::of(std::get<1>(*held)), options);
+  dataset_contents all =
+      read_all(read.catalog(), batches_of(read), any_symbol_table::of(std::get<1>(*held)), options);
   all.names->owned = held;
   return all;
 }

@@ -15,13 +15,14 @@ OPCORE_API std::shared_ptr<staged_file> stage_recording(const std::string& path)
 }  // namespace detail
 
 /// Writes the chosen samples of any source as an opcore recording, with the names of their frames,
-/// as `opimport` does. Returns how many there were.
+/// as `opimport` does. The lines of a `LineTable` of your own are stored too. Returns how many
+/// there were.
 template <SampleSource Source, SymbolTable Table>
 std::uint64_t write_recording(const std::string& path, Source& source, Table& table,
                               const sample_filter& chosen = {}) {
-  return detail::convert(
-      source.catalog(), [&]() -> std::span<const sample> { return source.next_batch(); },
-      detail::any_symbol_table::of(table), chosen, *detail::stage_recording(path));
+  return detail::convert(source.catalog(), detail::batches_of(source),
+                         detail::any_symbol_table::of(table), chosen,
+                         *detail::stage_recording(path));
 }
 
 }  // namespace opcore

@@ -126,7 +126,8 @@ class catalog {
   /// From a source without whole stacks: how often each caller was seen above each callee. Each is
   /// a stack of two frames, and is no part of any total.
   std::vector<sample> arcs;
-  std::vector<notice> warnings;  ///< Damage that the source met and went on from.
+  std::vector<notice> warnings;     ///< Damage that the source met and went on from.
+  bool has_skipped_stacks = false;  ///< Its reader was told that each sample's own frame will do.
 
  private:
   friend struct detail::catalog_access;

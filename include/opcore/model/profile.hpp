@@ -30,6 +30,8 @@ class profile {
 
   [[nodiscard]] const opcore::catalog& catalog() const { return *catalog_; }
 
+  [[nodiscard]] bool has_ended() const { return !reader_; }
+
   std::span<const sample> next_batch() try {
     for (; reader_; open_next())
       if (const auto batch = reader_(); !batch.empty()) return counted(batch);
@@ -73,4 +75,28 @@ class profile {
   std::uint64_t room_ = detail::limit::total;
 };
 
+namespace detail {
+
+/// For reading a whole source. One that is not opcore's own has its ids checked.
+template <SampleSource Source>
+batch_reader batches_of(Source& source) {
+  constexpr bool is_trusted = std::same_as<Source, profile>;
+  if constexpr (is_trusted)
+    if (source.has_ended())
+      throw error{"the profile has been read already, or has no input", "", "Open it again."};
+  return [&source] {
+    const std::span<const sample> batch = source.next_batch();
+    const catalog& catalog = source.catalog();
+    const auto is_defined = [&](const sample& each) {
+      return index(each.stack) < catalog.stack_count() && index(each.task) < catalog.task_count() &&
+             index(each.event) < catalog.event_count();
+    };
+    if (!is_trusted && !std::ranges::all_of(batch, is_defined))
+      throw error{"a sample has an event, a task or a stack that its catalog lacks", "",
+                  "Add each to the catalog before the sample."};
+    return batch;
+  };
+}
+
+}  // namespace detail
 }  // namespace opcore

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <opcore/model/concepts.hpp>
 
 namespace opcore::detail {
@@ -8,6 +9,8 @@ namespace opcore::detail {
 class symbol_files {
  public:
   virtual ~symbol_files() = default;
+  /// An empty one that searches the same places. What one knows is by the ids of one catalog.
+  [[nodiscard]] virtual std::shared_ptr<symbol_files> another() const = 0;
 
   virtual std::optional<symbol> find_symbol(const image& owner, file_offset offset) = 0;
   virtual std::vector<source_location> find_lines(const image& owner, file_offset offset) = 0;
@@ -29,6 +32,8 @@ class symbol_files {
   /// Warnings if names or lines so far came from files that the recording cannot vouch for, or
   /// from only a part of the debug information.
   [[nodiscard]] virtual std::vector<notice> doubts() const = 0;
+
+  bool is_claimed = false;  ///< By a dataset or a stream.
 };
 
 }  // namespace opcore::detail

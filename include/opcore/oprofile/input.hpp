@@ -15,7 +15,7 @@ enum class demangling : std::uint8_t { none, normal, smart };
 ///     input.specify({"session:previous", "event:cycles"});
 ///     const dataset data = input.load({}, inlined_frames::hidden);
 struct profile_input {
-  std::vector<std::string> inputs{};  ///< If there are none, sessions are read.
+  std::vector<std::string> inputs{};  ///< If there are none, `specify` finds sessions.
   std::string session_dir{};
   search_paths search{};
   sample_filter filter{};
@@ -28,7 +28,7 @@ struct profile_input {
   search_paths reader_search{};  ///< Without the inputs' archives: each reader knows its own.
 
   /// Takes a profile specification, and puts the files of its sessions in `inputs`. From then on no
-  /// output replaces them.
+  /// output replaces them. Call it once.
   OPCORE_API void specify(const specification& side);
   /// The same, from its words. Throws if they make two sides.
   OPCORE_API void specify(const std::vector<std::string>& words);
@@ -39,6 +39,7 @@ struct profile_input {
                                                 inlined_frames by_default) const;
 
   [[nodiscard]] profile open(bool with_stacks) const {
+    if (inputs.empty()) throw error{"no input has been found yet", "", "Call specify first."};
     return open_all(inputs, {with_stacks, reader_search, keeps_arguments, decoder});
   }
 

@@ -22,6 +22,10 @@ class file_symbols final : public symbol_files {
                   "Name the kernel's ELF file; a list of symbols goes with --kallsyms."};
   }
 
+  [[nodiscard]] std::shared_ptr<symbol_files> another() const override {
+    return std::make_shared<file_symbols>(images_.search()->paths());
+  }
+
   std::optional<symbol> find_symbol(const image& owner, file_offset offset) override {
     std::optional<symbol> recorded;
     if (const symbol* stored = owner.symbol_at(offset)) recorded = *stored;

@@ -11,7 +11,8 @@ namespace opcore {
 OPCORE_API std::string demangle(std::string_view name);
 
 /// The usual `SymbolTable` and `LineTable`: names from the recording, then from binaries and debug
-/// files that match it. Use one symbolizer for one source.
+/// files that match it. It serves any number of datasets and streams, but call its own
+/// members only for the first source.
 class symbolizer {
  public:
   /// Throws if `paths` names a symbol list or a vmlinux that cannot be used.
@@ -33,9 +34,13 @@ class symbolizer {
   void prefetch(const catalog& catalog) { files_->prefetch(catalog); }
 
  private:
-  friend detail::symbol_files& symbol_files_of(symbolizer& table) { return *table.files_; }
+  /// Each dataset and each stream gets files of its own. A derived table is asked itself.
+  template <std::same_as<symbolizer> Table>
+  friend std::shared_ptr<detail::symbol_files> claim_files(Table& table) {
+    return std::exchange(table.files_->is_claimed, true) ? table.files_->another() : table.files_;
+  }
 
-  std::unique_ptr<detail::symbol_files> files_;
+  std::shared_ptr<detail::symbol_files> files_;
 };
 
 /// The `SymbolTable` that knows only the names stored in the recording. It opens no file.

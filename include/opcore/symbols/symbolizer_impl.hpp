@@ -8,6 +8,6 @@ namespace opcore {
 OPCORE_API std::string demangle(std::string_view name) { return detail::demangled(name); }
 
 OPCORE_API symbolizer::symbolizer(const search_paths& paths)
-    : files_{std::make_unique<detail::file_symbols>(paths)} {}
+    : files_{std::make_shared<detail::file_symbols>(paths)} {}
 
 }  // namespace opcore

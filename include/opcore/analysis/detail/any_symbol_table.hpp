@@ -17,7 +17,17 @@ struct any_symbol_table {
       any.find_line = [&table](auto& owner, auto at) { return table.find_line(owner, at); };
     if constexpr (requires { table.demangle(std::string_view{}); })
       any.demangle = [&table](std::string_view name) { return std::string{table.demangle(name)}; };
-    if constexpr (requires { symbol_files_of(table); }) any.files = &symbol_files_of(table);
+    return any;
+  }
+
+  /// For a `symbolizer`.
+  template <SymbolTable Table>
+  requires requires(Table& table) { claim_files(table); }
+  static any_symbol_table of(Table& table) {
+    const std::shared_ptr<symbol_files> claimed = claim_files(table);
+    any_symbol_table any = of(*claimed);
+    any.demangle = Table::demangle;
+    any.files = claimed;
     return any;
   }
 
@@ -33,7 +43,7 @@ struct any_symbol_table {
   std::function<std::string(std::string_view)> demangle = [](auto name) {
     return std::string{name};
   };
-  symbol_files* files = nullptr;  ///< Set for a `symbolizer`.
+  std::shared_ptr<symbol_files> files{};  ///< Set for a `symbolizer`.
 };
 
 }  // namespace opcore::detail

@@ -43,9 +43,11 @@ inline std::shared_ptr<dataset_contents> completed(dataset_contents chosen) {
 
 OPCORE_API dataset_contents read_all(const catalog& catalog, const batch_reader& next_batch,
                                      any_symbol_table table, const load_options& options) {
+  granularity kept = options.needs();
+  kept.stacks &= !catalog.has_skipped_stacks;
   if (table.files != nullptr) table.files->prefetch(catalog);
   dataset_contents all{std::make_shared<naming>(
-      catalog, std::move(table).demangling(options.demangle), options.inlines, options.needs())};
+      catalog, std::move(table).demangling(options.demangle), options.inlines, kept)};
   all.samples = fold(next_batch, *all.names);
   all.filter = options.filter;
   for (const sample_view& each : all.samples) all.recorded.add(each);
@@ -71,7 +73,7 @@ OPCORE_API dataset choose_samples(dataset_contents all) {
 
 OPCORE_API std::vector<notice> warnings_of(const dataset& data, bool about_lines) {
   const dataset_contents& contents = contents_of(data);
-  symbol_files* files = contents.names->table.files;
+  symbol_files* files = contents.names->table.files.get();
   auto found = weaknesses(data.catalog(), contents.recorded, contents.covered, files);
   if (about_lines && files != nullptr) {
     if (contents.names->frames.has_sought_lines())
@@ -124,20 +126,14 @@ OPCORE_API std::shared_ptr<const detail::dataset_contents> dataset::subset(
   // Nothing tells which dataset an empty view is of.
   if (chosen.empty()) return load(memory_source{}, no_symbols{}).contents_;
   dataset_contents part{naming_of(chosen.front()).shared_from_this(), std::move(chosen)};
-  if (std::ranges::any_of(part.samples,
-                          [&](auto& each) { return &naming_of(each) != &*part.names; }))
-    throw error{"these samples are of several datasets", "", "Read the profiles with open_all."};
+  for (const sample_view& each : part.samples) naming_of(each).require_same(*part.names);
   if (const auto whole = part.names->loaded.lock()) {
-    std::vector<bool> is_dropped(part.names->catalog.task_count());
-    for (const sample_view& each : whole->samples) is_dropped[index(each.raw().task)] = true;
-    for (const sample_view& each : part.samples) is_dropped[index(each.raw().task)] = false;
+    part.is_view = whole->is_view || part.samples.size() != whole->samples.size();
     part.recorded = whole->recorded;
     part.notes = whole->notes;
     part.filter = whole->filter;
-    part.filter.accepts = [is_dropped, before = whole->filter.accepts](auto& taken, auto& held) {
-      return !is_dropped[index(taken.raw().task)] && (!before || before(taken, held));
-    };
   } else {
+    part.is_view = true;
     for (const sample_view& each : part.samples) part.recorded.add(each);
   }
   return completed(std::move(part));

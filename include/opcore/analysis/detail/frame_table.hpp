@@ -85,6 +85,7 @@ class frame_table {
     return found.address.value + (at - found.start);
   }
 
+  [[nodiscard]] bool shows_inlines() const { return shows_inlines_; }
   [[nodiscard]] bool has_sought_lines() const { return has_sought_lines_; }
 
  private:

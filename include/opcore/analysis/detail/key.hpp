@@ -135,7 +135,10 @@ struct key {
       case field::cmdline: return naming::require(kept.cmdlines, "cmdlines");
       case field::cpu: return naming::require(kept.cpus, "cpus");
       case field::time:
-        return naming::require(kept.times || (slice != 0 && interval % slice == 0), "times");
+        if (!kept.times && slice != 0 && interval % slice != 0)
+          throw error{"these slices of time are no multiple of the dataset's", "",
+                      "Load it with a shorter keep.interval."};
+        return naming::require(kept.times || slice != 0, "times");
       default: return;
     }
   }

@@ -37,6 +37,12 @@ struct naming : std::enable_shared_from_this<naming> {
                   "Set load_options::keep." + std::string{member} + "."};
   }
 
+  /// Ids mean something only in their own profile.
+  void require_same(const naming& other) const {
+    if (this != &other)
+      throw error{"these samples are of several datasets", "", "Read the profiles with open_all."};
+  }
+
   /// Visits a stack's functions from the innermost outwards, until `visit` returns false.
   template <class Visit>
   void for_each_function(stack_id stack, Visit visit) {
@@ -47,6 +53,8 @@ struct naming : std::enable_shared_from_this<naming> {
   }
 
   void note_stack_walk() {
+    if (catalog.has_skipped_stacks && !kept.stacks)
+      throw error{"the profile was opened without its stacks", "", "Set open_options::stacks."};
     require(kept.stacks, "stacks");
     if (++walks % 4096 == 0) note_progress("following stacks");
   }

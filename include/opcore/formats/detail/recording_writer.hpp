@@ -48,6 +48,13 @@ OPCORE_API std::uint64_t convert(const catalog& catalog, const batch_reader& nex
     out.write(encoder.take());
   }
   encoder.add_lines();
+  // A symbolizer's lines stay in the binaries, where a reader finds them again.
+  std::map<image_id, decltype(image::lines)> own_lines;
+  for (std::size_t i = 1;
+       names.table.files == nullptr && names.table.find_lines && i < frames_named; ++i)
+    if (const auto [owner, at] = catalog[frame_id(i)]; !catalog[owner].lines.contains(at))
+      own_lines[owner][at] = names.table.find_lines(catalog[owner], at);
+  for (const auto& [owner, lines] : own_lines) encoder.add_lines(owner, lines);
   std::vector<sample> arcs = catalog.arcs;
   std::erase_if(arcs, [&](const sample& each) { return !chosen.keeps_arc({each, names}); });
   encoder.add_samples(native::type::arcs, arcs);

@@ -33,7 +33,11 @@ inline grid::column key_column(const std::string& title) {
 }
 
 inline grid::cell label_cell(const grid::column& under, const std::string& label) {
-  return under.is_numeric() ? grid::cell{numeral{label}} : label;
+  if (!under.is_numeric()) return label;
+  if (!parse_decimal(label))
+    throw error{"'" + label + "' is not a number, as a '" + under.name + "' must be", "",
+                "Give the column another title."};
+  return numeral{label};
 }
 
 /// Events are never added up, so with several each row ends in its event. In text the numbers come

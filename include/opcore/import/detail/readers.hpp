@@ -99,6 +99,7 @@ OPCORE_API profile open_all(const std::vector<std::string>& paths, const open_op
   std::deque<detail::profile_part> inputs;
   for (const std::string& path : files)
     inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& catalog) {
+                        catalog.has_skipped_stacks = !options.stacks;
                         auto read = detail::open_reader(path, catalog, options);
                         return options.arguments
                                    ? read

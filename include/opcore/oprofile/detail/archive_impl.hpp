@@ -62,9 +62,8 @@ OPCORE_API archive_result write_archive(const std::string& folder, const profile
       staged_file out{samples, recording_name(name), file_content::recording, 0600};
       profile source = part.open(true);
       symbolizer symbols{input.search};
-      convert(
-          source.catalog(), [&] { return source.next_batch(); }, any_symbol_table::of(symbols),
-          input.whole_filter(), out);
+      convert(source.catalog(), batches_of(source), any_symbol_table::of(symbols),
+              input.whole_filter(), out);
       plan.warnings.insert(plan.warnings.end(), source.catalog().warnings.begin(),
                            source.catalog().warnings.end());
     }

@@ -57,7 +57,7 @@ OPCORE_API opcore::oprofile::gmon_calls opcore::oprofile::write_gmon(const outpu
                                                                      const specification& asked,
                                                                      double threshold) {
   using namespace detail;
-  auto* symbols = dynamic_cast<file_symbols*>(naming_of(data).table.files);
+  auto* symbols = dynamic_cast<file_symbols*>(naming_of(data).table.files.get());
   if (symbols == nullptr)
     throw error{"a gmon.out needs a dataset that was loaded with a symbolizer"};
   naming_of(data).note_stack_walk();

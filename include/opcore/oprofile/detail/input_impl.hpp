@@ -163,6 +163,7 @@ OPCORE_API dataset profile_input::load(const granularity& keep, inlined_frames b
 OPCORE_API void profile_input::load_each(
     const granularity& keep, inlined_frames by_default,
     const std::function<void(const dataset&, const std::string& path)>& visit) const {
+  if (inputs.empty()) std::ignore = open(false);
   profile_input part = *this;
   std::size_t mismatches = 0;
   const auto count = [&](const error& mismatch) {

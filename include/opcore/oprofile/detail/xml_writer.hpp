@@ -216,7 +216,7 @@ class xml_writer {
       }
       out_.write("</symboldetails>\n");
       const auto& shown = names_[function];
-      symbol_files* files = names_.table.files;
+      symbol_files* files = names_.table.files.get();
       std::string hex =
           files != nullptr
               ? to_hex(files->read_code(names_.catalog[shown.image], shown.start, shown.size))

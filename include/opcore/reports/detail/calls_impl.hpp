@@ -11,6 +11,7 @@ class call_counter : public call_summary {
     const sample_filter& chosen = contents_of(data).filter;
     const std::vector<call_group>& groups = catalog_access::calls(data.catalog());
     if (groups.empty() || data.catalog().event_count() == 0) throw absence(data.catalog());
+    contents_of(data).require_no_view("probed calls");
     for (const condition& each : chosen.conditions)
       if (each.tested()) use(*each.tested());
     for (const std::string& name : apart) {

@@ -60,11 +60,15 @@ class writer {
   /// The source lines that the catalog itself holds, for images that `add` has already defined.
   void add_lines() {
     for (std::size_t i = 0; i < catalog_.image_count(); ++i)
-      add_all(type::lines, catalog_[image_id(i)].lines, [&](const auto& each) {
-        std::uint32_t level = 0;
-        for (const source_location& source : each.second)
-          put_entry(payload_, owned_location{{image_id(i), each.first}, level++, source});
-      });
+      add_lines(image_id(i), catalog_[image_id(i)].lines);
+  }
+
+  void add_lines(image_id owner, const decltype(image::lines)& lines) {
+    add_all(type::lines, lines, [&](const auto& each) {
+      std::uint32_t level = 0;
+      for (const source_location& source : each.second)
+        put_entry(payload_, owned_location{{owner, each.first}, level++, source});
+    });
   }
 
   /// For calls whose ids `add` has already defined.

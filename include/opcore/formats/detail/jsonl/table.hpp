@@ -20,11 +20,12 @@ class jsonl_table {
 
   explicit jsonl_table(const dataset& data) : names_{naming_of(data)} {
     const granularity& kept = names_.kept;
-    naming::require(kept.threads, "threads");
+    if (!kept.on_calendar || kept.interval.count() == 0 || !kept.threads)
+      throw error{"the dataset has no buckets of time, or no threads", "",
+                  "Load it with jsonl_writer::needs."};
     const std::uint64_t started = names_.catalog.info.started;
     const auto interval = static_cast<std::uint64_t>(kept.interval.count());
-    const std::uint64_t origin =
-        started - (kept.on_calendar && interval != 0 ? started % interval : 0);
+    const std::uint64_t origin = started - started % interval;
     const auto name_of = [&](function_id function) { return names_[function].name; };
     for (const sample_view& each : data) {
       const auto date = [&](const char* format) {

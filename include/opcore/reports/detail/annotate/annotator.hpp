@@ -182,7 +182,7 @@ OPCORE_API opcore::annotation opcore::annotate(const dataset& data, const any_di
   sampled_code sampled{data, made.columns};
   if (options.most_functions != 0)
     keep_hottest(sampled, made.columns, naming_of(data), options.most_functions);
-  auto* files = dynamic_cast<file_symbols*>(naming_of(data).table.files);
+  auto* files = dynamic_cast<file_symbols*>(naming_of(data).table.files.get());
   std::optional<file_symbols> own;
   annotator{made, files != nullptr ? *files : own.emplace(), files == nullptr, decoder, request}
       .run(sampled);

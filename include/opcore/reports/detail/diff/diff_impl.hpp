@@ -33,6 +33,11 @@ OPCORE_API void diff_runs::add(diff_side side, const dataset& run, const std::st
   const std::size_t which = detail::index(side);
   if (side == diff_side::base && !runs_->titles[1].empty())
     throw error{"is added after a run of the new side", title, "Add the base's runs first."};
+  const bool shows_inlines = detail::naming_of(run).frames.shows_inlines();
+  if (runs_->shows_inlines == !shows_inlines)
+    throw error{"differs from the earlier runs in showing inlined frames", title,
+                "Load all runs with the same options."};
+  runs_->shows_inlines = shows_inlines;
   runs_->add(run, title, which);
   runs_->titles.at(which).push_back(title);
   const std::size_t number = runs_->titles.at(which).size();

@@ -309,6 +309,7 @@ class run_set {
 struct compared_runs : run_set {
   std::array<std::vector<std::string>, 2> titles;
   std::vector<notice> warnings;
+  std::optional<bool> shows_inlines;
   /// By side and remedy: a warning that many runs share is given once, for the first.
   std::map<std::pair<std::size_t, std::string>, std::size_t> first_warned;
   std::vector<std::size_t>
