@@ -9,7 +9,7 @@ namespace opcore::fuzz::demangler_target {
 namespace {
 
 void run(bytes input) {
-  const std::string shown = detail::printable(detail::smart_name::of(demangled(input)));
+  const std::string shown = detail::printable(detail::smart_name::of(detail::demangled(input)));
   expect(std::ranges::none_of(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }),
          "a name has no control character");
   expect(detail::printable(shown) == shown, "a name that is safe stays as it is");

@@ -4,6 +4,7 @@
 #include <opcore/base/api.hpp>
 #include <opcore/model/profile.hpp>
 #include <range/v3/range/concepts.hpp>
+#include <range/v3/range/primitives.hpp>
 
 namespace opcore {
 
@@ -40,6 +41,7 @@ class dataset {
            std::convertible_to<ranges::range_reference_t<Samples>, sample_view>)
       dataset(Samples&& samples) {  // NOLINT(bugprone-forwarding-reference-overload)
     std::vector<sample_view> chosen;
+    if constexpr (ranges::sized_range<Samples>) chosen.reserve(ranges::size(samples));
     for (const sample_view& each : samples) chosen.push_back(each);
     contents_ = subset(std::move(chosen));
   }

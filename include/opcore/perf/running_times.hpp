@@ -2,7 +2,7 @@
 
 #include <map>
 #include <opcore/model/sample.hpp>
-#include <opcore/record/count/event_counts.hpp>
+#include <opcore/perf/record.hpp>
 #include <utility>
 
 namespace opcore::detail {

@@ -4,7 +4,6 @@
 #include <boost/container/small_vector.hpp>
 #include <opcore/model/user_state.hpp>
 #include <opcore/perf/record.hpp>
-#include <opcore/record/count/event_counts.hpp>
 
 namespace opcore::detail {
 

@@ -105,8 +105,9 @@ class writer {
     for (const frame_id frame : frames_from_root(catalog_, taken.raw().stack))
       stack.push_back(locations_.intern(frame) + 1);
     std::vector<std::uint64_t> values(2 * columns_.size());
-    values[2 * columns_.intern(taken.raw().event)] = taken.amount().samples;
-    values[2 * columns_.intern(taken.raw().event) + 1] = taken.amount().weight;
+    const std::size_t column = columns_.intern(taken.raw().event);
+    values[2 * column] = taken.amount().samples;
+    values[2 * column + 1] = taken.amount().weight;
     if (!has_weights_) values.pop_back();
     put<sample_field>(profile_field::sample, [&](auto& fields) {
       fields.add_packed_uint64(sample_field::location, stack.rbegin(), stack.rend());

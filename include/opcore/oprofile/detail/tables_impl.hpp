@@ -1,9 +1,9 @@
 #pragma once
 
-#include <opcore/oprofile/detail/call_graph_writer.hpp>
-#include <opcore/oprofile/detail/differential_writer.hpp>
-#include <opcore/oprofile/detail/summary_writer.hpp>
-#include <opcore/oprofile/detail/xml_writer.hpp>
+#include <opcore/oprofile/detail/tables/call_graph_writer.hpp>
+#include <opcore/oprofile/detail/tables/differential_writer.hpp>
+#include <opcore/oprofile/detail/tables/summary_writer.hpp>
+#include <opcore/oprofile/detail/tables/xml_writer.hpp>
 #include <opcore/oprofile/tables.hpp>
 
 namespace opcore::detail {

@@ -1,43 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <limits>
+#include <opcore/perf/record.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace opcore::detail {
-
-/// What the kernel says of a counter. With more events than counters they take turns, and each is
-/// running for only part of the nanoseconds for which it is enabled.
-struct counter_reading {
-  std::uint64_t count = 0;
-  std::uint64_t enabled = 0;
-  std::uint64_t running = 0;
-
-  /// Adds the same thread's counter on another kind of core. Both are enabled all the time, and
-  /// each runs only while the thread is on its kind.
-  void add_core_kind(const counter_reading& other) {
-    count += other.count;
-    enabled = std::max(enabled, other.enabled);
-    running += other.running;
-  }
-
-  [[nodiscard]] counter_reading since(const counter_reading& before) const {
-    const auto rise = [](std::uint64_t to, std::uint64_t from) { return to - std::min(to, from); };
-    return {rise(count, before.count), rise(enabled, before.enabled),
-            rise(running, before.running)};
-  }
-
-  /// The count if it had been running all the time.
-  [[nodiscard]] std::uint64_t scaled() const {
-    if (running == 0 || running >= enabled) return count;
-    constexpr auto largest = std::numeric_limits<std::uint64_t>::max();
-    const long double estimate = static_cast<long double>(count) * enabled / running + 0.5L;
-    return estimate < largest ? static_cast<std::uint64_t>(estimate) : largest;
-  }
-};
 
 /// The sum over threads or CPUs. Each is scaled by itself, since their rates differ.
 struct count_total {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 #include <opcore/model/sample.hpp>
-#include <opcore/record/count/event_counts.hpp>
+#include <opcore/perf/record.hpp>
 #include <span>
 
 namespace opcore::detail {

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <opcore/base/host.hpp>
 #include <opcore/base/io/file.hpp>
-#include <opcore/record/count/event_counts.hpp>
+#include <opcore/perf/record.hpp>
 
 namespace opcore::detail {
 

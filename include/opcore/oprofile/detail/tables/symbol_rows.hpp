@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/oprofile/detail/layout.hpp>
-#include <opcore/oprofile/detail/symbol_listing.hpp>
+#include <opcore/oprofile/detail/tables/symbol_listing.hpp>
 
 namespace opcore::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/oprofile/detail/symbol_summary.hpp>
+#include <opcore/oprofile/detail/tables/symbol_summary.hpp>
 
 namespace opcore::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/oprofile/detail/image_summary.hpp>
 #include <opcore/oprofile/detail/layout.hpp>
+#include <opcore/oprofile/detail/tables/image_summary.hpp>
 
 namespace opcore::detail {
 

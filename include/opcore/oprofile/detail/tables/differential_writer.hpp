@@ -1,7 +1,7 @@
 #pragma once
 
-#include <opcore/oprofile/detail/differential.hpp>
-#include <opcore/oprofile/detail/symbol_rows.hpp>
+#include <opcore/oprofile/detail/tables/differential.hpp>
+#include <opcore/oprofile/detail/tables/symbol_rows.hpp>
 
 namespace opcore::detail {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/oprofile/detail/symbol_graph.hpp>
-#include <opcore/oprofile/detail/symbol_listing.hpp>
-#include <opcore/oprofile/detail/xml_head.hpp>
+#include <opcore/oprofile/detail/tables/symbol_graph.hpp>
+#include <opcore/oprofile/detail/tables/symbol_listing.hpp>
+#include <opcore/oprofile/detail/tables/xml_head.hpp>
 #include <set>
 
 namespace opcore::detail {
