@@ -80,6 +80,7 @@ def assert_call_graph_enters_a_module(guest, module_folder):
     guest.job("opreport -cfg >graph")
     command = [need("gprof2dot"), "-f", "oprofile", guest.folder / "graph"]
     drawn = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert drawn.stderr == ""
+    # Other programs are sampled too, and a name in one of them may be too long for its taste.
+    assert not [each for each in drawn.stderr.splitlines() if "truncating function" not in each]
     assert re.search(r'main" -> "[^"]*hash_block"', drawn.stdout)
     assert re.search(r' -> "[^"]*crypto_sha3_update"', drawn.stdout)

@@ -236,9 +236,10 @@ TEST_CASE("One symbolizer serves sources whose ids mean different binaries") {
         is_missing ? image{.path = "/absent", .build_id = "00"}
                    : image{.path = std::filesystem::read_symlink("/proc/self/exe"),
                            .build_id = file->build_id()});
-    const elf_address text{file->find_section(".text")->header.sh_addr};
-    source.add({.stack = source.catalog().add(stack_id::empty, {code, *file->to_offset(text)}),
-                .event = source.catalog().add(event{})});
+
+    source.add(
+        {.stack = source.catalog().add(stack_id::empty, {code, *file->to_offset(file->entry())}),
+         .event = source.catalog().add(event{})});
     CHECK(aggregate(load(source, symbols), by::symbol)[0].label().starts_with('[') == is_missing);
   }
 }
