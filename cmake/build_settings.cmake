@@ -29,4 +29,7 @@ set(OPCORE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 if(OPCORE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${OPCORE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${OPCORE_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    add_compile_options(-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizer_exceptions.txt)
+  endif()
 endif()
