@@ -20,6 +20,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # gcc 12 reports overlaps inside std::string that cannot happen (gcc bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # libstdc++ 12's stable_sort calls a function that it deprecates, and clang 19 blames the caller.
+  include(CheckCXXSourceCompiles)
+  check_cxx_source_compiles("#include <version>\nstatic_assert(_GLIBCXX_RELEASE == 12); int main() {}"
+    OPCORE_HAS_LIBSTDCXX_12)
+  if(OPCORE_HAS_LIBSTDCXX_12)
+    add_compile_options(-Wno-deprecated-declarations)
+  endif()
+endif()
 if(OPCORE_WERROR)
   add_compile_options(-Werror)
 endif()
