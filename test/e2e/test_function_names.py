@@ -101,6 +101,8 @@ def test_inlined_coroutines_of_rust_stay_apart(sh, build, flags):
     known = sh.run(need("rustc"), *flags, "--print=cfg", status=None)
     if known.returncode != 0:
         pytest.skip(f"this rustc has no {flags[0]}")
+    if int(sh.run("rustc", "--version").stdout.split(".")[1]) < 66:
+        pytest.skip("the workload needs Rust 1.66")
     sh.record(build("async_inlined.rs", "--edition=2021", *flags))
     stacks = whole_stacks(sh)
     decode, encode, handle = (

@@ -135,8 +135,8 @@ def node(sh):
 
 def callers_of_small_functions(sh, *flags):
     found = Counter()
-    for stack, count in sh.stacks("--where=symbol=JS:?h[0-5] *", *flags).items():
-        scripts = [re.sub(r"JS:.(\w*) .*", r"\1", f) for f in stack[:-1] if f.startswith("JS:")]
+    for stack, count in sh.stacks("--where=symbol=*:?h[0-5] *", *flags).items():
+        scripts = [m[1] for f in stack[:-1] if (m := re.match(r"(?:JS|LazyCompile):.(\w*) ", f))]
         found[scripts[-1] if scripts else None] += count
     return found
 
@@ -157,7 +157,7 @@ def test_generated_code_that_cannot_be_read_has_its_true_caller_or_none(sh, node
 def test_generated_code_is_annotated_when_its_process_has_gone(sh, node, flag):
     node(flag)
     sh.run("opimport", "oprofile_data", "-o", "copy.opcore")
-    done = sh.run("opannotate", "-a", "--format=json", "--input=copy.opcore", "-i", "JS:?h0 *")
+    done = sh.run("opannotate", "-a", "--format=json", "--input=copy.opcore", "-i", "*:?h0 *")
     hottest = json.loads(done.stdout)["functions"][0]
     text = "\n".join(each["text"] for each in hottest["instructions"])
     assert re.search(r"imul.*0x1f", text) and "ret" in text
