@@ -147,3 +147,12 @@ def test_a_debugger_that_attaches_gets_all_four_debug_registers(sh, build):
     commands = (*WATCH_FOUR, "-ex", "set var stop = 1", "-ex", "c")
     done = sh.run("gdb", "-nx", "-batch", "-p", target.pid, *commands)
     assert "New value = 1" in done.stdout, done.stderr
+
+
+def test_brief_binaries_are_named_while_the_recorder_reads_large_ones(sh, build):
+    large = [sh.run("g++", f"-print-prog-name={name}").stdout.strip() for name in ("cc1", "cc1plus")]
+    script = """"$1" --version </dev/null & "$2" --version </dev/null; wait
+        for round in 1 2 3 4 5; do cp "$0" brief$round; ./brief$round 1 1 1; rm brief$round; done"""
+    sh.record("sh", "-c", script, build("flat.cpp"), *large)
+    counts = sh.counts("symbol", "--where=image=brief*")
+    assert counts["alpha"] and not [name for name in counts if name.startswith("[brief")], counts

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <opcore/object/binary.hpp>
-#include <opcore/record/capture/mapped_file.hpp>
 #include <set>
 #include <unordered_map>
+#include <opcore/record/capture/early_files.hpp>
 
 namespace opcore::detail {
 
@@ -26,6 +26,9 @@ class held_files {
   using held = std::shared_ptr<entry>;
 
   explicit held_files(std::shared_ptr<file_search> search) : search_{std::move(search)} {}
+
+  /// For `map`, in case the file has gone by then.
+  void offer(early_file opened) { early_.push_back(std::move(opened)); }
 
   /// Null if the file cannot be reached any more.
   held map(const mapping_record& mapped) {
@@ -69,6 +72,7 @@ class held_files {
 
   /// Call once all samples up to `time` have been unwound and named.
   void close_unmapped(std::uint64_t time) {
+    std::erase_if(early_, [&](const early_file& each) { return each.mapped.time <= time; });
     if (now() >= next_check_) forget_unmapped();
     std::erase_if(open_, [&](const held& each) {
       const bool is_needed = each->mappings != 0 || each->needed_until > time;
@@ -78,6 +82,7 @@ class held_files {
   }
 
   void close_all() {
+    early_.clear();
     for (const held& each : std::exchange(open_, {})) close(each);
   }
 
@@ -123,6 +128,9 @@ class held_files {
         !known->second->code->elf().changed())
       return known->second;
     file source = open_mapped_file(mapped, parent);
+    for (const early_file& each : early_)
+      if (!source && each.serves(mapped))
+        source = file{::fcntl(each.source.descriptor(), F_DUPFD_CLOEXEC, 0)};
     if (!source) return nullptr;
     const file_status status = source.status();
     const auto known = by_identity_.find(identity_of(status));
@@ -226,6 +234,7 @@ class held_files {
   std::unordered_map<pid_t, process> processes_;
   std::map<file_identity, held> by_identity_;
   std::vector<held> open_;
+  std::vector<early_file> early_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, held> open_by_inode_;  // As mappings give it.
   std::set<std::string> build_ids_;
   std::size_t most_open_ = 0;  // Each may have a debug file open as well.

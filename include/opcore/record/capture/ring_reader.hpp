@@ -14,6 +14,7 @@
 #include <opcore/record/capture/reserve_samples.hpp>
 #include <opcore/record/wall/thread_poller.hpp>
 #include <thread>
+#include <opcore/record/capture/early_files.hpp>
 
 namespace opcore::detail {
 
@@ -31,6 +32,7 @@ class ring_reader {
     std::map<event_table::purpose, std::uint64_t> shed{};
     std::vector<exec_arguments::reading> arguments{};
     std::vector<thread_reading> readings{};
+    std::vector<early_file> files{};
   };
 
   /// How soon a round comes when nothing happens.
@@ -152,8 +154,11 @@ class ring_reader {
 
   void add_mapping(record raw, round& into) {
     into.records += raw.whole();
-    if (reads_arguments_ && raw.type() == PERF_RECORD_COMM)
-      arguments_.note(raw, event_table::time_of(raw, events_.entries().front().attr));
+    if (raw.type() != PERF_RECORD_COMM && raw.type() != PERF_RECORD_MMAP2) return;
+    const perf_event_attr& writer = events_.entries().front().attr;
+    const std::uint64_t time = event_table::time_of(raw, writer);
+    if (reads_arguments_) arguments_.note(raw, time);
+    if (auto opened = opener_.open(raw, time, writer)) into.files.push_back(std::move(*opened));
   }
 
   void drain_samples(const ring_set::of_cpu& cpu, round& into) {
@@ -202,6 +207,7 @@ class ring_reader {
   std::string spare_;
   std::atomic<std::size_t> backlog_ = 0;
   exec_arguments arguments_;
+  early_opener opener_;
   std::atomic<bool> reads_arguments_ = false;
   std::atomic<pace> pace_ = pace::usual;
   std::thread thread_;

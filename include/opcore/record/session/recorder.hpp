@@ -231,6 +231,7 @@ class recorder {
     for (ring_reader::round& each : reader_->take()) {
       for (thread_reading& read : each.readings) wall_->add(std::move(read));
       for (auto& read : each.arguments) segment_->arguments->add(std::move(read));
+      for (early_file& opened : each.files) segment_->code.files().offer(std::move(opened));
       counters_.count_replaced(segment_->catalog, each.replaced);
       router_.enqueue(each.records, events_.may_overlap(), segment_->catalog);
       reader_->give_back(std::move(each.records));
