@@ -104,7 +104,8 @@ TEST_CASE_METHOD(two_programs, "A sample that its catalog does not define is an 
 
 TEST_CASE_METHOD(two_programs, "Idle threads are left out unless they are asked for") {
   source.add({.event = cycles, .weight = 900, .state = thread_state::idle});
-  CHECK(data().samples().size() == 4);
+  const dataset all = data();
+  CHECK(all.samples().size() == 4);
   CHECK_THAT(warnings_in(data()), Contains("never ran"));
   CHECK(describe(aggregate(data({.keep = {.idle_threads = true}}), by::state)) ==
         strings{"idle 90", "running 10"});

@@ -53,8 +53,7 @@ class grouping {
       visit(position, part);
     };
     // A dataset without times has cut its waits as it was loaded.
-    if (slices_.length == 0 || !naming_of(taken).kept.times || !slices_.cuts(summed(taken)))
-      return count(taken);
+    if (!naming_of(taken).kept.times || !slices_.cuts(summed(taken))) return count(taken);
     slices_.for_each_part(summed(taken), [&](const sample& part) {
       count({part, naming_of(taken)});
     });

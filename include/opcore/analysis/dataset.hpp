@@ -46,7 +46,9 @@ class dataset {
     contents_ = subset(std::move(chosen));
   }
 
-  [[nodiscard]] std::span<const sample_view> samples() const { return contents_->samples; }
+  [[nodiscard]] std::span<const sample_view> samples() const& { return contents_->samples; }
+  /// They would not outlive the statement. Give the dataset a name first.
+  [[nodiscard]] std::span<const sample_view> samples() const&& = delete;
   [[nodiscard]] auto begin() const { return contents_->samples.begin(); }
   [[nodiscard]] auto end() const { return contents_->samples.end(); }
   /// The chosen part of `catalog().arcs`, for a source that has no whole stacks.

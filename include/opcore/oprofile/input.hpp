@@ -26,6 +26,7 @@ struct profile_input {
   detail::effect_decoder decoder = nullptr;  ///< As `open_options::decoder`.
   specification asked{};
   search_paths reader_search{};  ///< Without the inputs' archives: each reader knows its own.
+  bool is_specified = false;
 
   /// Takes a profile specification, and puts the files of its sessions in `inputs`. From then on no
   /// output replaces them. Call it once.

@@ -110,7 +110,7 @@ OPCORE_API std::vector<notice> dataset::warnings() const {
 }
 
 OPCORE_API std::optional<notice> dataset::stack_summary() const {
-  detail::naming::require(contents_->names->kept.stacks, "stacks");
+  contents_->names->require_stacks();
   if (contents_->covered.entries == 0) return std::nullopt;
   return describe_stacks(catalog(), contents_->covered);
 }
@@ -128,7 +128,7 @@ OPCORE_API std::shared_ptr<const detail::dataset_contents> dataset::subset(
   dataset_contents part{naming_of(chosen.front()).shared_from_this(), std::move(chosen)};
   for (const sample_view& each : part.samples) naming_of(each).require_same(*part.names);
   if (const auto whole = part.names->loaded.lock()) {
-    part.is_view = whole->is_view || part.samples.size() != whole->samples.size();
+    part.is_view = part.samples.size() != whole->samples.size();
     part.recorded = whole->recorded;
     part.notes = whole->notes;
     part.filter = whole->filter;

@@ -52,10 +52,14 @@ struct naming : std::enable_shared_from_this<naming> {
         if (!visit(each.function)) return;
   }
 
-  void note_stack_walk() {
+  void require_stacks() const {
     if (catalog.has_skipped_stacks && !kept.stacks)
       throw error{"the profile was opened without its stacks", "", "Set open_options::stacks."};
     require(kept.stacks, "stacks");
+  }
+
+  void note_stack_walk() {
+    require_stacks();
     if (++walks % 4096 == 0) note_progress("following stacks");
   }
 

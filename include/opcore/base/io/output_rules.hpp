@@ -17,8 +17,10 @@ class protected_files {
   static constexpr const char* source = "a source file, an input of this command";
   static constexpr const char* input = "an input of this command";
 
-  /// `role` is one of the above. A path that leads to no regular file is ignored.
+  /// `role` is one of the above. `-` is standard input. A path that leads to no regular file is
+  /// ignored.
   static void add(const std::string& path, const char* role) {
+    if (path == "-") return add("/dev/stdin", role);
     if (file_status status{}; ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
       roles_.try_emplace({status.st_dev, status.st_ino}, role);
   }

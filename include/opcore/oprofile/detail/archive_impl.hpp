@@ -28,7 +28,7 @@ struct planned_archive : archive_plan {
 
 template <class Parse>
 auto parse_oprofile_file(const std::string& path, Parse parse) try {
-  protected_files::add(path == "-" ? "/dev/stdin" : path, protected_files::input);
+  protected_files::add(path, protected_files::input);
   return parse(input_file{path}.read_all());
 } catch (const malformed& damage) {
   throw error{damage.cause(), path,

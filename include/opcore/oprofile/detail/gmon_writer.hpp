@@ -59,7 +59,9 @@ OPCORE_API opcore::oprofile::gmon_calls opcore::oprofile::write_gmon(const outpu
   using namespace detail;
   auto* symbols = dynamic_cast<file_symbols*>(naming_of(data).table.files.get());
   if (symbols == nullptr)
-    throw error{"a gmon.out needs a dataset that was loaded with a symbolizer"};
+    throw error{data.samples().empty()
+                    ? "there are no samples for a gmon.out"
+                    : "a gmon.out needs a dataset that was loaded with a symbolizer"};
   naming_of(data).note_stack_walk();
   const auto calls = chosen_calls(data);
   const image& owner = gprof_data::choose_image(data.samples(), calls, data.catalog(), asked);

@@ -23,7 +23,7 @@ inline std::vector<std::string> find_inputs(const std::string& session_dir,
 
 inline void protect_inputs(const std::vector<std::string>& inputs, const search_paths& search) {
   for (const std::string& each : inputs) {
-    protected_files::add(each == "-" ? "/dev/stdin" : each, protected_files::profile);
+    protected_files::add(each, protected_files::profile);
     for (const auto& part : perf_data::parts_beside(each))
       protected_files::add(part.second, protected_files::profile);
     if (!is_directory(each)) continue;
@@ -95,6 +95,8 @@ OPCORE_API void profile_input::specify(const std::vector<std::string>& words) {
 }
 
 OPCORE_API void profile_input::specify(const specification& side) {
+  if (std::exchange(is_specified, true))
+    throw error{"an input can be specified only once", "", "Make a new one for each profile."};
   asked = side;
   detail::raise_file_limit();
   for (const std::string& folder :

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <opcore/object/binary.hpp>
+#include <opcore/record/capture/early_files.hpp>
 #include <set>
 #include <unordered_map>
-#include <opcore/record/capture/early_files.hpp>
 
 namespace opcore::detail {
 

@@ -10,11 +10,11 @@
 #include <opcore/base/threads.hpp>
 #include <opcore/perf/event_table.hpp>
 #include <opcore/perf/sample_record.hpp>
+#include <opcore/record/capture/early_files.hpp>
 #include <opcore/record/capture/exec_arguments.hpp>
 #include <opcore/record/capture/reserve_samples.hpp>
 #include <opcore/record/wall/thread_poller.hpp>
 #include <thread>
-#include <opcore/record/capture/early_files.hpp>
 
 namespace opcore::detail {
 
