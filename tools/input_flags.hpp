@@ -52,9 +52,12 @@ inline void declare_presentation(command_line& flags, profile_input& input) {
   flags.flag(
       "--no-inline", [&input] { input.inlines = inlined_frames::hidden; },
       "Charge inlined code to the function that holds it");
-  flags.choice("-D,--demangle", "STYLE", input.names, {"none", "normal", "smart"},
+  flags.choice("-D,--demangle", "STYLE", input.names, {"none", "normal", "smart", "short"},
                "a style of demangling",
-               "none, normal (the default), or smart: without the standard library's defaults");
+               "none, normal, short, or smart: without the standard library's defaults. By default "
+               "names are short where people read them, and else normal");
+  flags.list("--own", "GLOBS", input.own,
+             "The sources or images that are your own code (default: all but the system's)");
 }
 
 inline void warn_all(const std::vector<notice>& all) {

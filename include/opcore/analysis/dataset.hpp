@@ -14,6 +14,10 @@ struct load_options {
   sample_filter filter{};
   inlined_frames inlines = inlined_frames::hidden;
   std::function<std::string(std::string_view)> demangle{};  ///< If set, in place of the table's.
+  name_length names = name_length::by_reader;
+  /// Globs for the sources or images that are the user's own. By default those are all that are not
+  /// the system's or a toolchain's.
+  std::vector<std::string> own{};
 
   /// All that will be kept. Without stacks, `open` can skip them too.
   [[nodiscard]] granularity needs() const {
@@ -94,6 +98,9 @@ dataset_contents read_all(Source&& source, Table&& table, const load_options& op
   all.names->owned = held;
   return all;
 }
+
+/// Some of a dataset's samples, which may be none.
+OPCORE_API dataset part_of(const dataset& whole, std::vector<sample_view> chosen);
 
 /// `about_lines` is false for a report that explains missing files itself.
 OPCORE_API std::vector<notice> warnings_of(const dataset& data, bool about_lines);

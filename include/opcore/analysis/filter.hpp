@@ -26,6 +26,10 @@ class condition {
   /// Nothing for `stack`.
   [[nodiscard]] const std::optional<detail::key>& tested() const { return key_; }
 
+  [[nodiscard]] bool may_use_short_names() const {
+    return (!key_ || key_->is_function()) && detail::name_pattern::has_details(pattern_);
+  }
+
   bool operator()(const sample_view& taken) const {
     return (key_ ? key_matches(*key_, taken) : taken.stack_contains(pattern_)) != is_negated_;
   }
@@ -34,9 +38,10 @@ class condition {
   [[nodiscard]] bool key_matches(const detail::key& asked, const sample_view& taken) const {
     using namespace detail;
     naming& names = naming_of(taken);
-    if (asked.what == key::field::symbol || asked.what == key::field::caller) {
+    if (asked.is_function()) {
       const auto function = asked.function_in(taken);
-      return function ? name_pattern{names, pattern_}.matches(*function) : matches(pattern_, "");
+      return function ? name_pattern{names, pattern_}.matches(*function)
+                      : matches(pattern_, asked.label(taken));
     }
     const auto [entry, is_new] =
         names.patterns[pattern_].labels.try_emplace({index(asked.what), asked.value(taken)});
@@ -86,6 +91,12 @@ struct sample_filter {
       if (const auto& tested = each.tested()) tested->add_needs(needs);
       needs.stacks |= !each.tested();
     }
+  }
+
+  [[nodiscard]] bool may_use_short_names() const {
+    return std::ranges::any_of(conditions, &condition::may_use_short_names) ||
+           std::ranges::any_of(functions.included, detail::name_pattern::has_details) ||
+           std::ranges::any_of(functions.excluded, detail::name_pattern::has_details);
   }
 
   bool operator()(const sample_view& taken) const {

@@ -12,6 +12,11 @@ class function_view {
 
   /// Code without a name has its image's, in brackets.
   [[nodiscard]] const std::string& name() const { return names_->functions.name(id_); }
+  /// With its type or namespace, and just enough more to differ from the other functions that
+  /// reports on its dataset have met.
+  [[nodiscard]] const std::string& short_name() const { return names_->shown.of(id_); }
+  /// Whether it is the user's, and not the system's or a toolchain's.
+  [[nodiscard]] bool is_own() const { return names_->own.is_own(id_); }
   [[nodiscard]] const opcore::image& image() const { return names_->catalog[(*names_)[id_].image]; }
   [[nodiscard]] bool is_inlined() const { return (*names_)[id_].is_inlined; }
   /// Where it begins in the source: empty and 0 if that is not known.

@@ -7,6 +7,10 @@ namespace opcore {
 /// Whether an inlined function is a frame of its own, or part of the function that holds it.
 enum class inlined_frames : std::uint8_t { hidden, shown };
 
+/// Which names the writers give functions. By default they are short where people read them: on a
+/// terminal, in HTML, SVG and Markdown, and in the text of trees and comparisons.
+enum class name_length : std::uint8_t { by_reader, shortened, whole };
+
 /// Which samples a dataset keeps apart. It adds up the others, which saves memory and time. Event,
 /// mode, state, program, thread name and sampled instruction are always kept apart. A key, a filter
 /// or a report that needs something else which was not kept throws.

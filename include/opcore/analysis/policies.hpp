@@ -92,6 +92,10 @@ inline constexpr detail::by_key file{{detail::key::field::file}};
 inline constexpr detail::by_key line{{detail::key::field::line}};
 inline constexpr detail::by_key address{{detail::key::field::address}};
 
+/// The innermost frame in the user's own code: its function, and its `FILE:LINE`.
+inline constexpr detail::by_key own_symbol{{detail::key::field::own_symbol}};
+inline constexpr detail::by_key own_line{{detail::key::field::own_line}};
+
 /// Slices of time, labelled by their start in seconds.
 inline auto time(std::chrono::nanoseconds interval) {
   if (interval.count() <= 0) throw error{"by::time needs a positive interval"};

@@ -19,6 +19,13 @@ inline bool matches(const std::string& pattern, const std::string& text) {
   return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+/// A glob may match the whole path, the file's name, or the name or path of any folder.
+inline bool matches_path(std::string pattern, const std::string& path) {
+  if (pattern.size() > 1 && pattern.ends_with('/')) pattern.pop_back();
+  return matches(pattern, path) || matches(pattern + "/*", path) || matches("*/" + pattern, path) ||
+         matches("*/" + pattern + "/*", path);
+}
+
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);

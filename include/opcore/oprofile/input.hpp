@@ -7,7 +7,7 @@
 
 namespace opcore::oprofile {
 
-enum class demangling : std::uint8_t { none, normal, smart };
+enum class demangling : std::uint8_t { none, normal, smart, shortened, by_reader };
 
 /// Which profile a tool reads, and how, as its command line says.
 ///
@@ -21,7 +21,8 @@ struct profile_input {
   sample_filter filter{};
   std::vector<std::string> merged{};  ///< For `merging::parse`.
   std::optional<inlined_frames> inlines{};
-  demangling names = demangling::normal;
+  demangling names = demangling::by_reader;
+  std::vector<std::string> own{};            ///< As `load_options::own`.
   bool keeps_arguments = false;              ///< As `open_options::arguments`.
   detail::effect_decoder decoder = nullptr;  ///< As `open_options::decoder`.
   specification asked{};

@@ -38,6 +38,7 @@ struct diff_report {
   event measured;
   std::array<std::vector<std::string>, 2> runs;  ///< The titles of the base's, and of the new ones.
   bool has_stacks = false;
+  bool has_whole_names = false;  ///< The runs were loaded with `name_length::whole`.
   cost_difference whole;
   cost_difference shift;  ///< What the functions that moved together did. It has no amounts.
   std::vector<function_difference> functions;  ///< The largest changes first, then the costliest.

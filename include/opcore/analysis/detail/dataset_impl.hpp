@@ -48,14 +48,27 @@ OPCORE_API dataset_contents read_all(const catalog& catalog, const batch_reader&
   if (table.files != nullptr) table.files->prefetch(catalog);
   dataset_contents all{std::make_shared<naming>(
       catalog, std::move(table).demangling(options.demangle), options.inlines, kept)};
+  all.names->length = options.names;
+  all.names->own.globs = options.own;
   all.samples = fold(next_batch, *all.names);
+  all.names->own.survey(all.samples, kept.stacks);
   all.filter = options.filter;
   for (const sample_view& each : all.samples) all.recorded.add(each);
   return all;
 }
 
+/// A short name depends on all the others, so they must be known before one is used.
+inline void name_all_functions(const dataset_contents& all) {
+  naming& names = *all.names;
+  for (const sample_view& each : all.samples) names.frames.innermost(leaf_of(each));
+  for (std::size_t i = 1; names.kept.stacks && i < names.catalog.frame_count(); ++i)
+    names.frames.innermost(frame_id(i));
+}
+
 OPCORE_API dataset choose_samples(dataset_contents all) {
   naming& names = *all.names;
+  if (names.length == name_length::shortened || all.filter.may_use_short_names())
+    name_all_functions(all);
   std::erase_if(all.samples, std::not_fn(std::cref(all.filter)));
   if (names.kept.lines && names.table.files != nullptr) prefetch_lines(all);
   if (auto note = names.kept.idle_threads ? std::nullopt : set_idle_threads_apart(all.samples))
@@ -71,6 +84,13 @@ OPCORE_API dataset choose_samples(dataset_contents all) {
   return dataset{contents};
 }
 
+OPCORE_API dataset part_of(const dataset& whole, std::vector<sample_view> chosen) {
+  const dataset_contents& all = contents_of(whole);
+  dataset_contents part{all.names, std::move(chosen), {}, all.filter, all.recorded, {}, all.notes};
+  part.is_view = all.is_view || part.samples.size() != all.samples.size();
+  return dataset{completed(std::move(part))};
+}
+
 OPCORE_API std::vector<notice> warnings_of(const dataset& data, bool about_lines) {
   const dataset_contents& contents = contents_of(data);
   symbol_files* files = contents.names->table.files.get();
@@ -80,6 +100,9 @@ OPCORE_API std::vector<notice> warnings_of(const dataset& data, bool about_lines
       check_lines(data.catalog(), contents.covered, *files, found);
     std::ranges::move(files->doubts(), std::back_inserter(found));
   }
+  if (contents.names->own.has_missed_globs())
+    found.push_back({"no sampled source file or image matches --own",
+                     "opreport --group-by image,file lists them."});
   found.insert(found.end(), contents.notes.begin(), contents.notes.end());
   return found;
 }
@@ -89,14 +112,13 @@ OPCORE_API std::vector<notice> check_included(const function_filter& filter, nam
   if (filter.may_be_absent) return missing;
   for (const std::string& text : filter.included) {
     name_pattern pattern{names, text};
-    std::vector<std::string_view> others;
-    for (std::size_t i = 0; i < names.functions.size() && !pattern.matches(function_id(i)); ++i) {
-      const std::string_view name = names.functions.name(function_id(i));
-      others.push_back(name.substr(0, name.find('(', 1)));
-    }
-    if (others.size() == names.functions.size())
-      missing.push_back({"no sampled function is called '" + text + "'",
-                         suggestion(text, others) + "opreport -l lists them."});
+    std::size_t tried = 0;
+    while (tried < names.functions.size() && !pattern.matches(function_id(tried))) ++tried;
+    if (tried != names.functions.size()) continue;
+    std::vector<std::string_view> others(tried);
+    for (std::size_t i = 0; i < others.size(); ++i) others[i] = names.shown.of(function_id(i));
+    missing.push_back({"no sampled function is called '" + text + "'",
+                       suggestion(text, others) + "opreport -l lists them."});
   }
   if (!missing.empty() && missing.size() == filter.included.size())
     throw error{missing[0].text, "", missing[0].remedy};
@@ -125,17 +147,13 @@ OPCORE_API std::shared_ptr<const detail::dataset_contents> dataset::subset(
   };
   // Nothing tells which dataset an empty view is of.
   if (chosen.empty()) return load(memory_source{}, no_symbols{}).contents_;
-  dataset_contents part{naming_of(chosen.front()).shared_from_this(), std::move(chosen)};
-  for (const sample_view& each : part.samples) naming_of(each).require_same(*part.names);
-  if (const auto whole = part.names->loaded.lock()) {
-    part.is_view = part.samples.size() != whole->samples.size();
-    part.recorded = whole->recorded;
-    part.notes = whole->notes;
-    part.filter = whole->filter;
-  } else {
-    part.is_view = true;
-    for (const sample_view& each : part.samples) part.recorded.add(each);
-  }
+  naming& names = naming_of(chosen.front());
+  for (const sample_view& each : chosen) naming_of(each).require_same(names);
+  if (const auto whole = names.loaded.lock())
+    return part_of(dataset{whole}, std::move(chosen)).contents_;
+  dataset_contents part{names.shared_from_this(), std::move(chosen)};
+  part.is_view = true;
+  for (const sample_view& each : part.samples) part.recorded.add(each);
   return completed(std::move(part));
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <opcore/analysis/sample_view.hpp>
 #include <opcore/base/duration.hpp>
+#include <opcore/model/unsampled.hpp>
 
 namespace opcore::detail {
 
@@ -28,11 +29,14 @@ struct key {
     file,
     line,
     address,
+    own_symbol,
+    own_line,
     time
   };
-  static constexpr std::array<std::string_view, 18> spellings{
-      "event", "host",  "app",   "pid",    "tid",    "comm", "cmdline", "cpu",     "cgroup",
-      "mode",  "state", "image", "symbol", "caller", "file", "line",    "address", "time"};
+  static constexpr std::array<std::string_view, 20> spellings{
+      "event", "host",   "app",     "pid",        "tid",      "comm",   "cmdline",
+      "cpu",   "cgroup", "mode",    "state",      "image",    "symbol", "caller",
+      "file",  "line",   "address", "own_symbol", "own_line", "time"};
 
   field what{};
   std::uint64_t interval = 0;  ///< Nanoseconds, for `time`.
@@ -47,7 +51,12 @@ struct key {
   }
 
   [[nodiscard]] bool is_path() const {
-    return what == field::app || what == field::image || what == field::file;
+    return what == field::app || what == field::image || what == field::file ||
+           what == field::own_line;
+  }
+
+  [[nodiscard]] bool is_function() const {
+    return what == field::symbol || what == field::caller || what == field::own_symbol;
   }
 
   [[nodiscard]] bool is_number() const {
@@ -57,7 +66,7 @@ struct key {
 
   /// Makes a dataset keep apart what the key tells apart.
   void add_needs(granularity& needs) const {
-    needs.stacks |= what == field::caller;
+    needs.stacks |= what == field::caller || what == field::own_symbol || what == field::own_line;
     needs.threads |= what == field::pid || what == field::tid;
     needs.cpus |= what == field::cpu;
     needs.hosts |= what == field::host || what == field::cgroup;
@@ -68,9 +77,13 @@ struct key {
     needs.lines |= what == field::file || what == field::line;
   }
 
-  /// The function that the key names, for `symbol` and `caller`.
+  /// The function that the key names, if it `is_function`.
   [[nodiscard]] std::optional<function_id> function_in(const sample_view& taken) const {
     if (what == field::symbol) return naming_of(taken).frames.innermost(leaf_of(taken));
+    if (what == field::own_symbol) {
+      const auto place = own_place(taken);
+      return place ? std::optional{place->function} : std::nullopt;
+    }
     std::optional<function_id> caller;
     int depth = 0;
     if (what == field::caller)
@@ -103,6 +116,8 @@ struct key {
       case field::line: return taken.line();
       case field::address: return names.frames.address(leaf_of(taken));
       case field::time: return raw.time / interval * interval;
+      case field::own_symbol:
+      case field::own_line: return own_value(taken);
       default: {
         const auto found = function_in(taken);
         return found ? index(names[*found].name) : index(text_id::empty);
@@ -118,6 +133,10 @@ struct key {
       case field::state: return state_names.at(found);
       case field::address: return fmt::format("{:#x}", found);
       case field::time: return seconds(found);
+      case field::own_line: {
+        const std::string& text = naming_of(taken)[text_id(found & 0xffffffffU)];
+        return found >> 32U != 0 ? fmt::format("{}:{}", text, found >> 32U) : text;
+      }
       default:
         return is_number() ? std::to_string(static_cast<std::int64_t>(found))
                            : naming_of(taken)[text_id(found)];
@@ -125,6 +144,28 @@ struct key {
   }
 
  private:
+  static std::optional<code_location> own_place(const sample_view& taken) {
+    naming_of(taken).note_stack_walk();
+    return naming_of(taken).own.innermost(taken.raw().stack);
+  }
+
+  /// A text, and above it the number of a line if there is one.
+  [[nodiscard]] std::uint64_t own_value(const sample_view& taken) const {
+    naming& names = naming_of(taken);
+    if (const auto place = own_place(taken)) {
+      const text_id name = names[place->function].name;
+      if (what == field::own_symbol) return index(name);
+      if (place->file == text_id::empty) return index(names.texts.intern("[no line]"));
+      return std::uint64_t{place->line} << 32U | index(place->file);
+    }
+    if (is_unsampled(taken.image())) return index(names[names.frames.holder(leaf_of(taken))].name);
+    stack_id outermost = taken.raw().stack;
+    while (names.catalog.caller(outermost) != stack_id::empty)
+      outermost = names.catalog.caller(outermost);
+    const bool is_cut = names.catalog.leaf_image(outermost).kind == image_kind::truncated;
+    return index(names.texts.intern(is_cut ? "[truncated]" : "[no own code]"));
+  }
+
   void check(const granularity& kept) const {
     const auto slice = static_cast<std::uint64_t>(kept.interval.count());
     switch (what) {

@@ -11,7 +11,12 @@ class name_pattern {
   name_pattern(naming& names, const std::string& text)
       : names_{names}, text_{text}, known_{names.patterns[text]} {}
 
-  /// By any of the function's names, mangled or not.
+  /// Whether a pattern may have what tells short names with one stem apart.
+  static bool has_details(std::string_view text) {
+    return contains_any(text, {"<", "(", "[", "#", "'", " "});
+  }
+
+  /// By any of the function's names: mangled, whole or short.
   bool matches(function_id id) {
     if (index(id) >= known_.functions.size()) known_.functions.resize(names_.functions.size());
     std::uint8_t& verdict = known_.functions[index(id)];
@@ -21,7 +26,7 @@ class name_pattern {
     };
     const function& tested = names_[id];
     const bool is_match = is_meant({tested.linkage_name, tested.name}) ||
-                          std::ranges::any_of(tested.aliases, is_meant);
+                          std::ranges::any_of(tested.aliases, is_meant) || is_short_for(id);
     return (verdict = is_match ? yes : no) == yes;
   }
 
@@ -58,6 +63,23 @@ class name_pattern {
               (shown[text_.size()] == '(' || shown.compare(text_.size(), 4, " at ") == 0));
     };
     return fits(name) || (name.starts_with(unnamed) && fits(name.substr(unnamed.size())));
+  }
+
+  /// The name without its arguments, from its stem or any part before it; or as it is shown.
+  bool is_short_for(function_id id) {
+    const std::string& whole = names_.functions.name(id);
+    const name_parts name{whole};
+    for (std::size_t first = 0; first <= name.stem_start(); ++first)
+      if (detail::matches(text_, name.path_from(first))) return true;
+    if (!has_details(text_)) return false;
+    // A row that is too long for a terminal has `..` in place of some of its name.
+    std::string glob = text_;
+    if (glob.find("(.., ") == std::string::npos) replace_all(glob, "..", "*");
+    if (text_ == names_.shown.of(id) || detail::matches(glob, names_.shown.of(id))) return true;
+    // A report with other functions may have needed other details.
+    if (!name_details{text_}.abbreviates(name_details{whole})) return false;
+    if (!known_.is_a_name) known_.is_a_name = names_.shown.is_name(text_);
+    return !*known_.is_a_name;
   }
 
   naming& names_;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <opcore/analysis/detail/frame_table.hpp>
+#include <opcore/analysis/detail/names/shown_names.hpp>
+#include <opcore/analysis/detail/own_code.hpp>
 
 namespace opcore::detail {
 
@@ -11,6 +12,7 @@ struct dataset_contents;
 struct pattern_matches {
   std::vector<std::uint8_t> functions;
   std::vector<std::uint8_t> stacks;
+  std::optional<bool> is_a_name;  ///< Whether it is some function's whole or short name.
   boost::unordered_flat_map<std::pair<std::size_t, std::uint64_t>, bool> labels;  // By key, value.
 };
 
@@ -29,6 +31,21 @@ struct naming : std::enable_shared_from_this<naming> {
 
   const std::string& operator[](text_id id) const { return texts[id]; }
   const function& operator[](function_id id) const { return functions[id]; }
+
+  /// For people to read. It is the whole name only if that was asked for.
+  const std::string& short_name(function_id id) {
+    return length == name_length::whole ? functions.name(id) : shown.of(id);
+  }
+
+  /// For programs to read. It is the short name only if that was asked for.
+  const std::string& name_in_data(function_id id) {
+    return length == name_length::shortened ? shown.of(id) : functions.name(id);
+  }
+
+  /// Whether an output has short names.
+  [[nodiscard]] bool shortens(bool is_for_people) const {
+    return length == name_length::by_reader ? is_for_people : length == name_length::shortened;
+  }
 
   /// Throws unless the samples have kept what `member` of their granularity stands for.
   static void require(bool is_kept, std::string_view member) {
@@ -71,6 +88,9 @@ struct naming : std::enable_shared_from_this<naming> {
   image_names images{catalog, texts, !kept.builds};
   function_table functions{table, texts, images, !kept.builds};
   frame_table frames;
+  name_length length = name_length::by_reader;
+  shown_names shown{functions, texts, images};
+  own_code own{catalog, texts, images, functions, frames};
   std::map<std::string, pattern_matches, std::less<>> patterns;
   std::weak_ptr<const dataset_contents> loaded;  ///< What `load` gave; nothing for a stream.
   std::uint64_t walks = 0;

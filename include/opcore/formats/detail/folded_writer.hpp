@@ -22,7 +22,7 @@ inline void write_folded(text_sink& out, const dataset& data, event_id event) {
   const auto name_of = [&](function_id function) {
     while (safe_names.size() <= index(function))
       safe_names.push_back(
-          names.texts.intern(folded_name(names.functions.name(function_id(safe_names.size())))));
+          names.texts.intern(folded_name(names.name_in_data(function_id(safe_names.size())))));
     return safe_names[index(function)];
   };
   for (const sample_view& each : data) {

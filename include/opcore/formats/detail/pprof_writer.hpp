@@ -195,7 +195,7 @@ class writer {
     const code_location origin = names_.frames.origin(key.first);
     put<function_field>(profile_field::function, [&](auto& fields) {
       fields.add_uint64(function_field::id, functions_.intern(key) + 1);
-      fields.add_uint64(function_field::name, text(exported_name(names_[named.name])));
+      fields.add_uint64(function_field::name, text(exported_name(names_.name_in_data(key.first))));
       // Where the two names are the same, pprof cuts out whatever stands in <> and ().
       if (named.linkage_name != named.name && !named.is_folded)
         fields.add_uint64(function_field::system_name, text(names_[named.linkage_name]));

@@ -67,7 +67,7 @@ class speedscope_writer {
   void write_function(const function_view& shown) {
     json_.line().object([&] {
       // speedscope colours by file, for which the image is the next best thing.
-      json_.members("name", exported_name(shown.name()), "file",
+      json_.members("name", exported_name(names_.name_in_data(id_of(shown))), "file",
                     shown.file().empty() ? shown.image().label() : shown.file());
       if (shown.line() != 0) json_.members("line", shown.line());
     });

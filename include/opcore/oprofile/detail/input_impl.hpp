@@ -150,6 +150,9 @@ OPCORE_API load_options profile_input::options(const granularity& keep,
                                                inlined_frames by_default) const {
   load_options all{keep, whole_filter(), inlines.value_or(by_default)};
   asked.add_needs(all.keep);
+  all.own = own;
+  if (names != demangling::by_reader)
+    all.names = names == demangling::shortened ? name_length::shortened : name_length::whole;
   if (names == demangling::none)
     all.demangle = [](std::string_view name) { return std::string{name}; };
   if (names == demangling::smart)

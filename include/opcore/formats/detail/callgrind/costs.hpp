@@ -67,7 +67,7 @@ class callgrind_costs {
     const auto [entry, is_new] = by_function_.try_emplace(id);
     if (!is_new) return entry->second;
     const code_location origin = names_.frames.origin(id);
-    return entry->second = routine_called(exported_name(names_.functions.name(id)),
+    return entry->second = routine_called(exported_name(names_.name_in_data(id)),
                                           names_.images.label(names_[id].image),
                                           {origin.file, names_[id].address.value, origin.line});
   }

@@ -80,7 +80,7 @@ class stack_tables {
         nullptr);
     write_table(
         json, "funcTable", functions_.keys(), "name",
-        [&](auto id) { return text(exported_name(names_.functions.name(id))); }, "resource",
+        [&](auto id) { return text(exported_name(names_.name_in_data(id))); }, "resource",
         [&](auto id) { return resource(names_[id].image); }, "fileName",
         [&](auto id) { return text(names_[names_.frames.origin(id).file]); }, "lineNumber",
         [&](auto id) { return line_or_null(names_.frames.origin(id).line); }, "columnNumber",

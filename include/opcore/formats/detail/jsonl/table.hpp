@@ -26,7 +26,11 @@ class jsonl_table {
     const std::uint64_t started = names_.catalog.info.started;
     const auto interval = static_cast<std::uint64_t>(kept.interval.count());
     const std::uint64_t origin = started - started % interval;
-    const auto name_of = [&](function_id function) { return names_[function].name; };
+    const auto name_of = [&](function_id function) {
+      return names_.length == name_length::shortened
+                 ? names_.texts.intern(names_.shown.of(function))
+                 : names_[function].name;
+    };
     for (const sample_view& each : data) {
       const auto date = [&](const char* format) {
         return started != 0 ? calendar_text(origin + each.raw().time, format) : "";
@@ -69,6 +73,7 @@ class jsonl_table {
                                          "pid",  "comm", "event",  "state",   "image", "symbol"};
 
   static row_head head_of(const sample_view& taken, const std::string& time) {
+    naming& names = naming_of(taken);
     const task& thread = taken.task();
     const image& app = taken.app();
     const bool has_program = thread.app != image_id::unknown && !app.in_kernel();
@@ -84,7 +89,7 @@ class jsonl_table {
             taken.event().name,
             state_name(taken.raw().state),
             taken.image().label(),
-            exported_name(taken.symbol())};
+            exported_name(names.name_in_data(names.frames.innermost(leaf_of(taken))))};
   }
 
   void write_row(json_writer& json, const row_key& key) const {

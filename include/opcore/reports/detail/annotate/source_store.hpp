@@ -32,13 +32,9 @@ class source_store {
     on_read_ = std::move(listener);
   }
 
-  /// A glob may match the whole path, the file's name or that of any folder. Exclusion wins.
+  /// Exclusion wins.
   [[nodiscard]] bool wants(const std::string& path) const {
-    const auto names_it = [&](const std::string& pattern) {
-      return matches(pattern, path) || std::ranges::any_of(split(path, '/'), [&](auto part) {
-               return matches(pattern, std::string{part});
-             });
-    };
+    const auto names_it = [&](const std::string& pattern) { return matches_path(pattern, path); };
     return (search_.included.empty() || std::ranges::any_of(search_.included, names_it)) &&
            std::ranges::none_of(search_.excluded, names_it);
   }

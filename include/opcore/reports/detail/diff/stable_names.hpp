@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
+#include <opcore/analysis/detail/names/syntax.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/event.hpp>
 
 // Names without the parts that differ between builds, runs and recorders.
 namespace opcore::detail {
 
-inline constexpr std::string_view decimal_digits = "0123456789";
 inline constexpr std::string_view hex_digits = "0123456789abcdef";
 
 /// Replaces each `before`, `fewest` or more of `letters`, and `after` by `kept`.
@@ -22,27 +21,6 @@ inline void replace_runs(std::string& name, std::string_view before, std::string
     } else {
       ++at;
     }
-  }
-}
-
-/// Drops `.isra.0`, `.cold` and the like. Other dots stay, because Go and Java names have them.
-inline std::string_view without_clone_suffixes(std::string_view name) {
-  constexpr std::array<std::string_view, 10> numbered{
-      ".isra",  ".constprop", ".part",   ".cold",        ".lto_priv",
-      ".clone", ".llvm",      ".__uniq", ".specialized", ".__part"};
-  constexpr std::array<std::string_view, 5> plain{".cold", ".isra", ".constprop", ".lto_priv",
-                                                  ".localalias"};
-  for (;;) {
-    std::string_view stem = name.substr(0, name.find_last_not_of(decimal_digits) + 1);
-    const bool has_number = stem.size() < name.size() && stem.ends_with('.');
-    stem = has_number ? stem.substr(0, stem.size() - 1) : name;
-    const std::size_t dot = stem.rfind('.');
-    if (dot == 0 || dot == std::string_view::npos) return name;
-    const std::string_view suffix = stem.substr(dot);
-    if ((has_number ? std::ranges::count(numbered, suffix) : std::ranges::count(plain, suffix)) ==
-        0)
-      return name;
-    name = stem.substr(0, dot);
   }
 }
 
