@@ -1,5 +1,5 @@
 # The engine, compiled once. A program that links it sees only declarations, and so builds quickly.
-add_library(opcore_compiled STATIC EXCLUDE_FROM_ALL files.cpp reports.cpp)
+add_library(opcore_compiled STATIC EXCLUDE_FROM_ALL files.cpp reports.cpp terminal.cpp)
 add_library(opcore::compiled ALIAS opcore_compiled)
 target_compile_definitions(opcore_compiled PUBLIC OPCORE_COMPILED)
 target_link_libraries(opcore_compiled PUBLIC opcore::opcore)

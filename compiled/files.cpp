@@ -1,6 +1,5 @@
 // The definitions of opcore::compiled that read profiles, binaries and debug information.
 #include <opcore/formats/detail/recording_writer.hpp>
-#include <opcore/formats/detail/terminal/live_table.hpp>
 #include <opcore/import/detail/readers.hpp>
 #include <opcore/oprofile/detail/archive_impl.hpp>
 #include <opcore/oprofile/detail/gmon_writer.hpp>

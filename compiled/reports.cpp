@@ -13,6 +13,7 @@
 #include <opcore/formats/detail/pprof_writer.hpp>
 #include <opcore/formats/detail/speedscope_writer.hpp>
 #include <opcore/formats/detail/table_writer.hpp>
+#include <opcore/formats/detail/text/overview.hpp>
 #include <opcore/oprofile/detail/annotate/annotation_impl.hpp>
 #include <opcore/oprofile/detail/tables_impl.hpp>
 #include <opcore/reports/detail/call_graph_impl.hpp>

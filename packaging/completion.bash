@@ -16,5 +16,5 @@ _opcore() {
   mapfile -t COMPREPLY < <("${tool[@]}" --describe=flags 2>/dev/null | awk -v start="$word" 'index($1, start) == 1 { print $1 }')
 }
 
-complete -o default -F _opcore opcore operf opreport opannotate opexport opdiff opcontrol opimport \
+complete -o default -F _opcore opcore operf opreport opview opannotate opexport opdiff opcontrol opimport \
   oparchive opgprof ocount ophelp

@@ -1,4 +1,4 @@
-#compdef opcore operf opreport opannotate opexport opdiff opcontrol opimport oparchive opgprof ocount ophelp
+#compdef opcore operf opreport opview opannotate opexport opdiff opcontrol opimport oparchive opgprof ocount ophelp
 # Completion for opcore's tools. They list their own flags.
 
 local -a tool=($words[1]) specifications fields

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 set(recording_tools operf opcontrol ocount ophelp)
-set(reading_tools opreport opannotate opexport opdiff opimport oparchive opgprof)
+set(reading_tools opreport opview opannotate opexport opdiff opimport oparchive opgprof)
 set(OPCORE_TOOLS ${recording_tools} ${reading_tools} PARENT_SCOPE)
 
 add_executable(opcore_tools main.cpp command_line.cpp)

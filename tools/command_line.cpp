@@ -48,6 +48,13 @@ double parse_percentage(const std::string& text) {
       .value_or(-1);
 }
 
+std::uint32_t parse_count(const std::string& text, std::string_view what) {
+  const std::uint32_t value = detail::parse_number<std::uint32_t>(text).value_or(0);
+  if (value == 0)
+    throw error{"'" + text + "' is not " + std::string{what}, "", "Give a positive whole number."};
+  return value;
+}
+
 double parse_threshold(const std::string& text) {
   const double value = parse_percentage(text);
   if (!(value >= 0 && value <= 100))

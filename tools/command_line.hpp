@@ -17,6 +17,8 @@ double parse_threshold(const std::string& text);
 /// A number of percent, with or without its sign; negative if it is not one.
 double parse_percentage(const std::string& text);
 std::chrono::nanoseconds parse_duration(const std::string& text);
+/// A positive whole number. `what` is as in "a depth".
+std::uint32_t parse_count(const std::string& text, std::string_view what);
 /// For a word that may also be part of a profile specification.
 bool names_a_file(const std::string& word);
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <opcore/oprofile/input.hpp>
+#include <opcore/reports/annotation.hpp>
+#include <opcore_disasm/disassemblers.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
 
 #include "tools.hpp"
@@ -58,6 +60,26 @@ inline void declare_presentation(command_line& flags, profile_input& input) {
                "names are short where people read them, and else normal");
   flags.list("--own", "GLOBS", input.own,
              "The sources or images that are your own code (default: all but the system's)");
+}
+
+/// The flags that choose samples by the function that was running.
+inline void declare_function_filters(command_line& flags, profile_input& input) {
+  flags.list("-i,--include-symbols", "NAMES", input.filter.functions.included,
+             "Only these functions (names or globs)");
+  flags.list("-e,--exclude-symbols", "NAMES", input.filter.functions.excluded,
+             "Not these functions");
+  flags.flag("-x,--exclude-dependent", input.filter.only_applications,
+             "Leave out libraries and the kernel");
+}
+
+/// The flags that find source files, and say how instructions are written.
+inline void declare_sources(command_line& flags, source_search& sources, x86_syntax& syntax) {
+  flags.list("-d,--search-dirs", "DIRS", sources.search_dirs,
+             "Look for sources below these folders");
+  flags.list("-b,--base-dirs", "DIRS", sources.base_dirs,
+             "First cut these from the recorded paths");
+  flags.choice("--syntax", "SYNTAX", syntax, {"att", "intel"}, "a syntax",
+               "For x86: att (the default) or intel");
 }
 
 inline void warn_all(const std::vector<notice>& all) {

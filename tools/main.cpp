@@ -18,6 +18,7 @@ struct tool {
 constexpr std::array all_tools{
     tool{"operf", "record", operf, "record a profile"},
     tool{"opreport", "report", opreport, "print tables, call graphs and trees"},
+    tool{"opview", "view", opview, "browse a profile in the terminal"},
     tool{"opannotate", "annotate", opannotate, "show samples on source lines and instructions"},
     tool{"opexport", "export", opexport, "write a profile for other programs"},
     tool{"opdiff", "diff", opdiff, "compare runs, and tell change from noise"},
@@ -31,13 +32,16 @@ constexpr std::array all_tools{
 
 std::string_view running = "opcore";
 
-void say(std::string_view kind, std::string_view colour, const notice& message) {
-  detail::end_progress();
-  const auto colours = detail::palette::for_stream(STDERR_FILENO);
-  std::string text = fmt::format("{}: {}{}\n", running, colours.paint(colour, kind),
-                                 detail::printable(message.text));
-  if (!message.remedy.empty()) text += "  " + detail::printable(message.remedy) + "\n";
-  detail::write_all(STDERR_FILENO, text);
+void say(std::string_view kind, detail::ink look, const notice& message) {
+  using namespace detail;
+  end_progress();
+  std::string text = fmt::format("{}: {}{}\n", running, kind, printable(message.text));
+  if (!message.remedy.empty()) text += "  " + printable(message.remedy) + "\n";
+  if (::isatty(STDERR_FILENO) != 0) text = wrapped(text, width_of_stream(STDERR_FILENO));
+  if (const std::size_t at = text.find(trim(kind)); !kind.empty())
+    text.replace(at, kind.size(),
+                 palette::for_stream(STDERR_FILENO).paint(look, text.substr(at, kind.size())));
+  write_all(STDERR_FILENO, text);
 }
 
 int run(std::string_view called_as, arguments given) {
@@ -67,9 +71,11 @@ int run(std::string_view called_as, arguments given) {
 
 }  // namespace
 
-void note(const notice& message) { say("", "", message); }
-void warn(const notice& message) { say("warning: ", "33", message); }
-void report(const error& failure) { say("error: ", "1;31", {failure.what(), failure.remedy()}); }
+void note(const notice& message) { say("", detail::ink::plain, message); }
+void warn(const notice& message) { say("warning: ", detail::ink::warm, message); }
+void report(const error& failure) {
+  say("error: ", detail::ink::hot, {failure.what(), failure.remedy()});
+}
 
 }  // namespace opcore::tools
 

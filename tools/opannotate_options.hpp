@@ -42,12 +42,7 @@ struct opannotate_options {
                "Annotate instructions; with -s, under their lines");
     flags.option("-o,--output-dir", "DIR", form.folder,
                  "Write each annotated source file below DIR");
-    flags.list("-d,--search-dirs", "DIRS", request.sources.search_dirs,
-               "Look for sources below these folders");
-    flags.list("-b,--base-dirs", "DIRS", request.sources.base_dirs,
-               "First cut these from the recorded paths");
-    flags.choice("--syntax", "SYNTAX", syntax, {"att", "intel"}, "a syntax",
-                 "For x86: att (the default) or intel");
+    declare_sources(flags, request.sources, syntax);
     flags.option(
         "--objdump-params", "WORDS",
         [this](const std::string& text) {
@@ -59,7 +54,7 @@ struct opannotate_options {
                  "text (the default) or json");
     flags.flag(
         "--no-extras", [this] { extras = false; },
-        "Only what OProfile prints: no loops, inlining, summary, colours or arrows");
+        "Only what OProfile prints: no calls, loops, inlining, summary, colours or arrows");
     flags.flag(
         "--extras", [this] { extras = true; },
         "Add those even when one of OProfile's sessions goes to a file or pipe");
@@ -70,9 +65,9 @@ struct opannotate_options {
                "Only these source files or folders");
     flags.list("--exclude-file", "GLOBS", request.sources.excluded,
                "Not these source files or folders");
-    flags.list("-i,--include-symbols", "NAMES", input.filter.functions.included,
+    flags.list("-i,--include-symbols", "NAMES", request.functions.included,
                "Annotate only these functions (names or globs)");
-    flags.list("-e,--exclude-symbols", "NAMES", input.filter.functions.excluded,
+    flags.list("-e,--exclude-symbols", "NAMES", request.functions.excluded,
                "Annotate all but these functions");
     flags.flag("-x,--exclude-dependent", input.filter.only_applications, "Annotate no libraries");
     flags.threshold("-t,--threshold", request.threshold,

@@ -24,6 +24,8 @@ exit_status compare(const diff_options& options) {
   const diff_report found = runs.compare();
   if (options.format == diff_options::output_format::svg) {
     write_diff_flame_graph(out, found);
+  } else if (options.format == diff_options::output_format::markdown) {
+    write_diff_markdown(out, found, options.least_share);
   } else {
     write_diff(out, found, table_format(options.format), options.least_share);
   }

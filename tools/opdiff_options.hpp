@@ -6,7 +6,7 @@ namespace opcore::tools {
 
 /// opdiff's command line.
 struct diff_options {
-  enum class output_format : std::uint8_t { text, csv, json, svg };
+  enum class output_format : std::uint8_t { text, csv, json, svg, markdown };
 
   std::array<arguments, 2> sides;  ///< Each word is one run.
   output_format format = output_format::text;
@@ -30,8 +30,9 @@ struct diff_options {
         "Exit with 1 if the program, or a function that matters, is slower by more");
     flags.threshold("-t,--threshold", least_share,
                     "The share of the program from which a function matters (default 2)");
-    flags.choice("--format", "FORMAT", format, {"text", "csv", "json", "svg"}, "a format",
-                 "text (the default), csv, json, or svg: a differential flame graph");
+    flags.choice("--format", "FORMAT", format, {"text", "csv", "json", "svg", "markdown"},
+                 "a format",
+                 "text (the default), csv, json, markdown, or svg: a differential flame graph");
     flags.option("-o,--output-file", "FILE", output, "Write to FILE");
     declare_input(flags, common_);
     declare_presentation(flags, common_);

@@ -1,5 +1,5 @@
 #include <opcore/formats/detail/terminal/status_line.hpp>
-#include <opcore/oprofile/tables.hpp>
+#include <opcore/formats/tables.hpp>
 #include <opcore/record/session/run.hpp>
 #include <opcore_disasm/disassemblers.hpp>
 #include <opcore_disasm/instruction_effects.hpp>
@@ -8,14 +8,6 @@
 
 namespace opcore::tools {
 namespace {
-
-template <class T>
-T positive(const std::string& text, std::string_view what) {
-  const T value = detail::parse_number<T>(text).value_or(0);
-  if (value <= 0)
-    throw error{fmt::format("'{}' is not {}", text, what), "", "Give a positive whole number."};
-  return value;
-}
 
 void check_rotation(const detail::recording_options& options) {
   const auto& interval = options.rotation.interval;
@@ -48,7 +40,7 @@ detail::recording_options parse(const arguments& given) {
   flags.option(
       "-F,--frequency", "HZ",
       [&](const std::string& text) {
-        options.sampling.frequency = positive<std::uint32_t>(text, "a frequency");
+        options.sampling.frequency = parse_count(text, "a frequency");
       },
       fmt::format("Samples per second of CPU time (default {})", detail::default_frequency));
   flags.flag(
@@ -71,7 +63,7 @@ detail::recording_options parse(const arguments& given) {
   flags.option(
       "--keep", "N",
       [&](const std::string& text) {
-        options.rotation.keep = positive<std::size_t>(text, "a number of files");
+        options.rotation.keep = parse_count(text, "a number of files");
       },
       "With --rotate, remove all but the newest N files");
   flags.option("--host", "NAME", options.target.info.host,
@@ -164,21 +156,20 @@ void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
 /// Warnings about the recording; and on a terminal, what it shows and what to try next.
 void conclude(const detail::recording_options& options, const std::string& path,
               bool on_terminal) try {
-  const dataset data =
-      profile_input{.inputs = {path}}.load(granularity::flat(), inlined_frames::hidden);
-  if (on_terminal)
-    detail::write_all(STDERR_FILENO, oprofile::top_functions(
-                                         data, detail::palette::for_stream(STDERR_FILENO).is_on));
+  const dataset data = profile_input{.inputs = {path}}.load(
+      on_terminal ? granularity::only_stacks() : granularity::flat(), inlined_frames::hidden);
+  if (on_terminal) detail::write_all(STDERR_FILENO, overview(data, STDERR_FILENO));
   print_trust(data, false);
   std::string place;
   if (options.output.session_dir != detail::local_session_dir)
     place = " --session-dir " + detail::shell_word(options.output.session_dir);
   if (!options.output.file.empty()) place = " --input " + detail::shell_word(path);
+  const char* report = !options.probes.specifications.empty() ? "opreport --probes"
+                       : options.sampling.wall                ? "opreport --group-by own_line,state"
+                                                              : "opreport -l";
   if (on_terminal)
-    note({fmt::format("Next: opreport -l{0}{1}", place,
-                      !options.probes.specifications.empty() ? "   or   opreport --probes" + place
-                      : options.sampling.stacks              ? "   or   opreport --tree" + place
-                                                             : "")});
+    note({fmt::format("Next: opview{0}   or   {1}{0}   or   opannotate --source{0}", place,
+                      report)});
 } catch (const error& failure) {
   warn({failure.what(), failure.remedy()});
 }

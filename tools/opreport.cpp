@@ -24,6 +24,8 @@ void write_report(const output& out, const dataset& data, const report_options& 
     warn_all(oprofile::write_call_graph(out, data, style));
   } else if (options.shown == view::tree) {
     write_trees(out, data, call_tree(data, {}, options.tree), style);
+  } else if (options.shown == view::inclusive) {
+    warn_all(write_inclusive(out, data, call_graph(data), style, style.blocks));
   } else if (options.shown == view::statistics) {
     write_statistics(out, data, style);
   } else if (options.shown == view::images && as_text) {
@@ -42,7 +44,6 @@ int opreport(const arguments& given) {
   const profile_input& input = options.input;
   if (options.is_live) {
     if (input.inputs.size() != 1) throw error{"--live follows one recording", "", "Name only one."};
-
     warn_all(show_live(input.inputs[0], input.search,
                        input.options(options.needs, inlined_frames::hidden), options.keys,
                        options.style));

@@ -12,7 +12,16 @@ namespace opcore::tools {
 /// What `opreport` was asked for, checked.
 struct report_options {
   /// The first three are OProfile's.
-  enum class view : std::uint8_t { images, symbols, call_graph, groups, tree, statistics, probes };
+  enum class view : std::uint8_t {
+    images,
+    symbols,
+    call_graph,
+    groups,
+    inclusive,
+    tree,
+    statistics,
+    probes
+  };
 
   profile_input input;
   std::optional<profile_input> baseline;  ///< The old side of a differential.
@@ -54,7 +63,8 @@ struct report_options {
     policy().add_needs(needs);
     input.filter.add_needs(needs);
     style.merged = oprofile::merging::parse(input.merged);
-    uses_stacks = needs.stacks || shown == view::call_graph || shown == view::tree;
+    uses_stacks = needs.stacks || shown == view::call_graph || shown == view::tree ||
+                  shown == view::inclusive;
     needs.stacks = uses_stacks || shown >= view::statistics;
   }
 
@@ -84,21 +94,25 @@ struct report_options {
 
   void declare_views(command_line& flags) {
     flags.flag("-l,--symbols", symbols_, "One row for each function");
+    flags.flag("--inclusive", inclusive_, "With -l: each function's cost with all that it calls");
     flags.flag("-d,--details", style.details, "Also one row for each sampled address");
     flags.flag("-c,--callgraph", call_graph_, "Each function with its callers and callees");
     flags.flag("--tree", tree_,
                "The call tree; --tree=bottom-up starts from the functions that ran");
+    flags.option("--focus", "FUNCTION", tree.focus,
+                 "With --tree: only what it calls, or with bottom-up only its callers");
+    flags.option(
+        "--depth", "N",
+        [this](const std::string& text) { tree.depth = parse_count(text, "a depth"); },
+        "With --tree: only N levels");
+    flags.flag("--no-fold", no_fold_,
+               "With --tree: keep all inlined library frames, and those above main");
     flags.list("--group-by", "KEYS", keys,
                fmt::format("{}:INTERVAL", fmt::join(by::key_names, ",")));
     flags.flag("--stats", statistics_, "What was recorded, lost and left unnamed");
     flags.flag("--probes", probes_, "Exact calls and latencies, from operf --probe");
     flags.flag("--live", is_live, "Follow a growing recording, as top does");
-    flags.list("-i,--include-symbols", "NAMES", input.filter.functions.included,
-               "Only these functions (names or globs)");
-    flags.list("-e,--exclude-symbols", "NAMES", input.filter.functions.excluded,
-               "Not these functions");
-    flags.flag("-x,--exclude-dependent", input.filter.only_applications,
-               "Leave out libraries and the kernel");
+    declare_function_filters(flags, input);
     flags.threshold("-t,--threshold", threshold_,
                     "Hide rows under this share (default 0; 0.5 for --tree)");
   }
@@ -110,7 +124,8 @@ struct report_options {
         "-X,--xml", [this] { format_ = output_format::xml; }, "OProfile's XML");
     flags.option("-o,--output-file", "FILE", output, "Write to FILE");
     flags.flag("--confidence", style.confidence, "Add a 95% interval for each share");
-    flags.flag("-g,--debug-info", style.source_lines, "Add each function's file and line");
+    flags.flag("-g,--debug-info", style.source_lines,
+               "Add each function's file and line, or in a tree that of each call");
     flags.flag("-w,--show-address", style.addresses, "Add each function's address");
     flags.flag("-a,--accumulated", style.accumulated, "Add running totals");
     flags.flag("-f,--long-filenames", style.full_paths, "Show full paths");
@@ -125,13 +140,15 @@ struct report_options {
 
   void choose_view() {
     const std::array asked{call_graph_, style.details, !tree_.empty(), !keys.empty() && !probes_,
-                           statistics_, probes_};
+                           statistics_, probes_,       inclusive_};
     if (std::ranges::count(asked, true) > 1)
-      throw error{"-c, -d, --tree, --group-by, --stats and --probes are different reports", "",
-                  "Ask for one at a time."};
+      throw error{
+          "-c, -d, --inclusive, --tree, --group-by, --stats and --probes are different reports", "",
+          "Ask for one at a time."};
     if (symbols_ || style.details || format_ == output_format::xml) shown = view::symbols;
     if (call_graph_) shown = view::call_graph;
     if (!keys.empty()) shown = view::groups;
+    if (inclusive_) shown = view::inclusive;
     if (statistics_) shown = view::statistics;
     if (probes_) shown = view::probes;
     if (is_live && shown == view::images) {
@@ -144,16 +161,21 @@ struct report_options {
         tree.direction = tree_direction(choose(tree_, {"top-down", "bottom-up"}, "a direction"));
     }
     style.addresses = style.addresses || style.details;
-    if (shown == view::call_graph) style.blocks = std::exchange(input.filter.functions, {});
+    if (shown == view::call_graph || shown == view::inclusive)
+      style.blocks = std::exchange(input.filter.functions, {});
     if (shown == view::images) keys = {"app", "image"};
     if (shown == view::symbols)
       keys = style.details ? arguments{"image", "symbol", "address"} : arguments{"image", "symbol"};
     tree.threshold = style.threshold = threshold_.value_or(shown == view::tree ? 0.5 : 0);
+    tree.call_sites = style.source_lines;
+    tree.folds_library = format_ == output_format::text && !no_fold_;
     as_xml = format_ == output_format::xml;
     if (!as_xml) style.format = table_format(format_);
   }
 
   void check_combination(bool is_differential) const {
+    if (shown != view::tree && (!tree.focus.empty() || tree.depth != 0 || no_fold_))
+      throw error{"--focus, --depth and --no-fold shape a tree", "", "Add --tree."};
     if (is_live && ((shown != view::symbols && shown != view::groups) || is_differential ||
                     format_ != output_format::text || !output.empty()))
       throw error{"--live shows one table, as text on standard output", "",
@@ -172,8 +194,9 @@ struct report_options {
       throw error{"a differential profile is a text table of functions", "",
                   "Use -l, without -c, -d or another format."};
     const bool is_grid = !as_xml && (format_ != output_format::text || shown > view::call_graph);
-    const bool has_columns = (style.source_lines && shown != view::tree) ||
-                             (style.addresses && !style.details) || style.accumulated;
+    const bool has_columns =
+        (style.source_lines && shown != view::tree && shown != view::inclusive) ||
+        (style.addresses && !style.details) || style.accumulated;
     if (is_grid && (has_columns || !style.sort.empty() || !input.merged.empty()))
       warn({"-g, -w, -a, -s and -m shape only OProfile's tables, and are ignored here",
             "Choose the columns with --group-by."});
@@ -181,6 +204,8 @@ struct report_options {
   }
 
   bool symbols_ = false;
+  bool inclusive_ = false;
+  bool no_fold_ = false;
   bool call_graph_ = false;
   bool statistics_ = false;
   bool probes_ = false;

@@ -11,6 +11,7 @@ namespace opcore::tools {
 // Each returns its exit status.
 int operf(const arguments& given);
 int opreport(const arguments& given);
+int opview(const arguments& given);
 int opannotate(const arguments& given);
 int opexport(const arguments& given);
 int opdiff(const arguments& given);

@@ -10,7 +10,7 @@ from conftest import open_folder
 from support import BUILD, IS_SANITIZED, ROOT, Shell, assert_shares, need
 
 TOOLS = (
-    "operf opreport opannotate opexport opdiff opcontrol opimport oparchive opgprof ocount ophelp"
+    "operf opreport opview opannotate opexport opdiff opcontrol opimport oparchive opgprof ocount ophelp"
 )
 pytestmark = pytest.mark.skipif(
     IS_SANITIZED, reason="a build with sanitizers is not for installing"

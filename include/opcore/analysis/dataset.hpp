@@ -99,8 +99,12 @@ dataset_contents read_all(Source&& source, Table&& table, const load_options& op
   return all;
 }
 
-/// Some of a dataset's samples, which may be none.
-OPCORE_API dataset part_of(const dataset& whole, std::vector<sample_view> chosen);
+/// The samples and stored arcs of a dataset that `keeps` accepts, which may be none.
+OPCORE_API dataset part_of(const dataset& whole,
+                           const std::function<bool(const sample_view&)>& keeps);
+/// A short name depends on all the others, so they must be known before one is looked for.
+OPCORE_API void name_all_functions(const dataset_contents& all);
+inline void name_all_functions(const dataset& data) { name_all_functions(contents_of(data)); }
 
 /// `about_lines` is false for a report that explains missing files itself.
 OPCORE_API std::vector<notice> warnings_of(const dataset& data, bool about_lines);

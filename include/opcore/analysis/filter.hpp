@@ -68,6 +68,11 @@ struct function_filter {
 
   [[nodiscard]] bool empty() const { return included.empty() && excluded.empty(); }
 
+  [[nodiscard]] bool may_use_short_names() const {
+    return std::ranges::any_of(included, detail::name_pattern::has_details) ||
+           std::ranges::any_of(excluded, detail::name_pattern::has_details);
+  }
+
   [[nodiscard]] bool keeps(detail::naming& names, detail::function_id id) const {
     const auto names_it = [&](const std::string& pattern) {
       return detail::name_pattern{names, pattern}.matches(id);
@@ -95,8 +100,7 @@ struct sample_filter {
 
   [[nodiscard]] bool may_use_short_names() const {
     return std::ranges::any_of(conditions, &condition::may_use_short_names) ||
-           std::ranges::any_of(functions.included, detail::name_pattern::has_details) ||
-           std::ranges::any_of(functions.excluded, detail::name_pattern::has_details);
+           functions.may_use_short_names();
   }
 
   bool operator()(const sample_view& taken) const {

@@ -66,6 +66,15 @@ std::string join(const Range& parts, std::string_view separator) {
   return joined;
 }
 
+/// "a, b, c and 4 more".
+inline std::string list_some(std::vector<std::string> items) {
+  constexpr std::size_t most = 3;
+  if (items.size() <= most + 1) return join(items, ", ");
+  const std::size_t more = items.size() - most;
+  items.resize(most);
+  return join(items, ", ") + " and " + std::to_string(more) + " more";
+}
+
 inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }

@@ -30,9 +30,6 @@ OPCORE_API std::vector<notice> write_xml(const output& out, const dataset& data,
 OPCORE_API void write_differential(const output& out, const dataset& old, const dataset& data,
                                    const table_options& options = {});
 
-/// A few short lines on the heaviest functions of the first event, as `operf` ends with.
-OPCORE_API std::string top_functions(const dataset& data, bool with_colours);
-
 }  // namespace opcore::oprofile
 
 #ifndef OPCORE_COMPILED

@@ -10,6 +10,12 @@ struct annotate_options {
   bool extras = true;    ///< Loops, inlined calls and the hottest lines.
   double threshold = 0;  ///< Percent; for functions with `assembly`, and else for files.
   std::size_t most_functions = 0;  ///< If it is not 0, only so many are listed: the hottest.
+  /// Also the cost of the calls on each line and instruction, and the user's own files first. The
+  /// dataset must have kept its stacks.
+  bool calls = false;
+  function_filter
+      functions{};  ///< Unlike a dataset's filter, it leaves them the cost of their calls.
+  std::optional<function_view> only{};  ///< Just this function, with the code inlined into it.
   source_search sources{};
   std::optional<column_set> columns{};  ///< By default there is one for each event.
 };

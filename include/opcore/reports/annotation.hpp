@@ -31,6 +31,7 @@ struct listed_instruction {
   std::uint64_t symbol_offset = 0;  ///< How far into that.
   tallies amount{};
   std::vector<source_step> source{};  ///< Innermost first.
+  tallies calls{};                    ///< In whatever it called.
 };
 
 /// Instructions that can each reach all the others. Those between `first` and `last` need not all
@@ -82,6 +83,8 @@ struct annotated_line {
   tallies own;
   tallies inlined;  ///< In code that was inlined at a call on this line.
   tallies loop;     ///< In the loops that this line controls.
+  tallies calls;    ///< In the functions that were called from here, and all that they called.
+  tallies charged;  ///< In the stacks of which this is the innermost line in the user's own code.
   std::vector<std::pair<function_view, tallies>> functions;  ///< Those that begin here.
 };
 
@@ -113,6 +116,9 @@ struct annotated_file {
   tallies own{};
   tallies with_inlined{};  ///< Its own samples, and those of all that was inlined into it.
   std::map<std::uint32_t, annotated_line> lines{};
+  tallies calls{};  ///< With `charged`, as for its lines.
+  tallies charged{};
+  bool is_own = false;  ///< Set only with `annotate_options::calls`.
 };
 
 /// A line of a file, by one of its measures.
@@ -144,9 +150,10 @@ struct annotation {
   column_set columns;
   std::shared_ptr<detail::source_store> texts;  ///< Holds each file's `text`.
   tallies total{};                              ///< Of all the selected samples, shown or not.
-  std::vector<annotated_file> files{};          ///< Heaviest first.
-  std::vector<listed_image> images{};           ///< By path.
-  std::vector<notice> warnings{};               ///< Why code is missing or doubtful.
+  tallies whole{};  ///< Of all samples, whichever functions were selected. Calls are parts of it.
+  std::vector<annotated_file> files{};  ///< Heaviest first.
+  std::vector<listed_image> images{};   ///< By path.
+  std::vector<notice> warnings{};       ///< Why code is missing or doubtful.
 };
 
 }  // namespace opcore

@@ -12,6 +12,13 @@ struct tree_options {
   tree_direction direction = tree_direction::top_down;
   double threshold = 0;  ///< Branches under this percentage of their tree are left out.
   recursion recursive_calls = recursion::folded;
+  /// A name or glob. Top-down, the tree then has only those functions and what they call, and
+  /// bottom-up their callers. `threshold` is then a percentage of their cost.
+  std::string focus{};
+  std::size_t depth = 0;    ///< If it is not 0, a tree has only so many levels.
+  bool call_sites = false;  ///< Keeps the calls of different lines apart, and gives those lines.
+  /// Of a run of inlined library functions only the first is kept, and `main` becomes a root.
+  bool folds_library = false;
 };
 
 /// A function at one place in a tree.
@@ -23,15 +30,22 @@ struct tree_node {
   tally self{};
   /// With everything that it called. Bottom-up, only a function at depth 0 has one.
   std::optional<tally> inclusive{};
+  /// With `call_sites`, the line of the call that links it to the node above, if that is known.
+  std::string_view call_file{};
+  std::uint32_t call_line = 0;
 };
 
 /// The call tree of one group of samples.
 struct tree : sample_group {
   tree_direction direction{};
   std::vector<tree_node> nodes{};  ///< Depth first, and heaviest first among siblings.
+  /// False for the callers of a focus, where each node has only `inclusive`: the cost of the focus
+  /// when it was called by this path.
+  bool has_self = true;
 };
 
-/// A call tree for each event and each key of `policy`, heaviest first.
+/// A call tree for each event and each key of `policy`, heaviest first. Throws if no function is
+/// called as `focus` says.
 ///
 ///     for (const tree& each : call_tree(data, per_process))
 ///       for (const tree_node& node : each.nodes)

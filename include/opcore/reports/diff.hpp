@@ -31,6 +31,16 @@ struct function_difference {
   cost_difference self;
   cost_difference inclusive;  ///< With its callees, if the report `has_stacks`.
   std::size_t number = 0;     ///< Functions are numbered as they are met, callees first.
+  std::string short_name{};
+};
+
+/// One of the user's own functions that explains a change, with the library and kernel time that it
+/// causes.
+struct change_cause {
+  std::size_t function = 0;  ///< A position in `diff_report::functions`.
+  double change = 0;         ///< In the weight of an average run.
+  /// The function in which most of that change was spent, if it is another.
+  std::optional<std::size_t> mostly_in{};
 };
 
 /// All that a comparison found. docs/opdiff.md explains the statistics.
@@ -42,12 +52,13 @@ struct diff_report {
   cost_difference whole;
   cost_difference shift;  ///< What the functions that moved together did. It has no amounts.
   std::vector<function_difference> functions;  ///< The largest changes first, then the costliest.
+  std::vector<change_cause> causes;            ///< The largest first.
   std::vector<notice> warnings;
   std::optional<notice> caution;  ///< If the common shift may be only another sampling rate.
   std::shared_ptr<const detail::compared_runs> stacks;  ///< For flame graphs.
 
   /// What is slower by more than `percent`, in words: the program, and the functions that hold
-  /// `least_share` percent of it.
+  /// `least_share` percent of it, of which `causes` come first.
   [[nodiscard]] OPCORE_API std::vector<std::string> regressions(double percent,
                                                                 double least_share = 2) const;
 };

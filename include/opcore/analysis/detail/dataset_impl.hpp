@@ -57,8 +57,7 @@ OPCORE_API dataset_contents read_all(const catalog& catalog, const batch_reader&
   return all;
 }
 
-/// A short name depends on all the others, so they must be known before one is used.
-inline void name_all_functions(const dataset_contents& all) {
+OPCORE_API void name_all_functions(const dataset_contents& all) {
   naming& names = *all.names;
   for (const sample_view& each : all.samples) names.frames.innermost(leaf_of(each));
   for (std::size_t i = 1; names.kept.stacks && i < names.catalog.frame_count(); ++i)
@@ -84,10 +83,15 @@ OPCORE_API dataset choose_samples(dataset_contents all) {
   return dataset{contents};
 }
 
-OPCORE_API dataset part_of(const dataset& whole, std::vector<sample_view> chosen) {
-  const dataset_contents& all = contents_of(whole);
-  dataset_contents part{all.names, std::move(chosen), {}, all.filter, all.recorded, {}, all.notes};
-  part.is_view = all.is_view || part.samples.size() != all.samples.size();
+OPCORE_API dataset part_of(const dataset& whole,
+                           const std::function<bool(const sample_view&)>& keeps) {
+  dataset_contents part = contents_of(whole);
+  std::erase_if(part.samples, std::not_fn(keeps));
+  part.arcs.clear();
+  part.filter.accepts = [keeps, before = part.filter.accepts](const sample_view& taken,
+                                                              const image& held) {
+    return keeps(taken) && (!before || before(taken, held));
+  };
   return dataset{completed(std::move(part))};
 }
 
@@ -147,13 +151,17 @@ OPCORE_API std::shared_ptr<const detail::dataset_contents> dataset::subset(
   };
   // Nothing tells which dataset an empty view is of.
   if (chosen.empty()) return load(memory_source{}, no_symbols{}).contents_;
-  naming& names = naming_of(chosen.front());
-  for (const sample_view& each : chosen) naming_of(each).require_same(names);
-  if (const auto whole = names.loaded.lock())
-    return part_of(dataset{whole}, std::move(chosen)).contents_;
-  dataset_contents part{names.shared_from_this(), std::move(chosen)};
-  part.is_view = true;
-  for (const sample_view& each : part.samples) part.recorded.add(each);
+  dataset_contents part{naming_of(chosen.front()).shared_from_this(), std::move(chosen)};
+  for (const sample_view& each : part.samples) naming_of(each).require_same(*part.names);
+  if (const auto whole = part.names->loaded.lock()) {
+    part.is_view = part.samples.size() != whole->samples.size();
+    part.recorded = whole->recorded;
+    part.notes = whole->notes;
+    part.filter = whole->filter;
+  } else {
+    part.is_view = true;
+    for (const sample_view& each : part.samples) part.recorded.add(each);
+  }
   return completed(std::move(part));
 }
 

@@ -4,6 +4,7 @@
 
 #include <opcore/analysis/detail/coverage.hpp>
 #include <opcore/analysis/detail/missed_time.hpp>
+#include <opcore/analysis/detail/names/image_warnings.hpp>
 #include <set>
 
 // The reasons for which an answer may be weak, each with a remedy.
@@ -147,26 +148,29 @@ inline void check_names(const catalog& catalog, const coverage& shown, symbol_fi
                              return each.second;
                            })->first);
   }
-  for (const auto& [count, id] : worst) {
-    const notice why = files != nullptr ? files->explain_missing_names(catalog[id])
-                                        : notice{"the symbol table has none for them"};
-    out.push_back(
-        {fmt::format("missing symbols: {:.1f}% of the samples are in {} without a name: {}",
-                     percent(count, shown.entries), catalog[id].label(), why.text),
-         why.remedy});
-  }
+  image_warnings merged;
+  for (const auto& [count, id] : worst)
+    merged.add(catalog[id].label(), count,
+               files != nullptr ? files->explain_missing_names(catalog[id])
+                                : notice{"the symbol table has none for them"});
+  merged.write_to(out, [&](std::uint64_t count, const std::string& images) {
+    return fmt::format("missing symbols: {:.1f}% of the samples are in {} without a name",
+                       percent(count, shown.entries), images);
+  });
 }
 
 /// For a report that wanted source lines.
 inline void check_lines(const catalog& catalog, const coverage& shown, symbol_files& files,
                         std::vector<notice>& out) {
+  image_warnings merged;
   for (const auto& [id, count] : shown.named)
     if (const auto why = percent(count, shown.entries) >= noticeable_percent
                              ? files.explain_missing_lines(catalog[id])
                              : std::nullopt)
-      out.push_back({fmt::format("no source lines or inlined frames for {}: {}",
-                                 catalog[id].label(), why->text),
-                     why->remedy});
+      merged.add(catalog[id].label(), count, *why);
+  merged.write_to(out, [](std::uint64_t /*count*/, const std::string& images) {
+    return "no source lines or inlined frames for " + images;
+  });
 }
 
 /// Says how many stacks are whole, which is worth knowing even when all are.

@@ -8,8 +8,8 @@ namespace opcore::detail {
 /// Writes the report of probed calls, as text, CSV or JSON.
 class calls_writer {
  public:
-  calls_writer(text_sink& out, const call_summary& summary, const table_style& style)
-      : out_{out}, summary_{summary}, keys_{summary.keys}, style_{style} {
+  calls_writer(text_sink& out, naming& names, const call_summary& summary, const table_style& style)
+      : out_{out}, names_{names}, summary_{summary}, keys_{summary.keys}, style_{style} {
     std::uint64_t calls = 0;
     std::uint64_t longest_total = 0;
     for (const row& each : summary.rows) {
@@ -30,13 +30,15 @@ class calls_writer {
                  catalog.counted(counter::probe_hits), probe_hit_cost / 1000);
     grid table = timing_grid(true);
     for (const std::string& each : keys_) table.columns.push_back({each});
-    table.columns.insert(table.columns.end(), {{"image", grid::kind::path}, {"symbol"}});
+    table.columns.insert(table.columns.end(),
+                         {{"image", grid::kind::path}, {"symbol", grid::kind::symbol}});
     for (const row* each : rows_) {
       auto& cells = table.rows.emplace_back(timing_cells(each->times, true));
       cells.insert(cells.end(), each->labels.begin(), each->labels.end());
-      cells.insert(cells.end(), {each->image, each->symbol});
+      cells.insert(cells.end(), {each->image, shown(each->symbol)});
     }
-    out_.write(aligned_text(table, style_.header, style_.full_paths, out_.colours));
+    out_.write(aligned_text(table, {style_.header, style_.full_paths, is_short_ ? out_.width : 0},
+                            out_.colours));
     for (const row* each : rows_)
       if (each->times.calls != 0 && keys_.empty()) write_details(*each);
   }
@@ -70,6 +72,10 @@ class calls_writer {
   using row = probed_function;
   static constexpr std::array<const char*, 5> time_names{"total", "mean", "p50", "p99", "max"};
 
+  [[nodiscard]] std::string shown(const std::string& symbol) const {
+    return is_short_ ? names_.shown.of(symbol) : symbol;
+  }
+
   static std::array<std::uint64_t, 5> times_of(const call_times& of) {
     return {of.total, of.mean(), of.percentile(50), of.percentile(99), of.longest};
   }
@@ -99,12 +105,13 @@ class calls_writer {
   }
 
   void write_details(const row& of) {
-    out_.print("\n{}\n", out_.colours.bold(printable(of.symbol)));
+    out_.print("\n{}\n", out_.colours.bold(printable(shown(of.symbol))));
     grid callers = timing_grid(true);
-    callers.columns.push_back({of.is_marker ? "in" : "caller"});
+    callers.columns.push_back({of.is_marker ? "in" : "caller", grid::kind::symbol});
     for (const auto* each : callers_of(of))
-      callers.rows.emplace_back(timing_cells(each->second, true)).emplace_back(each->first);
-    const std::string table = aligned_text(callers, true, false, out_.colours);
+      callers.rows.emplace_back(timing_cells(each->second, true)).emplace_back(shown(each->first));
+    const std::string table = aligned_text(
+        callers, {.width = is_short_ && out_.width > 2 ? out_.width - 2 : 0}, out_.colours);
     for (std::string_view rest = table; !rest.empty();)
       out_.print("  {}\n", take_until(rest, '\n'));
 
@@ -145,9 +152,11 @@ class calls_writer {
   }
 
   text_sink& out_;
+  naming& names_;
   const call_summary& summary_;
   const std::vector<std::string>& keys_;
   const table_style& style_;
+  bool is_short_ = has_short_names(out_, names_, style_);
   std::vector<const row*> rows_;
 };
 
@@ -155,7 +164,7 @@ class calls_writer {
 
 OPCORE_API void opcore::write_calls(const output& out, const dataset& data,
                                     const call_summary& calls, const table_style& style) {
-  detail::calls_writer writer{sink_of(out), calls, style};
+  detail::calls_writer writer{sink_of(out), detail::naming_of(data), calls, style};
   if (style.format == table_format::text) writer.text(data.catalog());
   if (style.format == table_format::csv) writer.csv();
   if (style.format == table_format::json) writer.as_json(data.catalog());

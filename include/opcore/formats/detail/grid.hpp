@@ -7,24 +7,32 @@ namespace opcore::detail {
 
 /// Rows under named columns, ready to be written as text, CSV or JSON.
 struct grid {
-  enum class kind : std::uint8_t { text, path, number, percent };
+  enum class kind : std::uint8_t { text, path, symbol, number, percent };
   struct column {
     std::string name;
     kind holds = kind::text;
-    int decimals = 4;  ///< Of its fractions.
+    int decimals = 4;          ///< Of its fractions.
+    bool is_optional = false;  ///< Text leaves it out before it cuts names short.
 
     [[nodiscard]] bool is_numeric() const {
       return holds == kind::number || holds == kind::percent;
     }
   };
+  /// A name in the text of a tree.
+  struct nested {
+    std::size_t depth = 0;
+    std::string name{};
+    std::string_view note{};
+  };
   /// An empty cell is a value that does not apply.
-  using cell = std::variant<std::monostate, std::string, numeral, std::uint64_t, double>;
+  using cell = std::variant<std::monostate, std::string, numeral, std::uint64_t, double, nested>;
 
   std::vector<column> columns;
   std::vector<std::vector<cell>> rows{};
 
   [[nodiscard]] std::string text_of(const std::vector<cell>& row, std::size_t i) const {
     if (const auto* text = std::get_if<std::string>(&row[i])) return *text;
+    if (const auto* node = std::get_if<nested>(&row[i])) return node->name;
     if (const auto* spelled = std::get_if<numeral>(&row[i])) return spelled->text;
     if (const auto* whole = std::get_if<std::uint64_t>(&row[i])) return std::to_string(*whole);
     const auto* fraction = std::get_if<double>(&row[i]);
@@ -76,43 +84,6 @@ inline void write_rows(json_report& json, const grid& data) {
         });
       },
       json_writer::layout::lines);
-}
-
-/// Aligned columns. One very long name does not push the next column away on every row.
-inline std::string aligned_text(const grid& data, bool with_titles, bool full_paths,
-                                const palette& colours) {
-  constexpr std::size_t widest = 48;
-  const auto shown = [&](const std::vector<grid::cell>& row, std::size_t i) {
-    const std::string text = data.text_of(row, i);
-    return printable(data.columns[i].holds == grid::kind::path && !full_paths ? base_name(text)
-                                                                              : text);
-  };
-  std::vector<grid::cell> titles;
-  std::vector<std::size_t> widths;
-  for (const grid::column& each : data.columns) {
-    titles.emplace_back(each.name);
-    widths.push_back(each.name.size());
-  }
-  for (const auto& row : data.rows)
-    for (std::size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], std::min(shown(row, i).size(), widest));
-  const auto line = [&](const std::vector<grid::cell>& row) {
-    std::string text;
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string cell = shown(row, i);
-      const auto* share = std::get_if<double>(&row[i]);
-      const double heat =
-          data.columns[i].holds == grid::kind::percent && share != nullptr ? *share : 0;
-      text += data.columns[i].is_numeric()
-                  ? colours.heat(heat, fmt::format("{:>{}}", cell, widths[i]))
-                  : fmt::format("{:<{}}", cell, widths[i]);
-      text += "  ";
-    }
-    return text.erase(text.find_last_not_of(' ') + 1);
-  };
-  std::string text = with_titles ? colours.bold(line(titles)) + '\n' : "";
-  for (const auto& row : data.rows) text += line(row) + '\n';
-  return text;
 }
 
 }  // namespace opcore::detail

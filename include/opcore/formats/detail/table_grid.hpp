@@ -2,7 +2,7 @@
 
 #include <opcore/analysis/aggregate.hpp>
 #include <opcore/analysis/dataset.hpp>
-#include <opcore/formats/detail/grid.hpp>
+#include <opcore/formats/detail/text/aligned_text.hpp>
 #include <opcore/formats/table_style.hpp>
 
 // The columns of the tables that OProfile does not have, and of all CSV and JSON.
@@ -27,9 +27,10 @@ inline grid::column key_column(const std::string& title) {
       (title == "time" || std::ranges::count(key::spellings, title) == 0))
     return {title};
   const key named = key::parse(title);
-  return {title, named.is_path()     ? grid::kind::path
-                 : named.is_number() ? grid::kind::number
-                                     : grid::kind::text};
+  return {title, named.is_path()       ? grid::kind::path
+                 : named.is_function() ? grid::kind::symbol
+                 : named.is_number()   ? grid::kind::number
+                                       : grid::kind::text};
 }
 
 inline grid::cell label_cell(const grid::column& under, const std::string& label) {
@@ -38,6 +39,19 @@ inline grid::cell label_cell(const grid::column& under, const std::string& label
     throw error{"'" + label + "' is not a number, as a '" + under.name + "' must be", "",
                 "Give the column another title."};
   return numeral{label};
+}
+
+/// Whether a table has short names. Those of a file or a pipe are read by scripts.
+inline bool has_short_names(const text_sink& out, const naming& names, const table_style& style) {
+  return names.shortens(out.is_terminal && style.format == table_format::text);
+}
+
+/// For a grid whose rows each stand for all functions of a name.
+inline void shorten_symbols(grid& data, naming& names) {
+  for (auto& row : data.rows)
+    for (std::size_t i = 0; i < row.size(); ++i)
+      if (data.columns[i].holds == grid::kind::symbol)
+        row[i] = names.shown.of(data.text_of(row, i));
 }
 
 /// Events are never added up, so with several each row ends in its event. In text the numbers come
@@ -79,9 +93,9 @@ inline grid table_grid(const catalog& catalog, const table& rows,
   return data;
 }
 
-/// Writes a whole report.
+/// Writes a whole report. Only one with short names is made to fit the width.
 inline void write_grid(text_sink& out, const dataset& source, const grid& data,
-                       const table_style& style) {
+                       const table_style& style, bool is_short = false) {
   if (style.format == table_format::json) {
     json_report json{out};
     json.document([&] {
@@ -91,7 +105,8 @@ inline void write_grid(text_sink& out, const dataset& source, const grid& data,
   } else if (style.format == table_format::csv) {
     write_csv(out, data);
   } else {
-    out.write(aligned_text(data, style.header, style.full_paths, out.colours));
+    out.write(aligned_text(data, {style.header, style.full_paths, is_short ? out.width : 0},
+                           out.colours));
   }
   out.finish();
 }

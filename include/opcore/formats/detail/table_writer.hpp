@@ -1,63 +1,10 @@
 #pragma once
 
-#include <opcore/formats/detail/table_grid.hpp>
+#include <opcore/formats/detail/text/stack_grids.hpp>
 #include <opcore/formats/tables.hpp>
-#include <set>
 
 namespace opcore {
 namespace detail {
-
-/// Mutual recursion can be thousands deep, so past some depth a number stands for the blanks.
-inline std::string tree_indent(std::size_t depth) {
-  constexpr std::size_t deepest = 60;
-  return depth <= deepest ? std::string(2 * depth, ' ')
-                          : fmt::format("{:>{}} ", depth, 2 * deepest + 1);
-}
-
-/// One tree after another. In text the depth is an indent; otherwise it is a column.
-inline grid tree_grid(const catalog& catalog, const std::vector<tree>& trees,
-                      const table_style& style) {
-  using kind = grid::kind;
-  const bool as_text = style.format == table_format::text;
-  const bool names_event =
-      !as_text || (!trees.empty() && trees.front().event != trees.back().event);
-  const bool names_group = !trees.empty() && !trees.front().labels.empty();
-  std::set<std::string> titles;
-  for (const tree& each : trees) titles.insert(amount_title(catalog[each.event]));
-  const std::string title = !as_text || titles.empty() ? "samples"
-                            : titles.size() == 1       ? *titles.begin()
-                                                       : "amount";
-  grid data{{{as_text ? "inclusive %" : "inclusive_percent", kind::percent},
-             {as_text ? "self %" : "self_percent", kind::percent},
-             {title, kind::number}}};
-  add_interval_columns(data, style);
-  if (names_event) data.columns.push_back({"event"});
-  if (names_group) data.columns.push_back({"group"});
-  if (!as_text) data.columns.insert(data.columns.end(), {{"depth", kind::number}, {"image"}});
-  if (style.source_lines) data.columns.push_back({"location"});
-  data.columns.push_back({"symbol"});
-  for (const tree& whole : trees) {
-    const event& measured = catalog[whole.event];
-    for (const auto& [depth, function, self, inclusive] : whole.nodes) {
-      const tally branch =
-          whole.direction == tree_direction::top_down ? inclusive.value_or(self) : self;
-      auto& row = data.rows.emplace_back();
-      row = {inclusive ? inclusive->percent_of(whole.total) : grid::cell{},
-             self.percent_of(whole.total),
-             as_text ? grid::cell{amount_text(branch, measured)} : branch.samples};
-      add_interval_cells(row, style, branch, whole.total, measured);
-      if (names_event) row.emplace_back(measured.name);
-      if (names_group) row.emplace_back(whole.label());
-      if (!as_text) row.insert(row.end(), {std::uint64_t{depth}, function.image().label()});
-      if (style.source_lines)
-        row.emplace_back(location_text(function.file(), function.line(), style.full_paths));
-      row.emplace_back(as_text ? tree_indent(depth) + function.name() +
-                                     (function.is_inlined() ? " (inlined)" : "")
-                               : function.name());
-    }
-  }
-  return data;
-}
 
 inline grid statistics_grid(const catalog& catalog, const coverage& shown) {
   grid data{{{"name"}, {"value"}}};
@@ -99,12 +46,33 @@ inline grid statistics_grid(const catalog& catalog, const coverage& shown) {
 
 OPCORE_API void write_table(const output& out, const dataset& data, const table& rows,
                             const std::vector<std::string>& titles, const table_style& style) {
-  write_grid(sink_of(out), data, detail::table_grid(data.catalog(), rows, titles, style), style);
+  using namespace detail;
+  grid cells = table_grid(data.catalog(), rows, titles, style);
+  const bool is_short = has_short_names(sink_of(out), naming_of(data), style);
+  if (is_short) shorten_symbols(cells, naming_of(data));
+  write_grid(sink_of(out), data, cells, style, is_short);
 }
 
 OPCORE_API void write_trees(const output& out, const dataset& data, const std::vector<tree>& trees,
                             const table_style& style) {
-  write_grid(sink_of(out), data, detail::tree_grid(data.catalog(), trees, style), style);
+  using namespace detail;
+  const bool is_short = naming_of(data).shortens(style.format == table_format::text);
+  write_grid(sink_of(out), data, stack_grid{data, trees, style, is_short}.data, style, is_short);
+}
+
+OPCORE_API std::vector<notice> write_inclusive(const output& out, const dataset& data,
+                                               std::vector<graph> graphs, const table_style& style,
+                                               const function_filter& chosen) {
+  using namespace detail;
+  naming& names = naming_of(data);
+  std::vector<notice> warnings = check_included(chosen, names);
+  for (graph& whole : graphs)
+    std::erase_if(whole.nodes, [&](const graph_node& each) {
+      return !chosen.keeps(names, id_of(each.function));
+    });
+  const bool is_short = has_short_names(sink_of(out), names, style);
+  write_grid(sink_of(out), data, stack_grid{data, graphs, style, is_short}.data, style, is_short);
+  return warnings;
 }
 
 OPCORE_API void write_statistics(const output& out, const dataset& data, const table_style& style) {

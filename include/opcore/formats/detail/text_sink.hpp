@@ -5,29 +5,11 @@
 #include <opcore/base/io/staged_file.hpp>
 #include <opcore/base/progress.hpp>
 #include <opcore/formats/detail/printable.hpp>
+#include <opcore/formats/detail/text/fitting.hpp>
+#include <opcore/formats/detail/text/palette.hpp>
 #include <ostream>
 
 namespace opcore::detail {
-
-/// ANSI colours for a terminal; plain text for anything else.
-struct palette {
-  bool is_on = false;
-
-  static palette for_stream(int descriptor) {
-    return {::isatty(descriptor) != 0 && environment("NO_COLOR").empty() &&
-            environment("TERM") != "dumb"};
-  }
-
-  [[nodiscard]] std::string paint(std::string_view code, std::string_view text) const {
-    return is_on && !code.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", code, text)
-                                  : std::string{text};
-  }
-  [[nodiscard]] std::string bold(std::string_view text) const { return paint("1", text); }
-  [[nodiscard]] std::string dim(std::string_view text) const { return paint("2", text); }
-  [[nodiscard]] std::string heat(double percent, std::string_view text) const {
-    return paint(percent >= 10 ? "1;31" : percent >= 1 ? "33" : "", text);
-  }
-};
 
 /// Where a report goes: a stream, standard output, or a file that appears only once it is whole.
 class text_sink {
@@ -37,6 +19,7 @@ class text_sink {
     if (path.empty() || path == "-") {
       colours = palette::for_stream(STDOUT_FILENO);
       is_terminal = ::isatty(STDOUT_FILENO) != 0;
+      width = width_of_stream(STDOUT_FILENO);
     } else {
       file_.emplace(path, file_content::report, 0666);
     }
@@ -71,6 +54,7 @@ class text_sink {
 
   palette colours;
   bool is_terminal = false;
+  std::size_t width = 0;  ///< In columns; 0 if there is no limit.
 
  private:
   void flush() {

@@ -21,8 +21,9 @@ struct separated_profile {
 };
 
 /// A function's name in OProfile's tables, where unnamed code goes by the path of its image.
-inline const std::string& title_of(const naming& names, function_id id) {
-  return names[id].is_named ? names.functions.name(id) : names.catalog[names[id].image].path;
+inline const std::string& title_of(naming& names, function_id id, bool is_short = false) {
+  if (!names[id].is_named) return names.catalog[names[id].image].path;
+  return is_short ? names.shown.of(id) : names.functions.name(id);
 }
 
 }  // namespace opcore::detail

@@ -16,8 +16,11 @@ inline separated_profile separated(const dataset& data, const opcore::oprofile::
 /// Starts a text table.
 inline text_sink& with_header(const output& out, const separated_profile& profile,
                               const table_style& style) {
-  if (style.header) sink_of(out).write(header_text(profile.data.catalog().info, profile.columns));
-  return sink_of(out);
+  text_sink& sink = sink_of(out);
+  if (style.header)
+    sink.write(wrapped(header_text(profile.data.catalog().info, profile.columns),
+                       has_short_names(sink, profile.names, style) ? sink.width : 0));
+  return sink;
 }
 
 }  // namespace opcore::detail
@@ -118,27 +121,6 @@ OPCORE_API void write_differential(const output& out, const dataset& old, const 
       {before, sides[0].columns, sides[0].names}, latest, symbol_order{options}, options.threshold};
   detail::write_differential(with_header(out, sides[1], options), changed, latest, {options});
   sink_of(out).finish();
-}
-
-OPCORE_API std::string top_functions(const dataset& data, bool with_colours) {
-  using namespace detail;
-  const palette colours{with_colours};
-  constexpr std::size_t most_rows = 8;
-  constexpr std::size_t longest_name = 70;
-  naming& names = naming_of(data);
-  const symbol_summary symbols{{data}, false};
-  auto listed = symbol_listing{symbols, symbol_order{}, names, 0.5}.entries;
-  listed.resize(std::min(listed.size(), most_rows));
-  std::string text;
-  for (const symbol_entry* each : listed) {
-    const double share = each->amount[0].percent_of(symbols.total[0]);
-    const std::string& name = names.functions.name(each->function);
-    text += fmt::format(
-        "  {}  {}{}  {}\n", colours.heat(share, fmt::format("{:5.1f}%", share)),
-        printable(name.substr(0, longest_name)), name.size() > longest_name ? "..." : "",
-        colours.dim(layout{}.path(names[names.images.label(names[each->function].image)])));
-  }
-  return text;
 }
 
 }  // namespace opcore::oprofile

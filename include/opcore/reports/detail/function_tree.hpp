@@ -70,11 +70,11 @@ class function_tree {
     return paths_ == equal_paths::merged ? nodes_.intern(above, next) : nodes_.append(above, next);
   }
 
-  /// The node at which `stack` ends, below `top`. Each function that stands for one of its frames
-  /// gets a node, labelled `label_of(function)`. Callers that earlier stacks have passed below the
-  /// same `top` are not visited again.
-  template <class LabelOf = std::identity>
-  node_id node_of(naming& names, stack_id stack, node_id top = root, LabelOf label_of = {}) {
+  /// The node at which `stack` ends, below `top`. `add_labels(frame, labels)` appends those of the
+  /// nodes that stand for one of its frames, from the innermost. Callers that earlier stacks have
+  /// passed below the same `top` are not visited again.
+  template <class AddLabels>
+  node_id node_of_frames(naming& names, stack_id stack, node_id top, AddLabels add_labels) {
     names.note_stack_walk();
     if (ends_.size() != names.catalog.stack_count()) {
       // Most trees have about a node for each stack.
@@ -89,13 +89,20 @@ class function_tree {
     }
     node_id at = stack == stack_id::empty ? top : ends_[index(stack)].node;
     for (; !unknown_.empty(); unknown_.pop_back()) {
-      for (const code_location& each :
-           names.frames.shown_functions(names.catalog.leaf(unknown_.back())))
-        labels_.push_back(label_of(each.function));
+      add_labels(names.catalog.leaf(unknown_.back()), labels_);
       for (; !labels_.empty(); labels_.pop_back()) at = child(at, labels_.back());
       ends_[index(unknown_.back())] = {generation_, top, at};
     }
     return at;
+  }
+
+  /// The same with a node for each function that stands for a frame, labelled `label_of(function)`.
+  template <class LabelOf = std::identity>
+  node_id node_of(naming& names, stack_id stack, node_id top = root, LabelOf label_of = {}) {
+    return node_of_frames(names, stack, top, [&](frame_id frame, std::vector<Label>& labels) {
+      for (const code_location& each : names.frames.shown_functions(frame))
+        labels.push_back(label_of(each.function));
+    });
   }
 
   /// The same, but the empty stack gets a node too: that of the function which tables charge it to.
@@ -177,7 +184,6 @@ class function_tree {
   /// Keeps its memory, for the next tree of the same profile.
   void clear() {
     nodes_.clear();
-
     self_.clear();
     ++generation_;
   }

@@ -67,7 +67,8 @@ inline bool is_system_name(std::string_view name) {
   if (name == "_start" || name.ends_with("@plt")) return true;
   const name_parts whole{name};
   const name_parts::part& first = whole.parts.front();
-  const std::string path = first.home.empty() ? whole.path_from(0) : first.home + "::";
+  std::string path = first.home.empty() ? whole.path_from(0) : first.home + "::";
+  replace_all(path, "&dyn ", "");
   return starts_with_any(
       path,
       {"std::", "__",    "core::", "alloc::", "hashbrown::", "operator new", "operator delete",

@@ -27,7 +27,10 @@ class live_profile {
         names_{catalog_, any_symbol_table::of(symbols_).demangling(options.demangle),
                options.inlines, options.needs()},
         chosen_{options.filter},
-        policy_{by::keys(join(keys, ","))} {}
+        policy_{by::keys(join(keys, ","))} {
+    names_.length = options.names;
+    names_.own.globs = options.own;
+  }
 
   /// False once the recorder has ended, and everything has been read.
   bool update() {
@@ -56,6 +59,7 @@ class live_profile {
 
   [[nodiscard]] const opcore::catalog& catalog() const { return catalog_; }
 
+  [[nodiscard]] naming& names() { return names_; }
   [[nodiscard]] const totals& all() const { return all_; }
   [[nodiscard]] const std::map<event_id, weighted_counts>& sizes() const { return sizes_; }
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <opcore/base/duration.hpp>
 #include <opcore/formats/detail/table_grid.hpp>
 #include <opcore/formats/detail/terminal/live_profile.hpp>
-#include <opcore/formats/detail/terminal/live_screen.hpp>
+#include <opcore/formats/detail/terminal/screen.hpp>
 #include <opcore/formats/live.hpp>
 
 namespace opcore::detail {
@@ -39,19 +40,63 @@ inline grid live_grid(const live_profile& followed, const std::vector<std::strin
   return data;
 }
 
-inline std::string live_frame(const live_profile& followed, const std::vector<std::string>& keys,
-                              const table_style& style, std::size_t height) {
+/// A width of 0 is for a file or a pipe.
+inline std::vector<styled_line> live_frame(live_profile& followed,
+                                           const std::vector<std::string>& keys,
+                                           const table_style& style, std::size_t width,
+                                           std::size_t height) {
   const catalog& catalog = followed.catalog();
   std::uint64_t samples = 0;
   for (const auto& each : followed.all()) samples += each.second.samples;
-  const auto colours = palette::for_stream(STDOUT_FILENO);
-  return fmt::format("{}: {} samples, {} lost. Recent: the last 5 seconds. Leave with q.\n",
-                     printable(catalog.info.command.empty() ? "The whole system"
-                                                            : catalog.info.command.substr(0, 40)),
-                     samples, catalog.counted(counter::lost_samples)) +
-         aligned_text(live_grid(followed, keys, style, height - 2), true, style.full_paths,
-                      colours);
+  grid rows = live_grid(followed, keys, style, std::max<std::size_t>(height, 4) - 3);
+  const bool is_short = followed.names().shortens(width != 0);
+  if (is_short) shorten_symbols(rows, followed.names());
+  std::vector<styled_line> lines =
+      aligned_grid{rows, {true, style.full_paths, is_short ? width : 0}}.lines();
+  lines.insert(lines.begin(),
+               styled_line{{fmt::format(
+                   "{}: {} samples, {} lost. Recent: the last 5 seconds. Leave with q.",
+                   printable(catalog.info.command.empty() ? "The whole system"
+                                                          : catalog.info.command.substr(0, 40)),
+                   samples, catalog.counted(counter::lost_samples))}});
+  return lines;
 }
+
+/// Where the live view is drawn: on a terminal's screen, or else one frame after another.
+class live_display {
+ public:
+  live_display() {
+    if (terminal_screen::is_available()) screen_.emplace();
+  }
+
+  /// Shows a frame for a second, or only briefly if it is the last. False if it was, or if the user
+  /// has asked to leave. The last frame stays in view.
+  bool show(
+      const std::function<std::vector<styled_line>(std::size_t width, std::size_t height)>& draw,
+      bool is_last) {
+    constexpr std::size_t usual_height = 24;
+    std::vector<styled_line> frame;
+    for (const std::uint64_t end = now() + 1'000'000'000; screen_;) {
+      screen_->show(frame = draw(terminal_screen::width(), terminal_screen::height()));
+      if (is_last) break;
+      const std::uint64_t present = now();
+      if (present >= end) return true;
+      const std::string key = screen_->next_key(static_cast<int>((end - present) / 1'000'000 + 1));
+      is_last = key == "q" || key == terminal_screen::leave;
+    }
+    const bool was_on_screen = screen_.has_value();
+    screen_.reset();
+    text_sink out;
+    out.write(was_on_screen ? out.colours.paint(frame)
+                            : out.colours.paint(draw(0, usual_height)) + '\n');
+    out.finish();
+    return !is_last && signals_.next(1000) == 0;
+  }
+
+ private:
+  signal_queue signals_{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+  std::optional<terminal_screen> screen_;
+};
 
 }  // namespace opcore::detail
 
@@ -63,10 +108,12 @@ OPCORE_API std::vector<opcore::notice> opcore::show_live(const std::string& path
   load_options asked = options;
   by::keys(detail::join(keys, ",")).add_needs(asked.keep);
   std::optional<detail::live_profile> followed{std::in_place, path, search, asked, keys};
-  for (detail::live_screen screen;;) {
+  const auto draw = [&](std::size_t width, std::size_t height) {
+    return live_frame(*followed, keys, style, width, height);
+  };
+  for (detail::live_display display;;) {
     const bool is_growing = followed->update();
-    screen.show(live_frame(*followed, keys, style, screen.height()));
-    if ((!is_growing && !followed->is_replaced()) || !screen.wait()) break;
+    if (!display.show(draw, !is_growing && !followed->is_replaced())) break;
     if (followed->is_replaced()) followed.emplace(path, search, asked, keys);
   }
   return followed->catalog().warnings;

@@ -52,7 +52,7 @@ class annotation_assembly_writer {
         address_digits,
         static_cast<int>(
             fmt::format("{:x}", code.instructions.back().address.value).size() / 4 * 4 + 4));
-    const jump_arrows arrows = layout_.style.arrows ? jump_arrows{code} : jump_arrows{};
+    const jump_arrows arrows = layout_.style.is_on_terminal ? jump_arrows{code} : jump_arrows{};
     shown_ = {};
     progress_.clear();
     for (std::size_t i = 0; i < code.instructions.size(); ++i) {
@@ -62,8 +62,10 @@ class annotation_assembly_writer {
       write_inlining(code, i);
       if (sources_ != nullptr && !each.source.empty()) write_source(each.source.front());
       out_.print("{}{}{:{}x}:\t{}{}\n", layout_.prefix(each.amount), arrows.beside(i),
-                 each.address.value, width, layout_.heated(each.amount, instruction_text(each)),
-                 callee_of(each));
+                 each.address.value, width,
+                 layout_.heated(each.amount, instruction_text(each), each.calls),
+                 callee_of(each) +
+                     (is_sampled(each.calls) ? layout_.extra(layout_.calls(each.calls)) : ""));
       margin_ = arrows.above(i + 1);
       for (std::size_t loop = code.loops.size(); loop-- > 0;)
         if (code.loops[loop].last == i) write_extra(fmt::format("end of loop {}", loop + 1));
@@ -85,7 +87,7 @@ class annotation_assembly_writer {
     if (each.decoded.flow == control_flow::next || each.symbol_offset != 0) return {};
     const std::string name = each.symbol.substr(0, each.symbol.find('@'));
     const std::string plain = name.empty() ? name : layout_.names.table.demangle(name);
-    return plain != name ? layout_.extra(printable(plain)) : "";
+    return plain != name ? layout_.extra(layout_.name_text(plain)) : "";
   }
 
   void write_loop_starts(const code_listing& code, std::size_t position) {
@@ -102,8 +104,8 @@ class annotation_assembly_writer {
   [[nodiscard]] std::string chain_text(const std::vector<source_step>& chain) const {
     std::string text;
     for (std::size_t i = 0; i + 1 < chain.size(); ++i)
-      text +=
-          (i == 0 ? "inlined: " : ", in ") + printable(chain[i].inlined) + place_text(chain[i + 1]);
+      text += (i == 0 ? "inlined: " : ", in ") + layout_.name_text(chain[i].inlined) +
+              place_text(chain[i + 1]);
     return text;
   }
 
@@ -130,7 +132,7 @@ class annotation_assembly_writer {
     const std::uint32_t first = std::max(furthest + 1, step.line - std::min(step.line, context));
     for (std::uint32_t number = std::min(first, step.line); number <= step.line; ++number)
       out_.print("{}{}{}\n", layout_.prefix(), margin_,
-                 layout_.style.colours.paint("36", printable_source(text.line(number))));
+                 layout_.style.colours.paint(ink::source, printable_source(text.line(number))));
     furthest = std::max(furthest, step.line);
   }
 

@@ -26,6 +26,11 @@ class annotation_json_writer {
                                                             : column_title(made_.columns, i);
       });
       write_amount("total", made_.total);
+      objects("costliest_own_lines", hottest_lines(made_.files, &annotated_line::charged, 10),
+              [&](const hot_line& each) {
+                json_.members("file", each.file->name, "line", each.number);
+                write_amount("cost", each.amount, &made_.whole);
+              });
       objects("hottest_lines", hottest_lines(made_.files, &annotated_line::own, 10),
               [&](const hot_line& each) {
                 json_.members("file", each.file->name, "line", each.number);
@@ -53,10 +58,11 @@ class annotation_json_writer {
   /// JSON's numbers do not hold 64 bits in every reader.
   static std::string hex(elf_address at) { return fmt::format("{:#x}", at.value); }
 
-  void write_amount(const char* name, const tallies& amount) {
+  /// Shares are of the selected samples, unless `of` is given.
+  void write_amount(const char* name, const tallies& amount, const tallies* of = nullptr) {
     objects(name, columns_, [&](std::size_t i) {
       json_.members("samples", amount[i].samples, "weight", amount[i].weight, "percent",
-                    amount[i].percent_of(made_.total[i]));
+                    amount[i].percent_of((of != nullptr ? *of : made_.total)[i]));
     });
   }
 
@@ -71,6 +77,7 @@ class annotation_json_writer {
         json_.members("text", printable_source(file.text->line(number)));
       if (is_sampled(line.own)) write_amount("self", line.own);
       if (is_sampled(line.inlined)) write_amount("inlined", line.inlined);
+      if (is_sampled(line.calls)) write_amount("calls", line.calls, &made_.whole);
       if (is_sampled(line.loop)) write_amount("loop", line.loop);
       if (line.functions.empty()) return;
       objects("functions", line.functions, [&](const auto& begun) {
@@ -100,6 +107,7 @@ class annotation_json_writer {
                     instruction_text(each));
       if (each.decoded.target) json_.members("target", hex(*each.decoded.target));
       if (is_sampled(each.amount)) write_amount("self", each.amount);
+      if (is_sampled(each.calls)) write_amount("calls", each.calls, &made_.whole);
       if (!each.source.empty())
         objects("source", each.source, [&](const source_step& step) { write_step(step); });
     });

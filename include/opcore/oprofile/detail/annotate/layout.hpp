@@ -7,7 +7,8 @@ namespace opcore::detail {
 
 struct annotation_style {
   bool extras = true;
-  bool arrows = false;
+  bool is_on_terminal = false;  ///< With extras: jumps have arrows, and only hot regions are shown.
+  bool short_names = false;
   palette colours{};
   double threshold = 0;
 };
@@ -17,13 +18,24 @@ struct annotation_style {
 class annotation_layout {
  public:
   annotation_layout(const annotation& made, annotation_style chosen)
-      : names{naming_of(made.source)}, total{made.total}, style{chosen}, columns_{made.columns} {}
+      : names{naming_of(made.source)},
+        total{made.total},
+        whole{made.whole},
+        style{chosen},
+        columns_{made.columns} {}
 
   /// Each class's count and share.
-  [[nodiscard]] std::string counts(const tallies& amount) const {
+  [[nodiscard]] std::string counts(const tallies& amount) const { return counts(amount, total); }
+
+  /// The same for calls, which are shares of all samples even where functions have been chosen.
+  [[nodiscard]] std::string calls(const tallies& amount) const {
+    return "calls: " + counts(amount, whole) + (std::is_neq(rank(total, whole)) ? " of all" : "");
+  }
+
+  [[nodiscard]] std::string counts(const tallies& amount, const tallies& of) const {
     std::string text;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const double share = amount[i].percent_of(total[i]);
+      const double share = amount[i].percent_of(of[i]);
       text += style.colours.heat(
           share, fmt::format("{:>6} {}", count_text(amount[i], columns_.event_of(i)),
                              percent_text(share)));
@@ -37,11 +49,17 @@ class annotation_layout {
     return counts(amount) + std::string(2 * columns_.size() - 1, ' ') + ':';
   }
 
+  /// A name that is not among the profile's functions has nothing to be told apart from.
+  [[nodiscard]] std::string name_text(std::string_view name) const {
+    return printable(style.short_names ? name_parts{name}.stem() : std::string{name});
+  }
+
   /// `text` in the colour of its highest share.
-  [[nodiscard]] std::string heated(const tallies& amount, std::string_view text) const {
+  [[nodiscard]] std::string heated(const tallies& amount, std::string_view text,
+                                   const tallies& calls = {}) const {
     double highest = 0;
     for (std::size_t i = 0; i < columns_.size(); ++i)
-      highest = std::max(highest, amount[i].percent_of(total[i]));
+      highest = std::max({highest, amount[i].percent_of(total[i]), calls[i].percent_of(whole[i])});
     return style.colours.heat(highest, text);
   }
 
@@ -51,7 +69,7 @@ class annotation_layout {
     std::string text = " /*";
     tallies sum;
     for (const auto& [function, amount] : begun) {
-      text += " " + printable(function.name());
+      text += " " + printable(style.short_names ? function.short_name() : function.name());
       if (begun.size() > 1) text += " " + counts(amount) + ",";
       sum += amount;
     }
@@ -79,6 +97,7 @@ class annotation_layout {
 
   naming& names;
   tallies total;
+  tallies whole;
   annotation_style style;
 
  private:

@@ -41,12 +41,12 @@ inline table arc_table(const symbol_graph& graph, const separated_profile& profi
     if (!chosen.keeps(names, caller.function) && !chosen.keeps(names, callee)) continue;
     for (std::size_t i = 0; i < columns.size(); ++i)
       if (each.amount[i].samples != 0 || each.amount[i].weight != 0)
-        rows.push_back({columns.event_id_of(i),
-                        columns.event_of(i).name,
-                        {names[caller.app], names.functions.name(caller.function),
-                         names.functions.name(callee)},
-                        each.amount[i],
-                        graph.symbols.total[i]});
+        rows.push_back(
+            {columns.event_id_of(i),
+             columns.event_of(i).name,
+             {names[caller.app], names.name_in_data(caller.function), names.name_in_data(callee)},
+             each.amount[i],
+             graph.symbols.total[i]});
   }
   return table{std::move(rows)};
 }

@@ -183,8 +183,8 @@ class xml_writer {
       const code_location origin =
           style_.source_lines ? names_.frames.origin(each) : code_location{};
       out_.print("<symboldata  id=\"{}\"  name={}{}  startingaddr=\"{:08x}\"/>\n", *known,
-                 xml_text(title_of(names_, each)), place(origin, text_id::empty),
-                 names_[each].address.value);
+                 xml_text(title_of(names_, each, names_.shortens(false))),
+                 place(origin, text_id::empty), names_[each].address.value);
     }
     out_.write("</symboltable>\n");
   }

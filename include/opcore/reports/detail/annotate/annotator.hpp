@@ -1,10 +1,11 @@
 #pragma once
 
+#include <opcore/analysis/detail/names/image_warnings.hpp>
 #include <opcore/reports/annotate.hpp>
 #include <opcore/reports/detail/annotate/binary_code.hpp>
+#include <opcore/reports/detail/annotate/call_counter.hpp>
 #include <opcore/reports/detail/annotate/code_lister.hpp>
 #include <opcore/reports/detail/annotate/generated_code.hpp>
-#include <opcore/reports/detail/annotate/line_counter.hpp>
 
 namespace opcore::detail {
 
@@ -19,13 +20,25 @@ class annotator {
         decoder_{decoder},
         request_{request} {}
 
-  void run(const sampled_code& sampled) {
+  /// `data` has all samples, and `made.source` those of the chosen functions.
+  void run(const dataset& data, const std::function<bool(frame_id)>& is_chosen) {
+    sampled_code sampled{made_.source, made_.columns};
+    if (request_.most_functions != 0)
+      keep_hottest(sampled, made_.columns, names_, request_.most_functions);
     made_.total = sampled.total;
+    for (const sample_view& each : data) made_.columns.add(made_.whole, each);
+    if (request_.calls)
+      call_counter{names_, lines_, sampled, is_chosen, names_functions_}.add(
+          data, made_.columns,
+          [&](const image& owner) { return built_at(symbols_.images().open(owner)); });
+    for (notice& each : check_included(request_.functions, names_))
+      made_.warnings.push_back(std::move(each));
     for (const auto& [id, each] : sampled.images) add_image(names_.catalog[id], each);
     std::ranges::stable_sort(made_.images, {}, &listed_image::recorded_path);
-    made_.files = lines_.take_files(request_.assembly ? 0 : request_.threshold, made_.total);
-    if (request_.source) std::ranges::for_each(made_.files, [&](auto& each) { check(each); });
-    for (notice& each : symbols_.doubts()) made_.warnings.push_back(std::move(each));
+    if (request_.calls) lines_.charge_own_lines(data, made_.columns);
+    made_.files =
+        lines_.take_files(request_.assembly ? 0 : request_.threshold, made_, names_functions_);
+    explain_gaps();
     if (sampled.images.empty())
       warn("no samples were selected", "'opreport -l' lists the functions that have some.");
   }
@@ -35,9 +48,26 @@ class annotator {
     made_.warnings.push_back({std::move(text), std::move(remedy)});
   }
 
+  static std::uint64_t built_at(binary* file) {
+    return file != nullptr ? to_nanoseconds(file->elf().status().st_mtim) : 0;
+  }
+
   /// Code that no user could annotate is worth a word only if it matters.
   [[nodiscard]] bool matters(const sampled_image& sampled) const {
-    return sampled.amount.reaches(1, made_.total);
+    return sampled.amount.reaches(1, made_.total) || !is_sampled(made_.total);
+  }
+
+  void explain_gaps() {
+    without_lines_.write_to(made_.warnings, [](std::uint64_t samples, const std::string& images) {
+      return fmt::format("no debug information for the {} in {}",
+                         samples != 0 ? quantity(samples, "sample") : "calls", images);
+    });
+    without_files_.write_to(made_.warnings, [](std::uint64_t samples, const std::string& images) {
+      return fmt::format("the {} in {} are not annotated",
+                         samples != 0 ? fmt::format("{} samples", samples) : "calls", images);
+    });
+    if (request_.source) check_files();
+    for (notice& each : symbols_.doubts()) made_.warnings.push_back(std::move(each));
   }
 
   void add_image(const image& owner, const sampled_image& sampled) {
@@ -49,8 +79,8 @@ class annotator {
       return;
     if (file == nullptr) return explain_absence(owner, sampled);
     if (request_.source || request_.extras) {
-      const tallies placed = lines_.add(sampled, to_nanoseconds(file->elf().status().st_mtim));
-      if (request_.source && !is_sampled(placed) && matters(sampled))
+      const tallies placed = lines_.add(sampled, built_at(file));
+      if (request_.source && !is_sampled(placed) && matters(sampled) && !has_calling_line(sampled))
         explain_missing_source(owner, sampled);
     }
     if (const auto why = owner.in_kernel() ? symbols_.explain_missing_lines(owner) : std::nullopt)
@@ -72,27 +102,33 @@ class annotator {
         {owner.label(), owner.label(), code.format(), list(owner, code, sampled)});
   }
 
+  bool has_calling_line(const sampled_image& sampled) {
+    return sampled.samples == 0 && std::ranges::any_of(sampled.functions, [&](const auto& each) {
+             return names_.frames.origin(each.first).file != text_id::empty;
+           });
+  }
+
   void explain_missing_source(const image& owner, const sampled_image& sampled) {
-    const std::string text = fmt::format("no debug information for the {} in {}",
-                                         quantity(sampled.samples, "sample"), owner.label());
-    if (owner.in_kernel()) warn(text, symbols_.images().kernel().remedy(owner));
+    if (owner.in_kernel())
+      without_lines_.add(owner.label(), sampled.samples,
+                         {"", symbols_.images().kernel().remedy(owner)});
     if (owner.kind == image_kind::file)
-      warn(text, std::string{"Compile it with -g or install its debug symbols"} +
-                     (request_.assembly ? "." : "; --assembly needs neither."));
+      without_lines_.add(owner.label(), sampled.samples,
+                         {"", std::string{"Compile it with -g or install its debug symbols"} +
+                                  (request_.assembly ? "." : "; --assembly needs neither.")});
   }
 
   void explain_absence(const image& owner, const sampled_image& sampled) {
-    const std::string lead =
-        fmt::format("the {} samples in {} are not annotated: ", sampled.samples, owner.label());
     const found_file& found = symbols_.images().outcome(owner);
-    const std::string& problem = found.problem.text;
+    notice why = found.problem;
     if (owner.kind == image_kind::file) {
-      warn(lead + problem, symbols_.explain_missing_file(owner).remedy);
-    } else if (matters(sampled) || found.was_expected) {
-      warn(lead + (problem.empty() ? "no file holds that code" : problem),
-           found.problem.remedy.empty() ? "'opreport -d' shows their addresses."
-                                        : found.problem.remedy);
+      why.remedy = symbols_.explain_missing_file(owner).remedy;
+    } else if (!matters(sampled) && !found.was_expected) {
+      return;
     }
+    if (why.text.empty()) why.text = "no file holds that code";
+    if (why.remedy.empty()) why.remedy = "'opreport -d' shows their addresses.";
+    without_files_.add(owner.label(), sampled.samples, why);
   }
 
   template <ImageCode Code>
@@ -102,7 +138,7 @@ class annotator {
     std::vector<code_listing> listings;
     tallies wanted;
     for (const auto& [id, each] : sampled.functions) {
-      if (!each.amount.reaches(request_.threshold, made_.total)) continue;
+      if (!each.amount.reaches(request_.threshold, made_.total) && !each.frames.empty()) continue;
       wanted += each.amount;
       lister.add(listings, id, each);
     }
@@ -143,20 +179,37 @@ class annotator {
     warn(std::string{"loops are not marked: "} + failure.what(), failure.remedy());
   }
 
-  void check(const annotated_file& file) {
-    if (!file.text->is_readable()) {
-      if (is_sampled(file.own) && file.own.reaches(request_.threshold, made_.total))
-        warn("unable to open for reading: " + file.name,
-             std::exchange(has_explained_search_, true)
-                 ? ""
-                 : "Say where sources are with --search-dirs and --base-dirs.");
-    } else if (lines_.is_newer_than_code(file)) {
-      warn(file.text->path + " is newer than the binary, so samples may be on the wrong lines",
-           "Build and record again, or point --search-dirs at the source that was compiled.");
-    } else if (file.lines.rbegin()->first > file.text->lines.size()) {
-      warn(file.text->path + " has fewer lines than the file that was compiled",
-           "Point --search-dirs at the source that was compiled.");
+  /// Few users have the sources of the system, so those are missed only if none of their own shows.
+  void check_files() {
+    const bool shows_own = std::ranges::any_of(made_.files, [](const annotated_file& each) {
+      return each.is_own && each.text->is_readable();
+    });
+    std::vector<std::string> unreadable;
+    std::vector<std::string> newer;
+    std::vector<std::string> shorter;
+    for (const annotated_file& file : made_.files) {
+      const bool is_listed =
+          is_sampled(file.own) && file.own.reaches(request_.threshold, made_.total);
+      if (!file.text->is_readable()) {
+        if (file.is_own || ((is_listed || names_functions_) && !shows_own))
+          unreadable.push_back(file.name);
+      } else if (lines_.is_newer_than_code(file)) {
+        newer.push_back(file.text->path);
+      } else if (file.lines.rbegin()->first > file.text->lines.size()) {
+        shorter.push_back(file.text->path);
+      }
     }
+    if (!unreadable.empty())
+      warn("unable to open for reading: " + list_some(unreadable),
+           "Say where sources are with --search-dirs and --base-dirs.");
+    if (!newer.empty())
+      warn(list_some(newer) + (newer.size() == 1 ? " is" : " are") +
+               " newer than the binary, so samples may be on the wrong lines",
+           "Build and record again, or point --search-dirs at the source that was compiled.");
+    if (!shorter.empty())
+      warn(list_some(shorter) + (shorter.size() == 1 ? " has" : " have") +
+               " fewer lines than the file that was compiled",
+           "Point --search-dirs at the source that was compiled.");
   }
 
   annotation& made_;
@@ -165,9 +218,11 @@ class annotator {
   bool has_own_lines_;
   const any_disassembler& decoder_;
   const annotate_options& request_;
-  line_counter lines_{names_, *made_.texts};
+  bool names_functions_ = request_.only || !request_.functions.included.empty();
+  line_counter lines_{names_, *made_.texts, request_.calls};
+  image_warnings without_lines_;
+  image_warnings without_files_;
   bool can_decode_ = true;
-  bool has_explained_search_ = false;
 };
 
 }  // namespace opcore::detail
@@ -177,15 +232,24 @@ OPCORE_API opcore::annotation opcore::annotate(const dataset& data, const any_di
   using namespace detail;
   annotate_options request = options;
   request.assembly = options.assembly && decoder;
-  annotation made{data, options.columns ? *options.columns : column_set{data},
+  naming& names = naming_of(data);
+  const auto is_chosen = [&names, functions = options.functions, only = options.only](frame_id id) {
+    const auto is_meant = [&](const code_location& each) { return each.function == id_of(*only); };
+    return functions.keeps(names, names.frames.innermost(id)) &&
+           (!only || std::ranges::any_of(names.frames.shown_functions(id), is_meant));
+  };
+  if (options.functions.may_use_short_names()) name_all_functions(data);
+  const dataset chosen = options.functions.empty() && !options.only
+                             ? data
+                             : part_of(data, [is_chosen](const sample_view& each) {
+                                 return is_chosen(leaf_of(each));
+                               });
+  annotation made{chosen, options.columns ? *options.columns : column_set{data},
                   std::make_shared<source_store>(options.sources)};
-  sampled_code sampled{data, made.columns};
-  if (options.most_functions != 0)
-    keep_hottest(sampled, made.columns, naming_of(data), options.most_functions);
-  auto* files = dynamic_cast<file_symbols*>(naming_of(data).table.files.get());
+  auto* files = dynamic_cast<file_symbols*>(names.table.files.get());
   std::optional<file_symbols> own;
   annotator{made, files != nullptr ? *files : own.emplace(), files == nullptr, decoder, request}
-      .run(sampled);
+      .run(data, is_chosen);
   if (!options.sources.included.empty() && made.files.empty())
     made.warnings.push_back(
         {"no sampled source file passes --include-file", "opreport --group-by file lists them."});

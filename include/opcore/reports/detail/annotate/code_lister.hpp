@@ -35,7 +35,11 @@ class code_lister {
     const function& holder = names_[listed_ = id];
     samples_by_address pending;
     for (const auto& [frame, amount] : sampled.frames)
-      if (const auto at = code_.address_of(names_.catalog[frame].offset)) pending[*at] += amount;
+      if (const auto at = code_.address_of(names_.catalog[frame].offset))
+        pending[*at].first += amount;
+    for (const auto& [frame, amount] : sampled.calls)
+      if (const auto at = code_.address_of(names_.catalog[frame].offset))
+        pending[*at].second += amount;
     const auto keep = [&](code_listing made) {
       if (take_samples(made, pending)) listings.push_back(std::move(complete(made)));
     };
@@ -48,7 +52,10 @@ class code_lister {
     }
     for (elf_address listed_until{}; !pending.empty();) {
       const elf_address first = pending.begin()->first;
-      code_listing stretch = stretch_around(first, listed_until);
+      // A call's address is within its instruction, so decoding cannot start there.
+      code_listing stretch = is_sampled(pending.begin()->second.first)
+                                 ? stretch_around(first, listed_until)
+                                 : code_listing{{id, names_}};
       if (!stretch.instructions.empty()) {
         listed_until = end_of(stretch);
         stretch.label =
@@ -61,7 +68,7 @@ class code_lister {
   }
 
  private:
-  using samples_by_address = std::map<elf_address, tallies>;
+  using samples_by_address = std::map<elf_address, std::pair<tallies, tallies>>;  // Own, and calls.
   static constexpr std::uint64_t longest_stretch = 4096;
 
   static elf_address end_of(const code_listing& made) {
@@ -120,8 +127,10 @@ class code_lister {
     const auto first = pending.lower_bound(made.instructions.front().address);
     const auto last = pending.lower_bound(end_of(made));
     for (auto each = first; each != last; ++each) {
-      made.instructions[made.position_of(each->first).value_or(0)].amount += each->second;
-      made.amount += each->second;
+      listed_instruction& sampled = made.instructions[made.position_of(each->first).value_or(0)];
+      sampled.amount += each->second.first;
+      sampled.calls += each->second.second;
+      made.amount += each->second.first;
     }
     const bool has_any = first != last;
     pending.erase(first, last);

@@ -8,6 +8,7 @@ namespace opcore::detail {
 struct sampled_function {
   tallies amount;
   std::map<frame_id, tallies> frames;
+  std::map<frame_id, tallies> calls;
 };
 
 struct sampled_image {

@@ -32,6 +32,7 @@ struct cost_table {
     run_tallies self{};
     run_tallies inclusive{};
     bool is_in_kernel = false;
+    bool is_own = false;
   };
   /// The rows of a stack, from the innermost, each once.
   using path = std::vector<std::uint32_t>;

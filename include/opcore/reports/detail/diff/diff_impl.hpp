@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/reports/detail/diff/causes.hpp>
 #include <opcore/reports/detail/diff/comparison.hpp>
 #include <opcore/reports/detail/diff/run_set.hpp>
 #include <opcore/reports/diff.hpp>
@@ -25,6 +26,18 @@ inline auto rank_of(const function_difference& function) {
                     std::string_view{function.name}, function.number};
 }
 
+inline void add_short_names(diff_report& report, name_length length) {
+  std::vector<std::string_view> wholes;
+  for (const function_difference& each : report.functions) wholes.emplace_back(each.name);
+  report.has_whole_names = length == name_length::whole;
+  const std::vector<std::string> shortened = shorten_names(wholes);
+  for (std::size_t i = 0; i < shortened.size(); ++i) {
+    function_difference& each = report.functions[i];
+    each.short_name = report.has_whole_names ? each.name : shortened[i];
+    if (length == name_length::shortened) each.name = each.short_name;
+  }
+}
+
 }  // namespace detail
 
 OPCORE_API diff_runs::diff_runs() : runs_{std::make_shared<detail::compared_runs>()} {}
@@ -38,10 +51,13 @@ OPCORE_API void diff_runs::add(diff_side side, const dataset& run, const std::st
     throw error{"differs from the earlier runs in showing inlined frames", title,
                 "Load all runs with the same options."};
   runs_->shows_inlines = shows_inlines;
+  runs_->length = detail::naming_of(run).length;
+  // First, since a comparison can do without the lines that tell it which code is the user's.
+  const std::vector<notice> warnings = run.warnings();
   runs_->add(run, title, which);
   runs_->titles.at(which).push_back(title);
   const std::size_t number = runs_->titles.at(which).size();
-  for (const notice& each : run.warnings())
+  for (const notice& each : warnings)
     if (runs_->first_warned.try_emplace({which, each.remedy}, number).first->second == number)
       runs_->warnings.push_back({"in " + title + ": " + each.text, each.remedy});
 }
@@ -69,6 +85,8 @@ OPCORE_API diff_report diff_runs::compare() {
                                   difference_of(table, each.self, found.self[row]),
                                   difference_of(table, each.inclusive, found.inclusive[row]), row});
   std::ranges::sort(report.functions, {}, rank_of);
+  report.causes = find_causes(table, report.functions);
+  add_short_names(report, runs->length);
   if (!table.has_repeats())
     report.warnings.push_back(
         {"with one run a side, machine noise is assumed and not measured, so only large changes "
@@ -95,9 +113,13 @@ OPCORE_API std::vector<std::string> diff_report::regressions(double percent,
     return true;
   };
   check(whole, "the whole program");
-  for (const function_difference& each : functions)
-    if (!check(each.self, each.name) && has_stacks)
-      check(each.inclusive, each.name + " with its callees");
+  detail::interner<std::size_t> order;
+  for (const change_cause& each : causes) order.intern(each.function);
+  for (std::size_t i = 0; i < functions.size(); ++i) order.intern(i);
+  for (const std::size_t i : order.keys())
+    if (const function_difference& each = functions[i];
+        !check(each.self, each.short_name) && has_stacks)
+      check(each.inclusive, each.short_name + " with its callees");
   return all;
 }
 

@@ -15,9 +15,10 @@ class function_matcher {
     std::string name;
     frame_kind kind = frame_kind::user;
     std::string image;
+    bool is_own = false;
   };
 
-  key add(const naming& names, function_id id, bool is_in_executable, std::size_t side) {
+  key add(naming& names, function_id id, bool is_in_executable, std::size_t side) {
     const function& found = names[id];
     const image& owner = names.catalog[found.image];
     sighting seen{.name = stable_name(names.functions.name(id)),
@@ -30,7 +31,11 @@ class function_matcher {
     }
     files_.at(side).emplace(base_name(seen.image));
     builds_.at(side).insert(seen.build);
-    return keys_.intern(seen);
+    const key added = keys_.intern(seen);
+    is_own_.resize(keys_.size(), true);
+    // A binary that has been rebuilt since has no lines, and so only names to go by.
+    if (!names.own.is_own(id)) is_own_[index(added)] = false;
+    return added;
   }
 
   /// For each key, who it is. Call it when all runs have been added.
@@ -39,7 +44,8 @@ class function_matcher {
     for (const sighting& seen : keys_.keys()) {
       const bool is_nameless = seen.kind == frame_kind::unnamed && !seen.image.starts_with('[');
       all.push_back({is_nameless ? made_up_name(seen) : seen.name,
-                     seen.kind == frame_kind::inlined ? frame_kind::user : seen.kind, seen.image});
+                     seen.kind == frame_kind::inlined ? frame_kind::user : seen.kind, seen.image,
+                     is_own_[all.size()]});
     }
     return all;
   }
@@ -70,6 +76,7 @@ class function_matcher {
   }
 
   ordered_interner<sighting, key> keys_;
+  std::vector<bool> is_own_;  // By key.
   std::array<std::set<std::string>, 2> files_;
   std::array<std::set<std::string>, 2> builds_;
 };

@@ -98,6 +98,7 @@ class run_set {
       if (is_new) table.add_row(each.name);
       table.rows[rows.emplace_back(row)].image = each.image;
       table.rows[row].is_in_kernel = each.kind == frame_kind::kernel;
+      table.rows[row].is_own = each.is_own;
     }
     // A frame that is no code may stand for time in the kernel too.
     for (const run& each : runs_)
@@ -310,6 +311,7 @@ struct compared_runs : run_set {
   std::array<std::vector<std::string>, 2> titles;
   std::vector<notice> warnings;
   std::optional<bool> shows_inlines;
+  name_length length{};
   /// By side and remedy: a warning that many runs share is given once, for the first.
   std::map<std::pair<std::size_t, std::string>, std::size_t> first_warned;
   std::vector<std::size_t>
