@@ -4,6 +4,7 @@
 
 #include <map>
 #include <opcore/base/duration.hpp>
+#include <opcore/record/capture/cpu_throttle.hpp>
 #include <opcore/record/capture/stack_owner.hpp>
 #include <opcore/record/events/perf_event.hpp>
 #include <opcore/unwind/stack_walker.hpp>
@@ -83,11 +84,11 @@ class deep_stacks {
   /// Frees the debug registers of threads that a tracer has attached to. Nothing tells us of that,
   /// so call it often: it limits itself to a hundredth of a CPU.
   void yield_to_tracers() {
-    if (threads_.empty() || now() < next_tracer_check_) return;
-    const std::uint64_t began = now(CLOCK_THREAD_CPUTIME_ID);
-    for (auto& [tid, known] : threads_)
-      if (known.point && is_traced(tid)) known.point = {};
-    next_tracer_check_ = now() + 100 * (now(CLOCK_THREAD_CPUTIME_ID) - began);
+    if (threads_.empty()) return;
+    tracer_checks_.run([&] {
+      for (auto& [tid, known] : threads_)
+        if (known.point && is_traced(tid)) known.point = {};
+    });
   }
 
  private:
@@ -131,7 +132,7 @@ class deep_stacks {
   }
 
   std::map<pid_t, watch> threads_;
-  std::uint64_t next_tracer_check_ = 0;
+  cpu_throttle tracer_checks_{100};
 };
 
 }  // namespace opcore::detail

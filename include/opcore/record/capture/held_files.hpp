@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/object/binary.hpp>
+#include <opcore/record/capture/cpu_throttle.hpp>
 #include <opcore/record/capture/mapped_file.hpp>
 #include <set>
 #include <unordered_map>
@@ -69,7 +70,7 @@ class held_files {
 
   /// Call once all samples up to `time` have been unwound and named.
   void close_unmapped(std::uint64_t time) {
-    if (now() >= next_check_) forget_unmapped();
+    unmap_checks_.run([&] { forget_unmapped(); });
     std::erase_if(open_, [&](const held& each) {
       const bool is_needed = each->mappings != 0 || each->needed_until > time;
       if (!is_needed) close(each);
@@ -198,7 +199,6 @@ class held_files {
   /// The kernel does not report `munmap`, as in `dlclose`. This asks /proc about just enough
   /// processes to cover every open file, in at most a two-hundredth of a CPU.
   void forget_unmapped() {
-    const std::uint64_t began = now(CLOCK_THREAD_CPUTIME_ID);
     std::set<const entry*> confirmed;
     const auto needs_check = [&](const auto& each) {
       return each->source->code->elf().source() && !confirmed.contains(each->source.get());
@@ -218,8 +218,6 @@ class held_files {
         return !is_mapped;
       });
     }
-    next_check_ =
-        now() + std::max<std::uint64_t>(100'000'000, 200 * (now(CLOCK_THREAD_CPUTIME_ID) - began));
   }
 
   std::shared_ptr<file_search> search_;
@@ -231,7 +229,7 @@ class held_files {
   std::size_t most_open_ = 0;  // Each may have a debug file open as well.
   std::size_t weight_ = 0;
   std::uint64_t uses_ = 0;
-  std::uint64_t next_check_ = 0;
+  cpu_throttle unmap_checks_{200, 100'000'000};
 };
 
 }  // namespace opcore::detail

@@ -66,10 +66,7 @@ class unsampled_time {
   /// Reads the threads' times, unless that would take more than a hundredth of a CPU. They are used
   /// when the records have caught up with them.
   void read_times(const event_set& events) {
-    if (waiting_ || now() < next_reading_) return;
-    const std::uint64_t began = now(CLOCK_THREAD_CPUTIME_ID);
-    waiting_ = read(events, now() + 50'000'000);
-    next_reading_ = now() + 100 * (now(CLOCK_THREAD_CPUTIME_ID) - began);
+    if (!waiting_) readings_.run([&] { waiting_ = read(events, now() + 50'000'000); });
   }
 
   /// Up to when the records must be passed on before `settle`; nothing if there is no reading.
@@ -211,7 +208,7 @@ class unsampled_time {
   std::vector<timed_event> events_;
   std::optional<reading> waiting_;
   reading last_;
-  std::uint64_t next_reading_ = 0;
+  cpu_throttle readings_{100};
   std::uint64_t lost_ = 0;
   std::size_t scanned_;  // Of the builder's samples.
 };
