@@ -117,9 +117,6 @@ class catalog {
 
   catalog(catalog&&) = default;
   catalog& operator=(catalog&&) = default;
-  catalog(const catalog&) = delete;
-  catalog& operator=(const catalog&) = delete;
-  ~catalog() = default;
 
   recording_info info;
   opcore::counters counters;

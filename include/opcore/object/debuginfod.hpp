@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdlib>
 #include <opcore/base/io/file.hpp>
 
@@ -9,7 +10,7 @@ namespace opcore::detail {
 
 /// Fetches files by build id from the servers in `DEBUGINFOD_URLS`. libdebuginfod brings curl and
 /// TLS with it, so it is loaded only when a user asks for the network.
-class debuginfod_client {
+class debuginfod_client : boost::noncopyable {
  public:
   debuginfod_client() {
     if (environment("DEBUGINFOD_URLS").empty())
@@ -20,8 +21,6 @@ class debuginfod_client {
       throw error{"libdebuginfod is not installed", "", "Install it (Debian: libdebuginfod1)."};
     client_ = function<void*()>("debuginfod_begin")();
   }
-  debuginfod_client(const debuginfod_client&) = delete;
-  debuginfod_client& operator=(const debuginfod_client&) = delete;
   ~debuginfod_client() {
     if (client_ != nullptr) function<void(void*)>("debuginfod_end")(client_);
     dlclose(library_);

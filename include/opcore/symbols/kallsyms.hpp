@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <memory>
 #include <opcore/base/io/file.hpp>
 #include <opcore/base/text.hpp>
@@ -9,7 +10,7 @@
 namespace opcore::detail {
 
 /// The kernel's functions, from the text of /proc/kallsyms.
-class kallsyms {
+class kallsyms : boost::noncopyable {
  public:
   explicit kallsyms(std::string text) : text_{std::move(text)} {
     constexpr std::size_t short_line = 32;
@@ -27,9 +28,6 @@ class kallsyms {
     constexpr std::size_t usual_size = std::size_t{16} << 20U;
     return std::make_unique<kallsyms>(file::open_regular("/proc/kallsyms").read_rest(usual_size));
   }
-  kallsyms(const kallsyms&) = delete;
-  kallsyms& operator=(const kallsyms&) = delete;
-  ~kallsyms() = default;
 
   /// True when the addresses were hidden from the reader, or the text is something else.
   [[nodiscard]] bool empty() const { return lines_.empty(); }

@@ -24,7 +24,7 @@ struct stack_anchor {
 
 /// Finds the user-mode frames of samples from one architecture.
 template <class Arch>
-class stack_walker {
+class stack_walker : boost::noncopyable {
  public:
   static constexpr std::size_t most_frames = 16384;
 
@@ -33,9 +33,6 @@ class stack_walker {
       : catalog_{catalog},
         rules_{catalog, std::move(open)},
         followed_{catalog, rules_, instructions} {}
-  stack_walker(const stack_walker&) = delete;
-  stack_walker& operator=(const stack_walker&) = delete;
-  ~stack_walker() = default;
 
   /// Appends frames, innermost first, from the sampled registers and stack copy.
   template <class Space>

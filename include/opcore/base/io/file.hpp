@@ -52,8 +52,6 @@ class file {
     std::swap(descriptor_, other.descriptor_);
     return *this;
   }
-  file(const file&) = delete;
-  file& operator=(const file&) = delete;
   ~file() {
     const int saved = errno;
     if (descriptor_ >= 0) ::close(descriptor_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/core/noncopyable.hpp>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -12,7 +13,7 @@ namespace opcore::detail {
 /// Makes the items of a sequence on another core, a few before they are asked for. Items are
 /// swapped, not copied, so their buffers go round.
 template <class Item>
-class read_ahead {
+class read_ahead : boost::noncopyable {
  public:
   /// Fills a used item with the next one, or gives false. It may run on another thread.
   using filler = std::function<bool(Item&)>;
@@ -21,8 +22,6 @@ class read_ahead {
   read_ahead(filler fill, std::uint64_t bytes) : fill_{std::move(fill)} {
     if (bytes >= 512 * 1024UL) worker_ = start_on_another_core([this] { run(); });
   }
-  read_ahead(const read_ahead&) = delete;
-  read_ahead& operator=(const read_ahead&) = delete;
   ~read_ahead() {
     end();
     if (worker_.valid()) worker_.wait();

@@ -17,7 +17,7 @@ inline error write_error(int cause, const std::string& where) {
 /// An output. It is a new file that takes its name only when `publish` is called, so a failure
 /// leaves what was there before. It replaces only what output_rules.hpp allows, which is checked
 /// at once and again then. A symbolic link at that name is replaced, never followed.
-class staged_file {
+class staged_file : boost::noncopyable {
  public:
   /// Devices and pipes, such as /dev/null and /dev/stdout, are written in place.
   staged_file(const std::string& path, file_content content, mode_t permissions)
@@ -42,8 +42,6 @@ class staged_file {
     stage_new(permissions);
   }
 
-  staged_file(const staged_file&) = delete;
-  staged_file& operator=(const staged_file&) = delete;
   ~staged_file() { discard(); }
 
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <climits>
 #include <opcore/base/io/file.hpp>
 
@@ -36,7 +37,7 @@ inline const std::optional<account>& sudo_caller() {
 
 /// While it exists, this thread reaches files with the rights of that user, and not with root's.
 /// Other threads, which may be sampling, keep theirs.
-class borrowed_rights {
+class borrowed_rights : boost::noncopyable {
  public:
   explicit borrowed_rights(const account& lender) : own_groups_(::getgroups(0, nullptr)) {
     own_groups_.resize(
@@ -48,8 +49,6 @@ class borrowed_rights {
     throw error{"cannot take on the rights of the user who called sudo", "",
                 "Unset SUDO_UID to write as root."};
   }
-  borrowed_rights(const borrowed_rights&) = delete;
-  borrowed_rights& operator=(const borrowed_rights&) = delete;
   ~borrowed_rights() {
     const int saved = errno;
     set(::geteuid(), ::getegid(), own_groups_);

@@ -18,7 +18,7 @@ struct inlined_copy {
 };
 
 /// Finds where functions were inlined, in all units of an image's debug information.
-class inlined_copies {
+class inlined_copies : boost::noncopyable {
  public:
   /// A function of the source. Each unit that uses it describes it again.
   struct function {
@@ -47,9 +47,6 @@ class inlined_copies {
              !index_->describes(each.start);
     });
   }
-  inlined_copies(const inlined_copies&) = delete;
-  inlined_copies& operator=(const inlined_copies&) = delete;
-  ~inlined_copies() = default;
 
   [[nodiscard]] const std::deque<function>& functions() const { return functions_; }
 

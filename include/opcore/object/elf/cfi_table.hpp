@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <map>
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/object/address_range.hpp>
@@ -11,7 +12,7 @@ namespace opcore::detail {
 
 /// The entries of one `.eh_frame` or `.debug_frame` section, by address. It is built from the
 /// entries themselves, so `.eh_frame_hdr` is neither needed nor trusted.
-class cfi_table {
+class cfi_table : boost::noncopyable {
  public:
   /// What many functions share: a CIE.
   struct common_part {
@@ -45,9 +46,6 @@ class cfi_table {
     }
     sort_by_start(entries_);
   }
-  cfi_table(const cfi_table&) = delete;
-  cfi_table& operator=(const cfi_table&) = delete;
-  ~cfi_table() = default;
 
   [[nodiscard]] const std::vector<entry>& entries() const { return entries_; }
   [[nodiscard]] const entry* find(elf_address at) const { return covering(entries_, at); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/object/address_range.hpp>
 #include <optional>
@@ -7,7 +8,7 @@
 namespace opcore::detail {
 
 /// Go's `.gopclntab` (Go 1.18 and later): names, lines and frame sizes, which survive stripping.
-class go_table {
+class go_table : boost::noncopyable {
  public:
   struct function : address_range {
     std::string_view name;
@@ -37,9 +38,6 @@ class go_table {
     functions_ = part();
     if (count_ >= functions_.size() / 8) throw malformed{"a cut .gopclntab"};
   }
-  go_table(const go_table&) = delete;
-  go_table& operator=(const go_table&) = delete;
-  ~go_table() = default;
 
   /// Of the first function. Each of the others starts where the one before it ends.
   [[nodiscard]] elf_address start() const { return start_of(0); }

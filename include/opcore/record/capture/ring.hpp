@@ -11,7 +11,7 @@ namespace opcore::detail {
 
 /// A buffer into which the kernel writes the records of one CPU. It belongs to an idle event on our
 /// own process, so it outlives any thread that is being profiled.
-class ring {
+class ring : boost::noncopyable {
  public:
   /// `size` is a power of two. Null if we may not lock that much memory.
   static std::unique_ptr<ring> create(int cpu, std::size_t size, std::size_t wake_after) {
@@ -30,8 +30,6 @@ class ring {
         control_{static_cast<perf_event_mmap_page*>(memory)},
         data_{static_cast<char*>(memory) + page_size()},
         size_{size} {}
-  ring(const ring&) = delete;
-  ring& operator=(const ring&) = delete;
   ~ring() { ::munmap(control_, page_size() + size_); }
 
   [[nodiscard]] int descriptor() const { return owner_.descriptor(); }

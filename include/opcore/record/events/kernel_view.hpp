@@ -2,6 +2,7 @@
 
 #include <linux/capability.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <opcore/record/events/perf_event.hpp>
 #include <opcore/record/events/vendor_events.hpp>
 
@@ -22,11 +23,8 @@ inline std::optional<std::vector<int>> parse_ranges(std::string_view text) {
 
 /// All that the planning of events and ring buffers asks of the machine. This class asks the real
 /// one, and tests put models of other machines in its place.
-class kernel_view {
+class kernel_view : boost::noncopyable {
  public:
-  kernel_view() = default;
-  kernel_view(const kernel_view&) = delete;
-  kernel_view& operator=(const kernel_view&) = delete;
   virtual ~kernel_view() = default;
 
   /// A file of /sys or /proc, trimmed; empty if there is none.

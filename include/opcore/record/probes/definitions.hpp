@@ -12,7 +12,7 @@ namespace opcore::detail {
 /// One recorder's entries in the kernel's list of uprobes. An entry arms nothing until an event is
 /// opened on it, but it outlives a process that is killed. So each recorder locks one byte of the
 /// list and names its group after it: a group whose byte is free is stale, in any namespace.
-class probe_definitions {
+class probe_definitions : boost::noncopyable {
  public:
   /// Throws, naming the privilege or the feature that is missing.
   probe_definitions() {
@@ -32,8 +32,6 @@ class probe_definitions {
     ::fcntl(list_.descriptor(), F_OFD_SETLK, &claim);
     remove_stale();
   }
-  probe_definitions(const probe_definitions&) = delete;
-  probe_definitions& operator=(const probe_definitions&) = delete;
 
   /// Their events must have been closed. Copies in exiting threads may take a moment longer.
   ~probe_definitions() {

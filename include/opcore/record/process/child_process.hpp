@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <csignal>
 #include <opcore/base/io/file.hpp>
 
@@ -23,7 +24,7 @@ struct launch_error : error {
 
 /// A command that waits just before exec, so that events can be opened on it. Make it before
 /// changing any signal or limit: it then starts exactly as it would have without us.
-class child_process {
+class child_process : boost::noncopyable {
  public:
   /// A new thread inherits the events that were opened on the first, and takes its id in exec.
   enum class exec_by : std::uint8_t { first_thread, new_thread };
@@ -50,8 +51,6 @@ class child_process {
       ::pthread_join(thread, nullptr);
     execute(&work);
   }
-  child_process(const child_process&) = delete;
-  child_process& operator=(const child_process&) = delete;
   ~child_process() {
     if (!channel_) return;
     channel_ = {};  // It was never started, and exits when it sees this.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/uio.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <opcore/base/duration.hpp>
 #include <opcore/base/host.hpp>
 #include <opcore/perf/record.hpp>
@@ -29,15 +30,12 @@ inline std::uint64_t clock_tick() {
 }
 
 /// The fields of a process's or thread's `stat` file, by their numbers in proc(5).
-class stat_fields {
+class stat_fields : boost::noncopyable {
  public:
   explicit stat_fields(const std::string& path) : text_{read_file(path).value_or("")} {
     // The name in parentheses may hold anything. Field 3 is the first after it.
     fields_ = split(trim(std::string_view{text_}.substr(text_.rfind(')') + 1)), ' ');
   }
-  stat_fields(const stat_fields&) = delete;
-  stat_fields& operator=(const stat_fields&) = delete;
-  ~stat_fields() = default;
 
   /// False if it could not be read. Nothing else may be asked then.
   explicit operator bool() const { return fields_.size() >= 26; }

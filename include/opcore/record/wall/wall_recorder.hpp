@@ -9,7 +9,7 @@ namespace opcore::detail {
 
 /// For `operf --wall`: adds the time that threads spend off the CPU to a segment's samples. Each
 /// such sample ends in a frame that says what the thread was waiting in.
-class wall_recorder {
+class wall_recorder : boost::noncopyable {
  public:
   explicit wall_recorder(recording_segment& segment)
       : segment_{segment},
@@ -18,9 +18,6 @@ class wall_recorder {
         clock_{catalog_[event_id{}].period,
                [this](pid_t pid, pid_t tid) { return task_of(pid, tid); },
                [this](const auto& past) { emit(past); }} {}
-  wall_recorder(const wall_recorder&) = delete;
-  wall_recorder& operator=(const wall_recorder&) = delete;
-  ~wall_recorder() = default;
 
   /// For a thread that was there before the recording.
   void start(pid_t pid, pid_t tid, thread_state state, std::uint64_t time) {

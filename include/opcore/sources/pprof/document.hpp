@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/core/noncopyable.hpp>
 #include <map>
 #include <opcore/sources/pprof/message.hpp>
 #include <opcore/sources/pprof/schema.hpp>
@@ -10,7 +11,7 @@
 namespace opcore::detail::pprof {
 
 /// The tables of a pprof file, as views of its bytes. Everything here throws `malformed`.
-class document {
+class document : boost::noncopyable {
  public:
   struct value_type {
     std::string_view name;
@@ -71,9 +72,6 @@ class document {
     each(content, profile_field::location, [&](auto message) { add_location(message); });
     if (types.empty() && !samples.empty()) throw malformed{"its samples have no types"};
   }
-  document(const document&) = delete;
-  document& operator=(const document&) = delete;
-  ~document() = default;
 
   [[nodiscard]] std::string_view text(std::uint64_t position) const {
     if (position >= strings_.size()) refuse_missing("string", position);
