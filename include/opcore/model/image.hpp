@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <opcore/base/ids.hpp>
+#include <opcore/base/lookup.hpp>
 #include <opcore/model/symbol.hpp>
 #include <string>
 #include <vector>
@@ -54,9 +55,8 @@ struct image {
 
   /// The recorded symbol that covers `offset`, if any.
   [[nodiscard]] const symbol* symbol_at(file_offset offset) const {
-    auto after = symbols.upper_bound(offset);
-    if (after == symbols.begin()) return nullptr;
-    return (--after)->second.contains(offset) ? &after->second : nullptr;
+    const auto* last = last_up_to(symbols, offset);
+    return last != nullptr && last->second.contains(offset) ? &last->second : nullptr;
   }
 };
 

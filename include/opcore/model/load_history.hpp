@@ -81,13 +81,12 @@ class load_history {
   }
 
   frame settle(catalog& catalog, frame place) {
-    const auto code = processes_.find(place.image);
-    if (code == processes_.end()) return place;
-    auto found = code->second.live.upper_bound(place.offset.value);
-    if (found == code->second.live.begin()) return place;
-    auto& [address, function] = *--found;
+    process* code = find_value(processes_, place.image);
+    auto* found = code != nullptr ? last_up_to(code->live, place.offset.value) : nullptr;
+    if (found == nullptr) return place;
+    auto& [address, function] = *found;
     if (place.offset.value - address >= function.size) return place;
-    const image_id owner = code->second.settled_image;
+    const image_id owner = code->settled_image;
     if (function.start.value == 0) give_range(catalog, owner, function);
     return {owner, function.start + (place.offset.value - address)};
   }

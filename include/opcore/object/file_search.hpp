@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/base/lookup.hpp>
 #include <opcore/object/debuginfod.hpp>
 #include <opcore/object/elf/elf_file.hpp>
 #include <opcore/object/search_paths.hpp>
@@ -135,8 +136,8 @@ class file_search {
         list(!paths_.root.empty() && is_directory(paths_.root + "/" + folder)
                  ? paths_.root + "/" + folder
                  : folder);
-    if (const auto found = by_name_.find(name); found != by_name_.end())
-      places.insert(places.end(), found->second.begin(), found->second.end());
+    if (const auto* found = find_value(by_name_, name))
+      places.insert(places.end(), found->begin(), found->end());
   }
 
   static bool has_debug_content(const elf_file& candidate, const elf_file& owner) {

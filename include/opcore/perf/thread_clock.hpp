@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <opcore/base/lookup.hpp>
 #include <opcore/perf/short_waits.hpp>
 #include <opcore/perf/unsampled_runs.hpp>
 #include <opcore/perf/wake_up_delays.hpp>
@@ -57,47 +58,42 @@ class thread_clock {
   }
 
   void note_running_sample(std::int32_t tid, std::uint64_t weight, std::uint64_t time) {
-    const auto found = threads_.find(tid);
-    if (found == threads_.end()) return;
-    thread& own = found->second;
-    own.has_run = true;
-    own.first_wait.reset();
-    if (own.now.state == thread_state::running) settle(own, time);
-    own.runs.claim(weight);
+    thread* own = find_value(threads_, tid);
+    if (own == nullptr) return;
+    own->has_run = true;
+    own->first_wait.reset();
+    if (own->now.state == thread_state::running) settle(*own, time);
+    own->runs.claim(weight);
   }
 
   /// The stack with which a running thread is about to be switched out.
   void expect_switch(std::int32_t tid, stack_id stack) {
-    if (const auto found = threads_.find(tid); found != threads_.end())
-      found->second.coming_stack = stack;
+    if (thread* own = find_value(threads_, tid)) own->coming_stack = stack;
   }
 
   /// Whether the thread has been blocked ever since `time`, and its stack is not yet known.
   [[nodiscard]] bool awaits_stack(std::int32_t tid, std::uint64_t time) const {
-    const auto found = threads_.find(tid);
-    return found != threads_.end() && found->second.is_blocked_since(time) &&
-           !found->second.now.stack;
+    const thread* own = find_value(threads_, tid);
+    return own != nullptr && own->is_blocked_since(time) && !own->now.stack;
   }
 
   void set_stack(std::int32_t tid, stack_id stack) { threads_.at(tid).now.stack = stack; }
 
   /// The state in which the scheduler had the thread at some moment of `read`.
   void note_state(std::int32_t tid, thread_state state, time_span read) {
-    const auto found = threads_.find(tid);
-    if (found == threads_.end()) return;
-    thread& own = found->second;
-    if (!own.is_blocked_since(read.from) || own.seen_awake) return;
+    thread* own = find_value(threads_, tid);
+    if (own == nullptr || !own->is_blocked_since(read.from) || own->seen_awake) return;
     if (state == thread_state::blocked) {
-      own.seen_asleep = read.from;
+      own->seen_asleep = read.from;
     } else {
-      own.seen_awake = read.until;
+      own->seen_awake = read.until;
     }
   }
 
   /// How long the thread had waited for a CPU in all its life, at some moment of `read`.
   void note_run_delay(std::int32_t tid, std::uint64_t total, time_span read) {
-    if (const auto found = threads_.find(tid); found != threads_.end())
-      found->second.delays.measure(total, read, to_short_waits(found->second));
+    if (thread* own = find_value(threads_, tid))
+      own->delays.measure(total, read, to_short_waits(*own));
   }
 
   void exit(std::int32_t tid, std::uint64_t time) {

@@ -61,10 +61,9 @@ class file_symbols final : public symbol_files {
       opened[i] = std::make_unique<dwarf_file>(*wanted[i].second->dwarf_file());
     });
     for (std::size_t i = 0; i < wanted.size(); ++i)
-      dwarf_[wanted[i].first].get([&] {
-        return std::make_unique<dwarf_index>(std::move(opened[i]), wanted[i].second->search(),
-                                             wanted[i].second);
-      });
+      dwarf_.try_emplace(wanted[i].first,
+                         std::make_unique<dwarf_index>(
+                             std::move(opened[i]), wanted[i].second->search(), wanted[i].second));
   }
 
   std::vector<source_location> find_lines(const image& owner, file_offset offset) override {
@@ -156,13 +155,12 @@ class file_symbols final : public symbol_files {
 
  private:
   std::vector<source_location> locate(const image& owner, file_offset offset, bool with_inlines) {
-    if (const auto recorded = owner.lines.find(offset); recorded != owner.lines.end())
-      return recorded->second;
+    if (const auto* recorded = find_value(owner.lines, offset)) return *recorded;
     std::vector<source_location> chain;
     binary* code = images_.open(owner);
     const auto at = code != nullptr ? code->elf().to_address(offset) : std::nullopt;
     if (!at) return chain;
-    if (dwarf_index* dwarf = dwarf_of(owner, *code)) {
+    if (const auto& dwarf = memoized(dwarf_, owner.id, [&] { return index_dwarf(*code); })) {
       for (const dwarf_location& each : dwarf->locate(*at, with_inlines))
         chain.push_back({std::string{each.function}, std::string{each.file}, each.line,
                          each.function_line, std::string{each.declaration}});
@@ -213,18 +211,16 @@ class file_symbols final : public symbol_files {
     return owner.build_id.empty() ? "" : " (build id " + owner.build_id + ")";
   }
 
-  dwarf_index* dwarf_of(const image& owner, binary& code) {
-    return dwarf_[owner.id].get([&] {
-      elf_file* source = code.dwarf_file();
-      return source != nullptr ? std::make_unique<dwarf_index>(
-                                     std::make_unique<dwarf_file>(*source), code.search(), &code)
-                               : nullptr;
-    });
+  static std::unique_ptr<dwarf_index> index_dwarf(binary& code) {
+    elf_file* source = code.dwarf_file();
+    if (source == nullptr) return nullptr;
+    return std::make_unique<dwarf_index>(std::make_unique<dwarf_file>(*source), code.search(),
+                                         &code);
   }
 
   image_store images_;
   kernel_symbols kernel_;
-  std::map<image_id, lazy<dwarf_index>> dwarf_;
+  std::map<image_id, std::unique_ptr<dwarf_index>> dwarf_;
   std::set<std::string> lacking_split_units_;
   bool is_own_recording_ = false;
 };

@@ -21,21 +21,23 @@ class image_store {
   [[nodiscard]] const std::shared_ptr<file_search>& search() const { return search_; }
 
   /// Null if no matching file can be found.
-  binary* open(const image& wanted) { return slot_for(wanted).code.get(); }
+  binary* open(const image& wanted) { return outcome(wanted).code.get(); }
 
   /// For instructions rather than names. If need be this unpacks the kernel's boot image.
   binary* open_for_code(const image& wanted) {
     binary* usual = open(wanted);
     if (wanted.kind != image_kind::kernel || (usual != nullptr && has_code(usual->elf())))
       return usual;
-    const auto [entry, is_new] = boot_images_.try_emplace(wanted.id);
-    if (is_new) entry->second = kernel_.open_boot_image(wanted);
-    return entry->second ? entry->second.get() : usual;
+    const auto& booted =
+        memoized(boot_images_, wanted.id, [&] { return kernel_.open_boot_image(wanted); });
+    return booted ? booted.get() : usual;
   }
 
   /// Why `open` gives null.
-  const std::string& problem(const image& wanted) { return slot_for(wanted).problem.text; }
-  const found_file& outcome(const image& wanted) { return slot_for(wanted); }
+  const std::string& problem(const image& wanted) { return outcome(wanted).problem.text; }
+  const found_file& outcome(const image& wanted) {
+    return memoized(slots_, wanted.id, [&] { return find(wanted); });
+  }
 
   /// A warning if files have been opened that no build id vouches for.
   [[nodiscard]] std::vector<notice> doubts() const {
@@ -49,15 +51,7 @@ class image_store {
   }
 
  private:
-  using slot = found_file;
-
-  slot& slot_for(const image& wanted) {
-    auto known = slots_.find(wanted.id);
-    if (known == slots_.end()) known = slots_.emplace(wanted.id, find(wanted)).first;
-    return known->second;
-  }
-
-  slot find(const image& wanted) {
+  found_file find(const image& wanted) {
     if (const auto* why = imported::problem_of(wanted)) return find_imported(wanted, *why);
     if (wanted.in_kernel()) return kernel_.open(wanted);
     if (wanted.kind != image_kind::file && wanted.kind != image_kind::vdso) return {};
@@ -85,7 +79,7 @@ class image_store {
   }
 
   /// Of the profiles that name their own code, only pprof's have offsets that fit a file.
-  slot find_imported(const image& wanted, const imported::problem& why) {
+  found_file find_imported(const image& wanted, const imported::problem& why) {
     auto found = &why == &imported::pprof_without_id && wanted.kind == image_kind::file
                      ? search_->find_supplied(wanted.path, [](const elf_file&) { return true; })
                      : nullptr;
@@ -101,7 +95,7 @@ class image_store {
 
   std::shared_ptr<file_search> search_;
   kernel_files kernel_{search_, ""};
-  std::map<image_id, slot> slots_;
+  std::map<image_id, found_file> slots_;
   std::map<image_id, std::shared_ptr<binary>> boot_images_;
 };
 

@@ -21,11 +21,10 @@ class jit_tracker {
 
   /// Starts to follow a process's files, unless that has been done. Its first sample does so too.
   jit_files& watch(image_id generated_code) {
-    auto found = watched_.find(generated_code);
-    if (found != watched_.end()) return found->second;
-    latest_[catalog_[generated_code].pid] = generated_code;
-    return watched_.try_emplace(generated_code, generated_code, find_(catalog_[generated_code]))
-        .first->second;
+    return memoized(watched_, generated_code, [&] {
+      latest_[catalog_[generated_code].pid] = generated_code;
+      return jit_files{generated_code, find_(catalog_[generated_code])};
+    });
   }
 
   /// The dump may be mapped before or after the first generated code.

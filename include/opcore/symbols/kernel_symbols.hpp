@@ -57,9 +57,7 @@ class kernel_symbols {
   }
 
   const verdict& base_for(const image& owner) {
-    auto known = verdicts_.find(owner.id);
-    if (known == verdicts_.end()) known = verdicts_.emplace(owner.id, check(owner)).first;
-    return known->second;
+    return memoized(verdicts_, owner.id, [&] { return check(owner); });
   }
 
   verdict check(const image& owner) {

@@ -18,22 +18,19 @@ class code_evidence {
   };
 
   const surroundings& around(frame place) {
-    const auto [entry, is_new] = surroundings_.try_emplace(place);
-    if (is_new) entry->second = inspect(place);
-    return entry->second;
+    return memoized(surroundings_, place, [&] { return inspect(place); });
   }
 
   /// `caller` is one byte before the supposed return address. Generated code cannot be read, and
   /// is believed.
   call_site call_at(frame caller) {
-    const auto [entry, is_new] = calls_.try_emplace(caller);
-    if (!is_new) return entry->second;
-    binary* code = rules_.code_of(caller);
-    if (code == nullptr) return entry->second = {.is_call = true};
-    const std::string before =
-        code->elf().read(caller.offset + 1 - Arch::longest_call, Arch::longest_call);
-    return entry->second =
-               before.size() == Arch::longest_call ? Arch::call_before(before) : call_site{};
+    return memoized(calls_, caller, [&] {
+      binary* code = rules_.code_of(caller);
+      if (code == nullptr) return call_site{.is_call = true};
+      const std::string before =
+          code->elf().read(caller.offset + 1 - Arch::longest_call, Arch::longest_call);
+      return before.size() == Arch::longest_call ? Arch::call_before(before) : call_site{};
+    });
   }
 
   /// Where the direct call that ends at `caller` leads.
@@ -50,12 +47,10 @@ class code_evidence {
     if (!target || target->image != place.image ||
         place.offset - target->offset >= longest_function)
       return false;
-    const auto [entry, is_new] =
-        frameless_.try_emplace({place.image, target->offset, place.offset});
-    if (is_new)
-      entry->second = !Arch::sets_frame_pointer(
+    return memoized(frameless_, {place.image, target->offset, place.offset}, [&] {
+      return !Arch::sets_frame_pointer(
           rules_.code_of(place)->elf().read(target->offset, place.offset - target->offset));
-    return entry->second;
+    });
   }
 
   /// Whether `caller` directly calls a function that has rules. The frame record that led to
@@ -71,13 +66,11 @@ class code_evidence {
   /// its prologue.
   std::uint64_t locals_size(frame place) {
     constexpr std::uint64_t longest_prologue = 96;
-    const auto [entry, is_new] = locals_.try_emplace(place);
-    if (is_new) {
+    return memoized(locals_, place, [&] {
       const file_offset start = function_start(place);
-      entry->second = Arch::locals_size(rules_.code_of(place)->elf().read(
+      return Arch::locals_size(rules_.code_of(place)->elf().read(
           start, std::min(place.offset - start, longest_prologue)));
-    }
-    return entry->second;
+    });
   }
 
   /// Whether a call ends at `caller` that may have led to the function at `place`.

@@ -69,9 +69,7 @@ class code_follower {
 
   /// Whether the function at `entry` may run on to `place`, with jumps and without calls.
   bool can_lead(frame entry, frame place) {
-    auto known = reaches_.find(entry);
-    if (known == reaches_.end()) known = reaches_.emplace(entry, explore(entry)).first;
-    const reach& reached = known->second;
+    const reach& reached = memoized(reaches_, entry, [&] { return explore(entry); });
     return reached.is_open ||
            (entry.image == place.image &&
             covering(reached.blocks, elf_address{place.offset.value}) != nullptr);

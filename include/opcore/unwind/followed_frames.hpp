@@ -92,16 +92,14 @@ class followed_frames {
   /// A C library without unwind rules, such as musl, calls `main` or a thread's function and then
   /// exits. That frame never returns, and only start-up code is above it.
   bool starts_thread(frame place) {
-    const auto [entry, is_new] = thread_starts_.try_emplace(place);
-    if (is_new && is_usable_ && !files_.callee_of(place)) {
+    return memoized(thread_starts_, place, [&] {
+      if (!is_usable_ || files_.callee_of(place)) return false;
       const std::string_view own = name_at(place);
       const auto next = files_.next_callee(place);
       const std::string_view then = next ? name_at(*next) : "";
-      entry->second =
-          (own.empty() || own.starts_with("start") || own.find("libc_start") != own.npos) &&
-          (then == "exit" || then.ends_with("pthread_exit") || then == "thrd_exit");
-    }
-    return entry->second;
+      return (own.empty() || own.starts_with("start") || own.find("libc_start") != own.npos) &&
+             (then == "exit" || then.ends_with("pthread_exit") || then == "thrd_exit");
+    });
   }
 
  private:

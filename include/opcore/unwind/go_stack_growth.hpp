@@ -36,7 +36,8 @@ class go_stack_growth {
     if (newstack.how != frame_rule::kind::go) return stack_end::beyond_copy;
     const std::uint64_t bottom = sp - static_cast<std::uint64_t>(newstack.cfa_offset);
     const auto caller = saved_caller(bottom, sp, memory, space);
-    if (const auto grower = caller ? call_of_morestack_below(*caller) : std::nullopt)
+    if (!caller) return stack_end::beyond_copy;
+    if (const auto grower = memoized(calls_, *caller, [&] { return morestack_call(*caller); }))
       frames.insert(frames.end(), {*grower, *caller});
     return stack_end::beyond_copy;
   }
@@ -65,9 +66,7 @@ class go_stack_growth {
   }
 
   /// Where the function that `caller` calls directly calls `morestack`.
-  std::optional<frame> call_of_morestack_below(frame caller) {
-    const auto [entry, is_new] = calls_.try_emplace(caller);
-    if (!is_new) return entry->second;
+  std::optional<frame> morestack_call(frame caller) {
     const auto callee = evidence_.target_of(caller);
     binary* code = callee ? rules_.code_of(*callee) : nullptr;
     const auto start = code != nullptr ? code->elf().to_address(callee->offset) : std::nullopt;
@@ -80,7 +79,7 @@ class go_stack_growth {
       const elf_address target = *start + end + static_cast<std::uint64_t>(distance.value_or(0));
       const auto called = distance ? code->go()->find(target) : std::nullopt;
       if (called && called->start == target && called->name.starts_with("runtime.morestack"))
-        return entry->second = frame{callee->image, callee->offset + end - 1};
+        return frame{callee->image, callee->offset + end - 1};
     }
     return std::nullopt;
   }

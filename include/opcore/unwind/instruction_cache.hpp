@@ -17,17 +17,17 @@ class instruction_cache {
       : machine_{machine}, decode_{decode}, fetch_{std::move(fetch)} {}
 
   std::optional<instruction_effect> at(frame place) {
-    const auto [entry, is_new] = effects_.try_emplace(place);
-    if (is_new) entry->second = decode_(machine_, bytes_at(place, longest_instruction));
-    return entry->second;
+    return memoized(effects_, place,
+                    [&] { return decode_(machine_, bytes_at(place, longest_instruction)); });
   }
 
   /// Fewer than `size`, which is at most 16, where the code ends.
   std::string bytes_at(frame place, std::size_t size) {
     const std::uint64_t within = place.offset.value % page_size;
-    const auto [entry, is_new] = pages_.try_emplace(frame{place.image, place.offset - within});
-    if (is_new) entry->second = fetch_(entry->first, page_size + longest_instruction);
-    return entry->second.substr(std::min<std::size_t>(within, entry->second.size()), size);
+    const frame start{place.image, place.offset - within};
+    const std::string& page =
+        memoized(pages_, start, [&] { return fetch_(start, page_size + longest_instruction); });
+    return page.substr(std::min<std::size_t>(within, page.size()), size);
   }
 
   [[nodiscard]] std::size_t size() const { return effects_.size(); }

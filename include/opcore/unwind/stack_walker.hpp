@@ -178,9 +178,7 @@ class stack_walker : boost::noncopyable {
     const kind how = rules_.rule_for(last).how;
     if (how == kind::go_switch) return rules_.rule_for(last).has_frame_record;
     if (how == kind::outermost || how == kind::unavailable) return true;
-    const auto [entry, is_new] = thread_starts_.try_emplace(last);
-    if (is_new) entry->second = is_start_up_code(last);
-    return entry->second && !is_alone;
+    return memoized(thread_starts_, last, [&] { return is_start_up_code(last); }) && !is_alone;
   }
 
   bool is_start_up_code(frame place) {

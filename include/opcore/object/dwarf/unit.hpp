@@ -82,11 +82,11 @@ class dwarf_unit {
 
   /// The inlined function of a scope, with the file and line of its call.
   const dwarf_location& call_of(std::size_t scope) {
-    const auto [known, is_new] = calls_.try_emplace(scope);
-    if (!is_new) return known->second;
-    const inlined_function& called = function_of(scopes_[scope].entry);
-    const place site = call_site_of(scopes_[scope].entry);
-    return known->second = {called.name, site.file, site.line, called.line, called.declaration};
+    return memoized(calls_, scope, [&] {
+      const inlined_function& called = function_of(scopes_[scope].entry);
+      const place site = call_site_of(scopes_[scope].entry);
+      return dwarf_location{called.name, site.file, site.line, called.line, called.declaration};
+    });
   }
 
   place call_site_of(Dwarf_Die call) {

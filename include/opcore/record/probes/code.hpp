@@ -54,9 +54,8 @@ class probe_code {
                             ? function_finder{code_, ""}.find(*offset)
                             : std::nullopt;
     if (!holder) return nullptr;
-    const auto [entry, is_new] = bodies_.try_emplace(holder->address);
-    if (is_new) entry->second = sweep({holder->address, holder->address + holder->size});
-    return &entry->second;
+    const address_range range{holder->address, holder->address + holder->size};
+    return &memoized(bodies_, range.start, [&] { return sweep(range); });
   }
 
   std::optional<step> step_at(elf_address at) {

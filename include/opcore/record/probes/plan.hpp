@@ -149,13 +149,12 @@ class probe_plan {
       for (const auto* each : functions) symbols_of[each].push_back(&symbol);
     }
     for (const inlined_copies::function& each : known.functions()) {
-      if (const auto symbols = symbols_of.find(&each); symbols != symbols_of.end()) {
-        add_copies_beside(symbols->second, each);
-      } else if (const auto named = chosen.only_inlined.find(&each);
-                 named != chosen.only_inlined.end()) {
+      if (const auto* symbols = find_value(symbols_of, &each)) {
+        add_copies_beside(*symbols, each);
+      } else if (const std::string* name = find_value(chosen.only_inlined, &each)) {
         probe_subject& subject =
-            subjects.emplace_back(probe_subject{.marker = named->second, .is_only_inlined = true});
-        (add_copies(image, each, subject) ? counted_ : uncounted_).push_back(named->second);
+            subjects.emplace_back(probe_subject{.marker = *name, .is_only_inlined = true});
+        (add_copies(image, each, subject) ? counted_ : uncounted_).push_back(*name);
       }
     }
   }

@@ -139,9 +139,7 @@ class probing {
   }
 
   [[nodiscard]] const probe_site* site_at(std::size_t event, file_offset at) const {
-    const auto& sites = plan_.images[event].sites;
-    const auto found = sites.find(at);
-    return found != sites.end() ? &found->second : nullptr;
+    return find_value(plan_.images[event].sites, at);
   }
 
   static probe_hit describe(const sample_record& sampled, task_id task, image_id image) {

@@ -53,11 +53,11 @@ class recording_segment {
   void succeed(recording_segment& earlier) {
     std::map<image_id, image_id> carried;
     builder.succeed(earlier.builder, [&](image_id old) {
-      const auto [entry, is_new] = carried.try_emplace(old);
-      if (!is_new) return entry->second;
-      image copy = earlier.catalog[old];
-      if (!is_kernel_generated(copy)) copy.symbols.clear();
-      return entry->second = catalog.add(std::move(copy));
+      return memoized(carried, old, [&] {
+        image copy = earlier.catalog[old];
+        if (!is_kernel_generated(copy)) copy.symbols.clear();
+        return catalog.add(std::move(copy));
+      });
     });
     code.succeed(earlier.code, carried);
     arguments = std::move(earlier.arguments);

@@ -156,9 +156,9 @@ class wall_recorder : boost::noncopyable {
   }
 
   void emit(const stretch& past) {
-    const auto [stack, is_new] = explained_.try_emplace({past.stack, past.state, past.is_estimate});
-    if (is_new) stack->second = explain(past);
-    const sample made{.stack = stack->second,
+    const stack_id stack = memoized(explained_, {past.stack, past.state, past.is_estimate},
+                                    [&] { return explain(past); });
+    const sample made{.stack = stack,
                       .task = past.task.value_or(task_id::unknown),
                       .cpu = past.cpu,
                       .time = past.start - std::min(past.start, segment_.builder.origin()),

@@ -117,9 +117,8 @@ class reader {
       if (take_mark(name) != mark::inlined) break;
       length += 1 + marked_length;
     }
-    const auto [entry, is_new] = frames_.try_emplace(std::string{all.substr(0, length)});
-    if (is_new) entry->second = make_frame(entry->first);
-    return entry->second;
+    const std::string key{all.substr(0, length)};
+    return memoized(frames_, key, [&] { return make_frame(key); });
   }
 
   frame make_frame(std::string_view names) {

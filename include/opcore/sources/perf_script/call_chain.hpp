@@ -33,9 +33,7 @@ class call_chain {
       key_.clear();
       for (std::size_t i = first; i < end; ++i)
         key_.append(levels_[i].code).append("\n").append(levels_[i].source).append("\n");
-      const auto [entry, is_new] = frames_.try_emplace(key_);
-      if (is_new) entry->second = make_frame(first, end);
-      found_.push_back(entry->second);
+      found_.push_back(memoized(frames_, key_, [&] { return make_frame(first, end); }));
       first = end;
     }
     size_ = 0;

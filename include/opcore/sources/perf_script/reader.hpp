@@ -177,8 +177,7 @@ class reader {
   }
 
   event_id event_of(const open_sample& first) {
-    const auto known = events_.find(first.event_name);
-    if (known != events_.end()) return known->second;
+    if (const event_id* known = find_value(events_, first.event_name)) return *known;
     event added{
         .name = first.event_name.empty() ? "samples" : without_kind_of_core(first.event_name),
         .period = first.has_period ? 0U : 1U,

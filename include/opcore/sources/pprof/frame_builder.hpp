@@ -17,9 +17,8 @@ class frame_builder {
       : catalog_{catalog}, texts_{texts}, binaries_{std::move(binaries)} {}
 
   image_id image_of(const document::mapping* mapped) {
-    const auto [entry, is_new] = images_.try_emplace(mapped);
-    if (is_new) entry->second = catalog_.add(describe(mapped != nullptr ? *mapped : unmapped));
-    return entry->second;
+    return memoized(images_, mapped,
+                    [&] { return catalog_.add(describe(mapped != nullptr ? *mapped : unmapped)); });
   }
 
   /// An image that is known by name alone.
@@ -29,9 +28,7 @@ class frame_builder {
   }
 
   frame frame_of(const document::location& place) {
-    const auto [entry, is_new] = frames_.try_emplace(&place);
-    if (is_new) entry->second = build(place);
-    return entry->second;
+    return memoized(frames_, &place, [&] { return build(place); });
   }
 
  private:

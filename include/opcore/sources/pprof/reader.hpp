@@ -93,9 +93,7 @@ class reader {
     for (const document::location* each : locations_)
       depth += std::max<std::size_t>(each->lines.size(), 1);
     if (depth > limit::stack_depth) throw malformed{"a stack has more than 65536 frames"};
-    const auto [known, is_new] = labelled_.try_emplace(labels);
-    if (is_new) known->second = sample_with(labels);
-    sample next = known->second;
+    sample next = memoized(labelled_, labels, [&] { return sample_with(labels); });
     for (auto each = locations_.rbegin(); each != locations_.rend(); ++each)
       next.stack = catalog_.add(next.stack, frames_.frame_of(**each));
     if (locations_.empty()) next.stack = catalog_.add(stack_id::empty, frame{});
