@@ -42,9 +42,8 @@ class oprofile_images {
   /// Each function reaches to the next one. In a module only `.text` has a known place.
   static std::vector<symbol> functions_in(const std::string& path) {
     const auto object = open_packed(path);
-    const elf_file::section* table = object ? object->find_section(".symtab") : nullptr;
-    if (table == nullptr) return {};
-    const symbol_section entries{*object, *table};
+    if (!object) return {};
+    const symbol_section entries{*object, object->find_section(".symtab")};
     std::map<std::uint64_t, symbol> found;
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const Elf64_Sym each = entries[i];

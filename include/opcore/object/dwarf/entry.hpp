@@ -63,6 +63,21 @@ inline Dwarf_Die declaration_of(Dwarf_Die entry) {
   return entry;
 }
 
+template <class Visit>
+void for_each_child(Dwarf_Die parent, Visit visit) {
+  Dwarf_Die child;
+  for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child))
+    visit(child);
+}
+
+/// The files that `attribute` counts in, which are those of its own unit; null if it has none.
+inline Dwarf_Files* files_of_unit(const Dwarf_Attribute& attribute, Dwarf_Die& root) {
+  Dwarf_Files* files = nullptr;
+  const bool has_root = dwarf_cu_die(attribute.cu, &root, nullptr, nullptr, nullptr, nullptr,
+                                     nullptr, nullptr) != nullptr;
+  return has_root && dwarf_getsrcfiles(&root, &files, nullptr) == 0 ? files : nullptr;
+}
+
 inline bool is_class(Dwarf_Die entry) {
   const int tag = dwarf_tag(&entry);
   return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;

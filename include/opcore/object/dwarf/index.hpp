@@ -21,13 +21,11 @@ class dwarf_index {
       const auto add = [&](address_range range) { ranges_.push_back({range, units_.size()}); };
       for_each_range(root, is_code_, add);
       // In DWARF 2 a unit cannot state its addresses if they have gaps.
-      if (Dwarf_Die child; version == 2 && dwarf_hasattr(&root, DW_AT_low_pc) == 0 &&
-                           dwarf_hasattr(&root, DW_AT_ranges) == 0 &&
-                           dwarf_child(&root, &child) == 0) {
-        do {
+      if (version == 2 && dwarf_hasattr(&root, DW_AT_low_pc) == 0 &&
+          dwarf_hasattr(&root, DW_AT_ranges) == 0)
+        for_each_child(root, [&](Dwarf_Die& child) {
           if (dwarf_tag(&child) == DW_TAG_subprogram) for_each_range(child, is_code_, add);
-        } while (dwarf_siblingof(&child, &child) == 0);
-      }
+        });
       units_.emplace_back(root, nullptr);
     }
     sort_by_start(ranges_);

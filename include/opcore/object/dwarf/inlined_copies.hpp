@@ -114,15 +114,10 @@ class inlined_copies : boost::noncopyable {
   static bool is_in_header(const function& of) {
     Dwarf_Die entry = of.description;
     Dwarf_Attribute file;
-    Dwarf_Word number = 0;
+    const auto number = number_in(dwarf_attr_integrate(&entry, DW_AT_decl_file, &file));
     Dwarf_Die root;
-    Dwarf_Files* files = nullptr;
-    if (dwarf_formudata(dwarf_attr_integrate(&entry, DW_AT_decl_file, &file), &number) != 0 ||
-        dwarf_cu_die(file.cu, &root, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ==
-            nullptr ||
-        dwarf_getsrcfiles(&root, &files, nullptr) != 0)
-      return true;
-    const char* path = dwarf_filesrc(files, number, nullptr, nullptr);
+    Dwarf_Files* files = number ? files_of_unit(file, root) : nullptr;
+    const char* path = files != nullptr ? dwarf_filesrc(files, *number, nullptr, nullptr) : nullptr;
     return path == nullptr || base_name(path) != base_name(entry_text(root, DW_AT_name));
   }
 
@@ -178,15 +173,14 @@ class inlined_copies : boost::noncopyable {
 
   void read(Dwarf_Die& parent, int depth) {
     constexpr int deepest = 1024;
-    Dwarf_Die entry;
-    if (depth == deepest || dwarf_child(&parent, &entry) != 0) return;
-    do {
+    if (depth == deepest) return;
+    for_each_child(parent, [&](Dwarf_Die& entry) {
       const int tag = dwarf_tag(&entry);
-      if (tag == DW_TAG_subprogram && dwarf_hasattr(&entry, DW_AT_declaration) != 0) continue;
+      if (tag == DW_TAG_subprogram && dwarf_hasattr(&entry, DW_AT_declaration) != 0) return;
       if (tag == DW_TAG_subprogram) add_definition(entry);
       if (tag == DW_TAG_inlined_subroutine) function_of(entry).copies.push_back(entry);
       read(entry, depth + 1);
-    } while (dwarf_siblingof(&entry, &entry) == 0);
+    });
   }
 
   std::optional<dwarf_index> index_;

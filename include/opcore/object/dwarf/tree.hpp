@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <opcore/base/lookup.hpp>
 #include <opcore/object/dwarf/entry.hpp>
 #include <vector>
 
@@ -13,12 +14,11 @@ namespace opcore::detail {
 class dwarf_tree {
  public:
   const std::vector<Dwarf_Die>& children_of(Dwarf_Die parent) {
-    const auto [known, is_new] = children_.try_emplace(parent.addr);
-    if (Dwarf_Die child; is_new && dwarf_child(&parent, &child) == 0) {
-      do known->second.push_back(child);
-      while (dwarf_siblingof(&child, &child) == 0);
-    }
-    return known->second;
+    return memoized(children_, parent.addr, [&] {
+      std::vector<Dwarf_Die> children;
+      for_each_child(parent, [&](const Dwarf_Die& child) { children.push_back(child); });
+      return children;
+    });
   }
 
   /// The namespace, type or function that an entry is declared in; nothing at the top of a unit.

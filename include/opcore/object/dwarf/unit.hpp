@@ -132,18 +132,12 @@ class dwarf_unit {
   place declared_at(Dwarf_Die entry) {
     place found{{}, small_number(entry, DW_AT_decl_line), small_number(entry, DW_AT_decl_column)};
     Dwarf_Attribute attribute;
-    Dwarf_Word file = 0;
-    if (dwarf_formudata(dwarf_attr_integrate(&entry, DW_AT_decl_file, &attribute), &file) != 0)
-      return found;
+    const auto file = number_in(dwarf_attr_integrate(&entry, DW_AT_decl_file, &attribute));
+    if (!file) return found;
     // With LTO or dwz the declaration is in another unit, which numbers its files differently.
-    Dwarf_Files* files = files_;
     Dwarf_Die unit;
-    if (attribute.cu != top_.root.cu &&
-        (dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ==
-             nullptr ||
-         dwarf_getsrcfiles(&unit, &files, nullptr) != 0))
-      return found;
-    found.file = path_of(files, file);
+    found.file =
+        path_of(attribute.cu == top_.root.cu ? files_ : files_of_unit(attribute, unit), *file);
     return found;
   }
 
@@ -199,9 +193,8 @@ class dwarf_unit {
 
   void add_children(Dwarf_Die& parent, std::size_t owner, std::size_t level, std::size_t nesting) {
     constexpr std::size_t deepest_nesting = 1024;
-    Dwarf_Die child;
-    if (nesting == deepest_nesting || dwarf_child(&parent, &child) != 0) return;
-    do {
+    if (nesting == deepest_nesting) return;
+    for_each_child(parent, [&](Dwarf_Die& child) {
       switch (dwarf_tag(&child)) {
         case DW_TAG_subprogram: add_scope(child, none, 0, nesting); break;
         case DW_TAG_inlined_subroutine:
@@ -219,7 +212,7 @@ class dwarf_unit {
         case DW_TAG_enumeration_type: add_children(child, owner, level, nesting + 1); break;
         default: break;
       }
-    } while (dwarf_siblingof(&child, &child) == 0);
+    });
   }
 
   void add_scope(Dwarf_Die& entry, std::size_t parent, std::size_t level, std::size_t nesting) {

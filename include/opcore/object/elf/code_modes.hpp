@@ -14,22 +14,15 @@ class disassembly_modes {
     const bool has_thumb = owner.machine() == architecture::arm;
     if (!has_thumb && owner.machine() != architecture::aarch64) return;
     if (has_thumb && owner.entry().value != 0) add_function(owner.entry().value);
-    for (const elf_file::section& each : owner.sections()) {
-      if (each.header.sh_type != SHT_SYMTAB && each.header.sh_type != SHT_DYNSYM) continue;
-      const symbol_section table{owner, each};
-      for (std::size_t i = 0; i < table.size(); ++i) {
-        const Elf64_Sym entry = table[i];
-        if (entry.st_shndx == SHN_UNDEF || owner.code_section_at({entry.st_value}) == nullptr)
-          continue;
-        const std::string_view name = table.name_of(entry);
-        const std::string_view marker = name.substr(0, name.find('.'));
-        const unsigned type = ELF64_ST_TYPE(entry.st_info);
-        if (marker == "$a" || marker == "$x") changes_[{entry.st_value}] = mode::native;
-        if (marker == "$t") changes_[{entry.st_value}] = mode::thumb;
-        if (marker == "$d") changes_[{entry.st_value}] = mode::data;
-        if (has_thumb && (type == STT_FUNC || type == STT_GNU_IFUNC)) add_function(entry.st_value);
-      }
-    }
+    for_each_symbol(owner, [&](const Elf64_Sym& entry, std::string_view name) {
+      if (owner.code_section_at({entry.st_value}) == nullptr) return;
+      const std::string_view marker = name.substr(0, name.find('.'));
+      const unsigned type = ELF64_ST_TYPE(entry.st_info);
+      if (marker == "$a" || marker == "$x") changes_[{entry.st_value}] = mode::native;
+      if (marker == "$t") changes_[{entry.st_value}] = mode::thumb;
+      if (marker == "$d") changes_[{entry.st_value}] = mode::data;
+      if (has_thumb && (type == STT_FUNC || type == STT_GNU_IFUNC)) add_function(entry.st_value);
+    });
   }
 
   /// The mode at an address, and where it may next change.

@@ -27,20 +27,16 @@ class disassembly_data_names {
 
  private:
   void add_variables(const elf_file& owner) {
-    for (const elf_file::section& each : owner.sections()) {
-      if (each.header.sh_type != SHT_SYMTAB && each.header.sh_type != SHT_DYNSYM) continue;
-      const symbol_section table{owner, each};
-      for (std::size_t i = 0; i < table.size(); ++i)
-        if (const Elf64_Sym raw = table[i]; ELF64_ST_TYPE(raw.st_info) == STT_OBJECT &&
-                                            raw.st_shndx != SHN_UNDEF && raw.st_size != 0)
-          add({raw.st_value}, raw.st_size, std::string{unversioned(table.name_of(raw))});
-    }
+    for_each_symbol(owner, [&](const Elf64_Sym& raw, std::string_view name) {
+      if (ELF64_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_size != 0)
+        add({raw.st_value}, raw.st_size, std::string{unversioned(name)});
+    });
   }
 
   void add_slots(const elf_file& owner, const elf_file::section& table,
                  const elf_symbols& functions) {
     const std::array offset_tables{owner.find_section(".got"), owner.find_section(".got.plt")};
-    const symbol_section imports{owner, *owner.linked(table)};
+    const symbol_section imports{owner, owner.linked(table)};
     const std::string content = owner.read(&table);
     for (std::size_t at = 0; at + sizeof(Elf64_Rela) <= content.size(); at += sizeof(Elf64_Rela)) {
       const auto relocation = load<Elf64_Rela>(&content[at]);

@@ -10,10 +10,11 @@ namespace opcore::detail {
 /// One `.symtab` or `.dynsym` section, of either ELF class.
 class symbol_section {
  public:
-  symbol_section(const elf_file& owner, const elf_file::section& table)
+  /// Empty if `table` is null.
+  symbol_section(const elf_file& owner, const elf_file::section* table)
       : is_64_bit_{owner.is_64_bit()},
-        entries_{owner.read(&table)},
-        names_{owner.read(owner.linked(table))} {}
+        entries_{owner.read(table)},
+        names_{owner.read(table != nullptr ? owner.linked(*table) : nullptr)} {}
 
   [[nodiscard]] std::size_t size() const {
     return entries_.size() / (is_64_bit_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
@@ -36,6 +37,18 @@ class symbol_section {
   std::string entries_;
   std::string names_;
 };
+
+/// Calls `visit(entry, name)` for each symbol that the file defines, in all of its tables.
+template <class Visit>
+void for_each_symbol(const elf_file& owner, Visit visit) {
+  for (const elf_file::section& each : owner.sections()) {
+    if (each.header.sh_type != SHT_SYMTAB && each.header.sh_type != SHT_DYNSYM) continue;
+    const symbol_section table{owner, &each};
+    for (std::size_t i = 0; i < table.size(); ++i)
+      if (const Elf64_Sym entry = table[i]; entry.st_shndx != SHN_UNDEF)
+        visit(entry, table.name_of(entry));
+  }
+}
 
 /// A symbol's name without its `@VERSION`.
 inline std::string_view unversioned(std::string_view name) {
@@ -60,7 +73,7 @@ class elf_symbols {
     linker_can_fold_ = linker_can_fold_ || is_from_folding_linker(owner);
     for (const elf_file::section& each : owner.sections())
       if (each.header.sh_type == SHT_SYMTAB || each.header.sh_type == SHT_DYNSYM)
-        add(owner, tables_.emplace_back(owner, each), each.header.sh_type == SHT_SYMTAB);
+        add(owner, tables_.emplace_back(owner, &each), each.header.sh_type == SHT_SYMTAB);
   }
 
   /// Call once, after the last `add`. Picks the best name for each address.

@@ -37,7 +37,7 @@ class plt_stubs {
     const std::string content = owner.read(&table);
     const elf_file::section* linked = owner.linked(table);
     if (linked == nullptr || (table.header.sh_flags & SHF_ALLOC) == 0) return;
-    const symbol_section imports{owner, *linked};
+    const symbol_section imports{owner, linked};
     const bool has_addend = table.header.sh_type == SHT_RELA;
     const std::size_t entry_size = std::size_t{owner.is_64_bit() ? 8U : 4U} * (has_addend ? 3 : 2);
     for (byte_cursor in{content}; in.remaining() >= entry_size;) {

@@ -13,9 +13,8 @@ inline bool has_code(const elf_file& candidate) {
 }
 
 inline std::optional<elf_address> address_of_symbol(const elf_file& owner, std::string_view name) {
-  const elf_file::section* table = owner.find_section(".symtab");
-  if (table == nullptr || name.empty()) return std::nullopt;
-  const symbol_section entries{owner, *table};
+  if (name.empty()) return std::nullopt;
+  const symbol_section entries{owner, owner.find_section(".symtab")};
   // Global symbols come last.
   for (std::size_t i = entries.size(); i-- > 0;)
     if (const Elf64_Sym each = entries[i];

@@ -122,9 +122,8 @@ class module_layout {
   static std::map<std::size_t, std::vector<hint>> hints_from(const elf_file& module,
                                                              const anchors& known) {
     std::map<std::size_t, std::vector<hint>> hints;
-    const elf_file::section* table = module.find_section(".symtab");
-    if (table == nullptr || known.empty()) return hints;
-    const symbol_section symbols{module, *table};
+    if (known.empty()) return hints;
+    const symbol_section symbols{module, module.find_section(".symtab")};
     std::map<std::string_view, std::vector<Elf64_Sym>> by_name;
     for (std::size_t i = 0; i < symbols.size(); ++i)
       if (known.contains(symbols.name_of(symbols[i])))

@@ -37,7 +37,7 @@ class module_linker {
   void place_symbols(std::uint64_t free) {
     const elf_file::section* table = module_.find_section(".symtab");
     if (table == nullptr) return;
-    const symbol_section entries{module_, *table};
+    const symbol_section entries{module_, table};
     const std::vector<std::uint64_t> reach = reach_of_symbols(entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
       Elf64_Sym each = entries[i];

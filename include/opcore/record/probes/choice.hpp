@@ -127,17 +127,11 @@ class probe_choice {
     std::set<elf_address> seen;
     for (const elf_file* owner : {&code.elf(), code.debug_file()}) {
       if (owner == nullptr) continue;
-      for (const elf_file::section& each : owner->sections()) {
-        if (each.header.sh_type != SHT_SYMTAB && each.header.sh_type != SHT_DYNSYM) continue;
-        const symbol_section table{*owner, each};
-        for (std::size_t i = 0; i < table.size(); ++i) {
-          const unsigned type = ELF64_ST_TYPE(table[i].st_info);
-          if ((type != STT_FUNC && type != STT_GNU_IFUNC) || table[i].st_shndx == SHN_UNDEF)
-            continue;
-          visit(*seen.insert({table[i].st_value}).first, unversioned(table.name_of(table[i])),
-                type == STT_GNU_IFUNC);
-        }
-      }
+      for_each_symbol(*owner, [&](const Elf64_Sym& raw, std::string_view name) {
+        if (const unsigned type = ELF64_ST_TYPE(raw.st_info);
+            type == STT_FUNC || type == STT_GNU_IFUNC)
+          visit(*seen.insert({raw.st_value}).first, unversioned(name), type == STT_GNU_IFUNC);
+      });
     }
     for (const elf_symbols::entry& each : code.symbols().entries())
       if (each.is_function && seen.insert(each.start).second)
