@@ -38,6 +38,15 @@ class kernel_files {
                                                              : "";
   }
 
+  /// Of the module of that name which is loaded at that address now; empty if there is none.
+  static std::string loaded_build_id(const image& wanted) {
+    const std::string folder = "/sys/module/" + module_name(wanted);
+    if (wanted.kind != image_kind::module ||
+        parse_number(read_setting(folder + "/sections/.text")) != wanted.base)
+      return {};
+    return build_id_in(read_file(folder + "/notes/.note.gnu.build-id").value_or(""));
+  }
+
   /// Code that the kernel writes as it runs.
   static bool is_generated(const image& code) {
     return code.path == "[bpf]" || code.path == "[ftrace]" || code.path == "[kprobes]";
@@ -167,7 +176,7 @@ class kernel_files {
   found_file open_unchecked(const image& wanted) {
     if (!wanted.problem.empty()) return {.problem = {wanted.problem, remedy(wanted)}};
     image guess = wanted;
-    guess.build_id = loaded_build_id(wanted);
+    guess.build_id = release_ == host_names().release ? loaded_build_id(wanted) : "";
     found_file result = nothing_for(wanted);
     const list own = existing(named(places_->search().paths(), wanted));
     list places = own;
@@ -198,14 +207,6 @@ class kernel_files {
     }
     result.is_unchecked = result.code != nullptr;
     return result;
-  }
-
-  [[nodiscard]] std::string loaded_build_id(const image& wanted) const {
-    const std::string folder = "/sys/module/" + module_name(wanted);
-    if (wanted.kind != image_kind::module || release_ != host_names().release ||
-        parse_number(read_setting(folder + "/sections/.text")) != wanted.base)
-      return {};
-    return build_id_in(read_file(folder + "/notes/.note.gnu.build-id").value_or(""));
   }
 
   std::shared_ptr<binary> prepare(const image& wanted, std::unique_ptr<elf_file> opened) {

@@ -4,6 +4,7 @@
 #include <opcore/base/threads.hpp>
 #include <opcore/object/binary.hpp>
 #include <opcore/symbols/kallsyms.hpp>
+#include <opcore/symbols/kernel_files.hpp>
 
 namespace opcore::detail {
 
@@ -84,13 +85,9 @@ class kernel_symbols {
   }
 
   static bool is_running(const image& owner) {
-    if (owner.kind == image_kind::kernel)
-      return same_build_id(owner.build_id, running_kernel_build_id());
-    const std::string folder = "/sys/module/" + owner.path.substr(1, owner.path.size() - 2);
-    return same_build_id(
-               owner.build_id,
-               build_id_in(read_file(folder + "/notes/.note.gnu.build-id").value_or(""))) &&
-           parse_number(read_setting(folder + "/sections/.text")) == owner.base;
+    return same_build_id(owner.build_id, owner.kind == image_kind::kernel
+                                             ? running_kernel_build_id()
+                                             : kernel_files::loaded_build_id(owner));
   }
 
   bool is_saved_;

@@ -97,14 +97,8 @@ class counting_run {
 
   /// Where exec will find it.
   static std::string program_path(const std::string& name) {
-    std::string path = name;
-    const std::string folders = name.find('/') == std::string::npos ? environment("PATH") : "";
-    for (const std::string_view folder : split(folders, ':')) {
-      const std::string candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
-      if (::access(candidate.c_str(), X_OK) != 0 || is_directory(candidate)) continue;
-      path = candidate;
-      break;
-    }
+    std::string path = find_command(name);
+    if (path.empty()) path = name;
     std::error_code problem;
     const auto whole = std::filesystem::absolute(path, problem);
     return problem ? path : whole.lexically_normal().string();

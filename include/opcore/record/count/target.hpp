@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/ranges.h>
+
 #include <map>
 #include <opcore/record/count/counter_set.hpp>
 #include <opcore/record/events/pmu_directory.hpp>
@@ -35,8 +37,6 @@ class counting_target {
 
   [[nodiscard]] std::string description() const {
     if (mode_ == counting_mode::system) return "the whole system";
-    std::vector<std::string> numbers;
-    for (const int id : ids_) numbers.push_back(std::to_string(id));
     const bool is_process = mode_ == counting_mode::processes;
     return fmt::format("{}{} {}",
                        is_cpus()    ? "CPU"
@@ -45,7 +45,7 @@ class counting_target {
                        ids_.size() == 1 ? ""
                        : is_process     ? "es"
                                         : "s",
-                       join(numbers, ","));
+                       fmt::join(ids_, ","));
   }
 
   /// False if threads were starting so fast that some may have been missed.

@@ -28,9 +28,7 @@ class event_survey {
   [[nodiscard]] std::string cpu_type() const {
     if (const auto models = vendor_models(); !models.empty()) return models.front().desc;
     if (!assumed_.empty()) return assumed_;
-    utsname system{};
-    ::uname(&system);
-    std::string name = system.machine;
+    std::string name = host_names().machine;
     for_each_line(read_file("/proc/cpuinfo").value_or(""), [&](std::string_view line) {
       if (trim(take_until(line, ':')) == "model name") name = trim(line);
     });

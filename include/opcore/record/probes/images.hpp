@@ -89,16 +89,6 @@ class probe_images {
   }
 
  private:
-  static std::string find_command(const std::string& name) {
-    if (name.find('/') != std::string::npos) return name;
-    const std::string folders = environment("PATH").empty() ? "/bin:/usr/bin" : environment("PATH");
-    for (const std::string_view folder : split(folders, ':'))
-      if (std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
-          ::access(path.c_str(), X_OK) == 0 && !is_directory(path))
-        return path;
-    return {};
-  }
-
   /// A script's interpreter, or else `path` itself.
   static std::string behind_script(const std::string& path) {
     const std::string head = file::open_regular(path).read_at(0, 256);

@@ -22,6 +22,17 @@ struct launch_error : error {
   int status;
 };
 
+/// Where exec will look for a command; empty if it is in no folder of the `PATH`.
+inline std::string find_command(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const std::string folders = environment("PATH").empty() ? "/bin:/usr/bin" : environment("PATH");
+  for (const std::string_view folder : split(folders, ':'))
+    if (std::string path = std::string{folder.empty() ? "." : folder} + "/" + name;
+        ::access(path.c_str(), X_OK) == 0 && !is_directory(path))
+      return path;
+  return {};
+}
+
 /// A command that waits just before exec, so that events can be opened on it. Make it before
 /// changing any signal or limit: it then starts exactly as it would have without us.
 class child_process : boost::noncopyable {
