@@ -24,6 +24,11 @@ inline std::chrono::nanoseconds parse_duration(std::string_view text) {
               "Write a positive number and a unit, such as 500ms, 30s, 5m or 1h."};
 }
 
+/// By how much `amount` is above `over`; 0 if it is not.
+constexpr std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
+  return amount > over ? amount - over : 0;
+}
+
 inline std::uint64_t to_nanoseconds(const timespec& time) {
   return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
          static_cast<std::uint64_t>(time.tv_nsec);

@@ -173,7 +173,7 @@ class process_tracker {
 
   /// It may be a little off after ids have been reused.
   [[nodiscard]] std::size_t live_thread_count() const {
-    return threads_.size() - std::min(threads_.size(), exited_.size());
+    return excess(threads_.size(), exited_.size());
   }
 
   /// Those that have a thread left, from the oldest.

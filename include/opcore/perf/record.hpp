@@ -8,6 +8,7 @@
 #include <limits>
 #include <opcore/base/address.hpp>
 #include <opcore/base/byte_cursor.hpp>
+#include <opcore/base/duration.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/sample.hpp>
 #include <optional>
@@ -126,9 +127,8 @@ struct counter_reading {
   }
 
   [[nodiscard]] counter_reading since(const counter_reading& before) const {
-    const auto rise = [](std::uint64_t to, std::uint64_t from) { return to - std::min(to, from); };
-    return {rise(count, before.count), rise(enabled, before.enabled),
-            rise(running, before.running)};
+    return {excess(count, before.count), excess(enabled, before.enabled),
+            excess(running, before.running)};
   }
 
   /// The count if it had been running all the time.

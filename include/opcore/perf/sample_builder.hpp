@@ -212,7 +212,7 @@ class sample_builder {
                            raw.cpu_mode() == PERF_RECORD_MISC_GUEST_KERNEL;
     sample taken{.event = *writer->event,
                  .cpu = sampled.cpu,
-                 .time = time - std::min(time, *origin_),
+                 .time = excess(time, *origin_),
                  .weight = sampled.period,
                  .mode = in_kernel ? cpu_mode::kernel : cpu_mode::user};
     // A reading covers the samples that were lost before it.
@@ -243,11 +243,11 @@ class sample_builder {
   void add_wait(record raw, const event_table::entry& writer) {
     sample_record sampled = decode_off_cpu_sample(raw, writer.attr);
     const std::uint64_t end = is_summary_time(sampled.user.time) ? 0 : sampled.user.time;
-    if (!origin_ && end != 0) origin_ = end - std::min(end, sampled.period);
-    const std::uint64_t elapsed = end - std::min(end, origin());
+    if (!origin_ && end != 0) origin_ = excess(end, sampled.period);
+    const std::uint64_t elapsed = excess(end, origin());
     add({.stack = stack_of(sampled, writer.attr, PERF_RECORD_MISC_USER),
          .event = *writer.event,
-         .time = elapsed - std::min(elapsed, sampled.period),
+         .time = excess(elapsed, sampled.period),
          .count = 0,
          .weight = sampled.period,
          .state = thread_state::blocked},

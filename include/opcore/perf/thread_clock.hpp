@@ -116,7 +116,7 @@ class thread_clock {
 
   /// Emits what is certain up to `time`, so that a wait that never ends is recorded as well.
   void advance(std::uint64_t time) {
-    const std::uint64_t overdue = time - std::min(time, patience);
+    const std::uint64_t overdue = excess(time, patience);
     for (auto& [tid, own] : threads_) {
       if (own.now.state == thread_state::blocked) {
         // Since it was last seen asleep, it may have been waiting for a CPU.
@@ -198,8 +198,7 @@ class thread_clock {
     if (!past) return;
     if (past->state == thread_state::runnable) return emit(own, *past);
     past->task = find_task_(past->pid, past->tid);
-    past->wake_up_delay =
-        std::min(past->length, time - std::min(time, own.seen_awake.value_or(time)));
+    past->wake_up_delay = std::min(past->length, excess(time, own.seen_awake.value_or(time)));
     own.delays.add(*past, to_short_waits(own));
   }
 

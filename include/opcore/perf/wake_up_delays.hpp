@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <opcore/base/duration.hpp>
 #include <opcore/perf/stretch.hpp>
 #include <vector>
 
@@ -40,7 +41,7 @@ class wake_up_delays {
     if (total_ && total > *total_ + explained_) {
       // A thread that moves to another CPU's queue is credited before its wait has ended.
       const std::uint64_t left_over = share_out(total - *total_ - explained_);
-      total -= std::min(left_over, read.until - std::min(read.until, last_wait_.until));
+      total -= std::min(left_over, excess(read.until, last_wait_.until));
     }
     release(pass_on);
     total_ = total;

@@ -25,8 +25,7 @@ class perf_data_clock {
   [[nodiscard]] bool may_be_later(std::uint64_t changed, std::uint64_t time) const {
     constexpr std::uint64_t drift = 250'000'000;
     constexpr std::uint64_t quickest_recording = 50'000'000;
-    if (changed > (created_ != 0 ? created_ + (time - std::min(time, first_)) : written_))
-      return true;
+    if (changed > (created_ != 0 ? created_ + excess(time, first_) : written_)) return true;
     // A copy or a pipe was created at any later time, so only the boot says anything.
     const bool is_original = created_ != 0 && written_ >= created_ + quickest_recording;
     return !is_original && time != 0 && is_this_boot() && changed > on_calendar(time) + drift;

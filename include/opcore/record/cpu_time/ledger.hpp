@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/base/duration.hpp>
 #include <opcore/model/unsampled.hpp>
 #include <opcore/record/cpu_time/snapshot.hpp>
 #include <unordered_map>
@@ -116,10 +117,6 @@ class cpu_time_ledger {
     std::uint64_t charged = 0;
     std::uint64_t charged_to_kernel = 0;
   };
-
-  static std::uint64_t excess(std::uint64_t amount, std::uint64_t over) {
-    return amount - std::min(amount, over);
-  }
 
   account& account_of(pid_t tid) {
     return accounts_.try_emplace(tid, account{.seen_at = settled_at_, .settled_at = settled_at_})

@@ -51,8 +51,8 @@ class cpu_time_reader {
     }
     const bool is_whole = read_threads(busy, deadline, present);
     clocks_ = is_whole ? std::move(clocks) : decltype(clocks){};
-    if (is_whole) present.total = sum - std::min(sum, before_);
-    present.stolen = std::max(stolen_time(), stolen_before_) - stolen_before_;
+    if (is_whole) present.total = excess(sum, before_);
+    present.stolen = excess(stolen_time(), stolen_before_);
     present.time = now();
     return present;
   }

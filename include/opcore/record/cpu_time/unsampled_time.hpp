@@ -182,7 +182,7 @@ class unsampled_time {
     for (std::uint64_t i = 0; i < pieces; ++i) {
       const std::uint64_t length = std::min(of.period, charged.time - i * of.period);
       const std::uint64_t time = charged.from + i * step + step / 2;
-      made.time = time - std::min(time, segment_->builder.origin());
+      made.time = excess(time, segment_->builder.origin());
       made.weight = length;
       of.parts.add(catalog, made, [&](const sample& each) { emit(of, each); });
     }

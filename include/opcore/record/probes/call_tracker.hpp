@@ -3,6 +3,7 @@
 #include <bit>
 #include <boost/container/small_vector.hpp>
 #include <opcore/base/architecture.hpp>
+#include <opcore/base/duration.hpp>
 #include <opcore/model/catalog.hpp>
 #include <set>
 
@@ -193,7 +194,7 @@ class call_tracker {
   void end(chain& calls, std::size_t kept, std::uint64_t time) {
     while (calls.size() > kept) {
       const open_call& call = calls.back();
-      const std::uint64_t duration = time - std::min(time, call.began);
+      const std::uint64_t duration = excess(time, call.began);
       recursion& depth = recursions_[call.of];
       const std::uint64_t recursive = std::min(duration, depth.covered - call.covered_before);
       depth.covered += duration - recursive;

@@ -39,8 +39,7 @@ class stop_signals {
   void wait_until(std::uint64_t time, int first = -1, int second = -1) const {
     std::array<pollfd, 3> watched{
         {{descriptor(), POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(),
-           static_cast<int>((time - std::min(time, now())) / 1'000'000 + 1));
+    ::poll(watched.data(), watched.size(), static_cast<int>(excess(time, now()) / 1'000'000 + 1));
   }
 
   /// The next request to stop, if one has come.

@@ -23,11 +23,10 @@ class recording_counters {
     // Overlapping events count some threads twice. Reports then go by the process's own times.
     if (!events_.may_overlap()) raise(catalog, counter::cpu_time, events_.cpu_time());
     const times used = present_times();
-    raise(catalog, counter::user_time, std::max(used.user, before_.user) - before_.user);
-    raise(catalog, counter::kernel_time, std::max(used.kernel, before_.kernel) - before_.kernel);
+    raise(catalog, counter::user_time, excess(used.user, before_.user));
+    raise(catalog, counter::kernel_time, excess(used.kernel, before_.kernel));
     // One more, so that it is stored even where the kernel keeps no such figure.
-    raise(catalog, counter::queued_time,
-          std::max(used.queued, before_.queued) - before_.queued + 1);
+    raise(catalog, counter::queued_time, excess(used.queued, before_.queued) + 1);
   }
 
   /// What the recorder itself dropped.
@@ -45,7 +44,7 @@ class recording_counters {
 
   /// From the number that the kernel has lost.
   [[nodiscard]] std::uint64_t lost_samples(std::uint64_t lost) {
-    return lost - std::min(lost, replaced_) + shed_[counter::lost_samples];
+    return excess(lost, replaced_) + shed_[counter::lost_samples];
   }
 
   void count_losses(catalog& catalog) {

@@ -161,7 +161,7 @@ class wall_recorder : boost::noncopyable {
     const sample made{.stack = stack,
                       .task = past.task.value_or(task_id::unknown),
                       .cpu = past.cpu,
-                      .time = past.start - std::min(past.start, segment_.builder.origin()),
+                      .time = excess(past.start, segment_.builder.origin()),
                       .count = past.count,
                       .weight = past.length,
                       .mode = cpu_mode::kernel,

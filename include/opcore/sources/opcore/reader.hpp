@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <opcore/base/duration.hpp>
 #include <opcore/base/io/input_file.hpp>
 #include <opcore/base/progress.hpp>
 #include <opcore/sources/opcore/chunk_loader.hpp>
@@ -161,7 +162,7 @@ class reader {
   void start(recording_info found) {
     found.format = catalog_.info.format;
     if (catalog_.info.started == 0) catalog_.info = found;
-    time_shift_ = found.started - std::min(found.started, catalog_.info.started);
+    time_shift_ = excess(found.started, catalog_.info.started);
   }
 
   void report_damage(std::uint64_t at, const std::string& cause, const char* loss) {

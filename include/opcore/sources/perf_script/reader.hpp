@@ -149,7 +149,7 @@ class reader {
                  .weight = head.period.value_or(1)};
     if (head.time && !is_summary_time(*head.time)) {
       if (!origin_) origin_ = head.time;
-      taken.time = *head.time - std::min(*head.time, *origin_);
+      taken.time = excess(*head.time, *origin_);
     }
     open_ = {taken, std::string{head.event}, head.period.has_value(), !head.frame.empty()};
     if (open_->has_own_frame) chain_.add(head.frame);
