@@ -26,14 +26,12 @@ class control_call {
     if (const arguments words = flags.parse(given); !words.empty())
       throw error{"'" + words[0] + "' is not a flag", "", "'opcontrol --help' lists them."};
     if (!events_.empty()) set("event", detail::join(events_, ","));
-    const bool takes_settings =
-        action_.empty() || action_ == "setup" || action_.starts_with("start");
+    takes_settings_ = action_.empty() || action_ == "setup" || action_.starts_with("start");
     if (action_ == "setup" && changed_.empty())
       throw error{"--setup has no settings to store", "", "Add some, such as --no-vmlinux."};
-    if (!takes_settings && changed_.size() > changed_.count("session-dir"))
+    if (!takes_settings_ && changed_.size() > changed_.count("session-dir"))
       throw error{"settings cannot be combined with --" + action_, "",
                   "Give them in a call of their own, or with --start."};
-    if (!takes_settings) is_stored_ = false;
   }
 
   int run() {
@@ -45,7 +43,7 @@ class control_call {
     const detail::control_client daemon{stays ? active.session_dir() : settings_.session_dir()};
     const auto status = daemon.ask({verb::status});
     if (const auto stale = status ? std::nullopt : daemon.take_stale_lock()) warn(*stale);
-    if (is_stored_ && !changed_.empty()) {
+    if (takes_settings_ && !changed_.empty()) {
       settings_.save();
       if (status && !status->ends_with(settings_.describe()))
         note({"the daemon keeps its old settings until opcontrol --shutdown"});
@@ -180,7 +178,7 @@ class control_call {
 
   detail::control_settings settings_ = detail::control_settings::load();
   std::set<std::string> changed_;
-  bool is_stored_ = true;
+  bool takes_settings_ = false;
   arguments events_;
   std::string action_;
   std::string saved_name_;

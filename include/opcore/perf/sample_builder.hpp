@@ -91,7 +91,6 @@ class sample_builder {
   kernel_space& kernel() { return kernel_; }
   /// What has been built. The caller takes it and clears it.
   std::vector<sample>& samples() { return samples_; }
-  [[nodiscard]] const std::vector<sample>& samples() const { return samples_; }
 
   /// With it, samples in interrupts are taken from the thread that they interrupted.
   const interrupt_code* interrupts = nullptr;

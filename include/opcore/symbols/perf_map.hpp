@@ -29,7 +29,7 @@ class perf_map {
   /// Offsets are run-time addresses.
   [[nodiscard]] std::optional<symbol> find(file_offset at) const {
     auto found = pieces_.upper_bound(at.value);
-    if (found == pieces_.begin() || (--found)->second.names.empty()) return std::nullopt;
+    if (found == pieces_.begin() || (--found)->second.empty()) return std::nullopt;
     const std::uint64_t start = found->first;
     return symbol{label(found->second), file_offset{start}, std::next(found)->first - start,
                   elf_address{start}};
@@ -38,15 +38,13 @@ class perf_map {
  private:
   static constexpr std::size_t most_names = 4;
 
-  /// The range from its key to the next key.
-  struct piece {
-    std::vector<const std::string*> names;
-  };
+  /// The names of the range from its key to the next key.
+  using piece = std::vector<const std::string*>;
 
   static std::string label(const piece& of) {
-    if (of.names.size() == 1) return *of.names.front();
+    if (of.size() == 1) return *of.front();
     std::vector<std::string_view> shown;
-    for (const std::string* name : of.names) shown.emplace_back(*name);
+    for (const std::string* name : of) shown.emplace_back(*name);
     if (shown.size() == most_names) shown.back() = "...";
     return "[ambiguous: " + join(shown, " | ") + "]";
   }
@@ -55,7 +53,7 @@ class perf_map {
     const auto after = pieces_.upper_bound(at);
     const auto made = pieces_.try_emplace(
         after, at, after == pieces_.begin() ? piece{} : std::prev(after)->second);
-    if (made->second.names.size() < most_names) with_room_.insert(at);
+    if (made->second.size() < most_names) with_room_.insert(at);
   }
 
   /// Only what the name does not cover yet is marked, and full pieces are passed over, so each
@@ -79,14 +77,14 @@ class perf_map {
     split_at(end);
     split_at(start);
     for (auto each = with_room_.lower_bound(start); each != with_room_.end() && *each < end;) {
-      auto& names = pieces_[*each].names;
+      auto& names = pieces_[*each];
       names.push_back(&name);
       each = names.size() == most_names ? with_room_.erase(each) : std::next(each);
     }
   }
 
-  std::map<std::string, std::map<std::uint64_t, std::uint64_t>>
-      names_;  // With their starts and ends.
+  // With their starts and ends.
+  std::map<std::string, std::map<std::uint64_t, std::uint64_t>> names_;
   std::set<std::uint64_t> with_room_;
   std::map<std::uint64_t, piece> pieces_;
 };

@@ -5,8 +5,8 @@
 #include <map>
 #include <opcore/base/duration.hpp>
 #include <opcore/record/capture/cpu_throttle.hpp>
-#include <opcore/record/capture/stack_owner.hpp>
 #include <opcore/record/events/perf_event.hpp>
+#include <opcore/record/process/process_info.hpp>
 #include <opcore/unwind/stack_walker.hpp>
 
 namespace opcore::detail {
@@ -106,6 +106,20 @@ class deep_stacks {
     std::uint64_t used_at = 0;
     std::uint64_t next_try = 0;
   };
+
+  /// Whether `size` readable bytes from `start` run up to the top of the stack that a thread was
+  /// started on. A fiber's stack, on which any thread may run, lies elsewhere.
+  static bool reaches_own_stack_top(pid_t pid, pid_t tid, std::uint64_t start, std::uint64_t size) {
+    std::uint64_t top = 0;
+    if (pid == tid) {
+      const stat_fields fields{proc_path(pid, "stat")};
+      top = fields ? fields.number(28) : 0;
+    } else if (std::size_t length = 0; ::syscall(SYS_get_robust_list, tid, &top, &length) != 0) {
+      // glibc keeps that list's head in the thread's descriptor, at the top of its stack.
+      return false;
+    }
+    return top != 0 && top - start < size;
+  }
 
   /// It switches itself off at its first hit, so it costs the thread one exception at most.
   static file watchpoint(pid_t tid, std::uint64_t address) {

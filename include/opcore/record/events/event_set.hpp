@@ -25,10 +25,8 @@ class event_set {
       }
       described.push_back(plan.describe(each));
     }
-    if (rings.cpus.front().exit_times && scope_.cpus.empty()) {
+    if (rings.cpus.front().exit_times && scope_.cpus.empty())
       add(sampling_plan::exit_clock(), purpose::exit_times);
-      times_exits_ = true;
-    }
     if (plan.switches) add(*plan.switches, purpose::switches);
     if (plan.switch_stacks) add(*plan.switch_stacks, purpose::switch_stacks);
     for (std::size_t i = 0; i < plan.probes.size(); ++i)
@@ -198,14 +196,14 @@ class event_set {
 
   /// Where descriptors are short, as each thread needs its own for each CPU.
   void do_without_extras() {
-    times_exits_ = false;
     std::erase_if(sources_, [](const source& each) {
       return each.entry->serves == purpose::exit_times || each.entry->serves == purpose::reserve;
     });
   }
 
   void open_for(pid_t tid) {
-    if (times_exits_) keep_from_swapping(tid);
+    for (const source& each : sources_)
+      if (each.entry->serves == purpose::exit_times) keep_from_swapping(tid);
     for (const auto& cpu : rings_.cpus) open_on(cpu, tid);
   }
 
@@ -277,7 +275,6 @@ class event_set {
   bool is_sampling_ = true;
   bool may_overlap_ = false;
   std::vector<source> sources_;
-  bool times_exits_ = false;
   bool uses_reserve_ = false;
   std::vector<pid_t> processes_;
   std::set<pid_t> forbidden_;

@@ -63,11 +63,9 @@ class sampling_plan {
     return described;
   }
 
-  /// Takes an event whose every occurrence counts.
+  /// Takes a tracepoint or a software event whose every occurrence counts.
   void add_probe(const perf_event_attr& wanted) {
     perf_event_attr& attr = probes.emplace_back(every_occurrence(wanted.type, wanted.config));
-    attr.config1 = wanted.config1;
-    attr.config2 = wanted.config2;
     attr.sample_type |= wanted.sample_type | PERF_SAMPLE_IP;
     attr.sample_regs_user = wanted.sample_regs_user;
     attr.sample_stack_user = wanted.sample_stack_user;

@@ -198,21 +198,17 @@ class probe_plan {
   }
 
   void warn_of_inlining() {
+    const auto warn = [&](const std::vector<std::string>& names, const char* cause,
+                          const char* remedy) {
+      if (!names.empty())
+        warnings.push_back({"counts are lower bounds for " + listed(names) + ": " + cause, remedy});
+    };
     const char* remedy = "For exact counts, build with -fno-inline.";
-    if (!counted_.empty())
-      warnings.push_back(
-          {"counts are lower bounds for " + listed(counted_) +
-               ": inlined calls are counted, but the compiler may have merged or removed some",
-           remedy});
-    if (!uncounted_.empty())
-      warnings.push_back({"counts are lower bounds for " + listed(uncounted_) +
-                              ": some inlined calls have no entry at which to count them",
-                          remedy});
-    if (!undescribed_.empty())
-      warnings.push_back(
-          {"counts are lower bounds for " + listed(undescribed_) +
-               ": debug information is missing, so inlined calls cannot be ruled out",
-           "Build all of the image with -g, or install its debug symbols."});
+    warn(counted_, "inlined calls are counted, but the compiler may have merged or removed some",
+         remedy);
+    warn(uncounted_, "some inlined calls have no entry at which to count them", remedy);
+    warn(undescribed_, "debug information is missing, so inlined calls cannot be ruled out",
+         "Build all of the image with -g, or install its debug symbols.");
   }
 
   void link_tail_calls() {

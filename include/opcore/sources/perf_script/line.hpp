@@ -15,7 +15,6 @@ struct frame_line {
   std::uint64_t address = 0;
   std::string_view symbol{};  ///< Empty if perf found none.
   std::string_view image{};
-  bool is_inlined = false;
 
   static std::optional<frame_line> parse(std::string_view text) {
     const auto address = parse_number(take_word(text), 16);
@@ -49,8 +48,7 @@ struct frame_line {
       const std::string_view inside = symbol.substr(open + 1, at - open - 1);
       if (!is_image(inside)) continue;
       symbol = trim(symbol.substr(0, open));
-      is_inlined = inside == "inlined";
-      if (!is_inlined) image = inside.substr(0, inside.rfind(" (deleted)"));
+      if (inside != "inlined") image = inside.substr(0, inside.rfind(" (deleted)"));
       return;
     }
   }
