@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include <opcore/base/io/file.hpp>
-#include <string>
 
 namespace opcore::detail {
 

@@ -12,8 +12,7 @@ struct open_options {
   bool stacks = true;     ///< False allows samples with only their own frame, which is faster.
   search_paths search{};  ///< For the binaries of perf.data, pprof and OProfile's sessions.
   /// Arguments may hold secrets, which exports would pass on. Without them `info.command` has only
-  /// the
-  /// program, once all is read.
+  /// the program, once all is read.
   bool arguments = false;
   /// With `decode_effect` from `opcore::disasm`, perf.data is unwound through code without rules.
   detail::effect_decoder decoder = nullptr;

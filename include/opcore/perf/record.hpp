@@ -4,14 +4,12 @@
 #include <sys/sysmacros.h>
 
 #include <array>
-#include <bit>
 #include <limits>
 #include <opcore/base/address.hpp>
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/base/duration.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/sample.hpp>
-#include <optional>
 #include <string>
 
 namespace opcore::detail {

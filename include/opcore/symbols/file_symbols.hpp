@@ -3,7 +3,6 @@
 #include <opcore/model/imported_code.hpp>
 #include <opcore/model/symbol_files.hpp>
 #include <opcore/object/dwarf/index.hpp>
-#include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/function_finder.hpp>
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/kernel_symbols.hpp>

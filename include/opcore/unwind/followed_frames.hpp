@@ -1,6 +1,5 @@
 #pragma once
 
-#include <opcore/model/stack_end.hpp>
 #include <opcore/unwind/code_follower.hpp>
 #include <opcore/unwind/rule_cache.hpp>
 

@@ -40,8 +40,8 @@ struct frame_rule {
   kind how = kind::unavailable;
   bool is_signal_frame = false;  ///< Its "caller" was interrupted, and made no call.
   bool is_trampoline = false;    ///< It is returned to at its first byte, and never called.
-  bool has_frame_record =
-      false;  ///< The frame pointer points at the caller's and the return address.
+  /// The frame pointer points at the caller's and the return address.
+  bool has_frame_record = false;
   bool return_is_in_register = false;
   go_role role = go_role::none;
   std::uint64_t return_column = 0;

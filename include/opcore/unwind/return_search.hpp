@@ -198,8 +198,8 @@ class return_search {
   return_test returns_;
   bounds limits_;
   typename symbolic_state<Arch>::history history_;
-  std::array<std::deque<path>, 2>
-      waiting_;  // Taken from the back, where those with fewest calls are.
+  // Taken from the back, where those with fewest calls are.
+  std::array<std::deque<path>, 2> waiting_;
   std::vector<passed_call> calls_;
   boost::unordered_flat_map<std::uint64_t, std::int32_t> depths_;
   boost::unordered_flat_set<std::pair<std::uint64_t, std::int32_t>> other_depths_;

@@ -5,7 +5,6 @@
 
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/base/byte_writer.hpp>
-#include <opcore/record/process/process_info.hpp>
 #include <opcore/record/session/folder.hpp>
 
 // How `opcontrol` talks to its daemon: one request and one reply on a socket in the session

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <map>
 #include <opcore/model/sample.hpp>
 #include <opcore/perf/record.hpp>

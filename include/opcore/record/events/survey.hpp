@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/utsname.h>
-
 #include <opcore/record/count/plan.hpp>
 
 namespace opcore::detail {

@@ -4,7 +4,6 @@
 #include <sys/uio.h>
 
 #include <boost/core/noncopyable.hpp>
-#include <opcore/base/duration.hpp>
 #include <opcore/base/host.hpp>
 #include <opcore/perf/record.hpp>
 

@@ -17,13 +17,13 @@ struct recording_target {
   bool starts_paused = false;
   std::vector<int> cpus{};  ///< None means all.
   std::string cgroup{};
-  std::vector<std::string>
-      images{};  ///< If any, only samples of these programs and files are kept.
-  std::string
-      ignored_threads{};  ///< If not empty, the samples of threads of that name are dropped.
+  /// If any, only samples of these programs and files are kept.
+  std::vector<std::string> images{};
+  /// If not empty, the samples of threads of that name are dropped.
+  std::string ignored_threads{};
   std::string vmlinux{};
-  recording_info info{};  ///< The command, any other name for the host, and how reports are to
-                          ///< separate samples.
+  /// The command, any other name for the host, and how reports are to separate samples.
+  recording_info info{};
 
   effect_decoder decoder = nullptr;  ///< Without one, code that has no unwind rules cuts stacks.
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/model/catalog.hpp>
 #include <opcore/model/load_history.hpp>
