@@ -24,7 +24,7 @@ struct stack_anchor {
 
 /// Finds the user-mode frames of samples from one architecture.
 template <class Arch>
-class stack_walker {
+class stack_walker : boost::noncopyable {
  public:
   static constexpr std::size_t most_frames = 16384;
 
@@ -33,9 +33,6 @@ class stack_walker {
       : catalog_{catalog},
         rules_{catalog, std::move(open)},
         followed_{catalog, rules_, instructions} {}
-  stack_walker(const stack_walker&) = delete;
-  stack_walker& operator=(const stack_walker&) = delete;
-  ~stack_walker() = default;
 
   /// Appends frames, innermost first, from the sampled registers and stack copy.
   template <class Space>
@@ -181,9 +178,7 @@ class stack_walker {
     const kind how = rules_.rule_for(last).how;
     if (how == kind::go_switch) return rules_.rule_for(last).has_frame_record;
     if (how == kind::outermost || how == kind::unavailable) return true;
-    const auto [entry, is_new] = thread_starts_.try_emplace(last);
-    if (is_new) entry->second = is_start_up_code(last);
-    return entry->second && !is_alone;
+    return memoized(thread_starts_, last, [&] { return is_start_up_code(last); }) && !is_alone;
   }
 
   bool is_start_up_code(frame place) {

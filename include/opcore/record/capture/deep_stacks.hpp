@@ -4,8 +4,9 @@
 
 #include <map>
 #include <opcore/base/duration.hpp>
-#include <opcore/record/capture/stack_owner.hpp>
+#include <opcore/record/capture/cpu_throttle.hpp>
 #include <opcore/record/events/perf_event.hpp>
+#include <opcore/record/process/process_info.hpp>
 #include <opcore/unwind/stack_walker.hpp>
 
 namespace opcore::detail {
@@ -83,11 +84,11 @@ class deep_stacks {
   /// Frees the debug registers of threads that a tracer has attached to. Nothing tells us of that,
   /// so call it often: it limits itself to a hundredth of a CPU.
   void yield_to_tracers() {
-    if (threads_.empty() || now() < next_tracer_check_) return;
-    const std::uint64_t began = now(CLOCK_THREAD_CPUTIME_ID);
-    for (auto& [tid, known] : threads_)
-      if (known.point && is_traced(tid)) known.point = {};
-    next_tracer_check_ = now() + 100 * (now(CLOCK_THREAD_CPUTIME_ID) - began);
+    if (threads_.empty()) return;
+    tracer_checks_.run([&] {
+      for (auto& [tid, known] : threads_)
+        if (known.point && is_traced(tid)) known.point = {};
+    });
   }
 
  private:
@@ -105,6 +106,20 @@ class deep_stacks {
     std::uint64_t used_at = 0;
     std::uint64_t next_try = 0;
   };
+
+  /// Whether `size` readable bytes from `start` run up to the top of the stack that a thread was
+  /// started on. A fiber's stack, on which any thread may run, lies elsewhere.
+  static bool reaches_own_stack_top(pid_t pid, pid_t tid, std::uint64_t start, std::uint64_t size) {
+    std::uint64_t top = 0;
+    if (pid == tid) {
+      const stat_fields fields{proc_path(pid, "stat")};
+      top = fields ? fields.number(28) : 0;
+    } else if (std::size_t length = 0; ::syscall(SYS_get_robust_list, tid, &top, &length) != 0) {
+      // glibc keeps that list's head in the thread's descriptor, at the top of its stack.
+      return false;
+    }
+    return top != 0 && top - start < size;
+  }
 
   /// It switches itself off at its first hit, so it costs the thread one exception at most.
   static file watchpoint(pid_t tid, std::uint64_t address) {
@@ -131,7 +146,7 @@ class deep_stacks {
   }
 
   std::map<pid_t, watch> threads_;
-  std::uint64_t next_tracer_check_ = 0;
+  cpu_throttle tracer_checks_{100};
 };
 
 }  // namespace opcore::detail

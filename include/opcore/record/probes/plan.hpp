@@ -149,13 +149,12 @@ class probe_plan {
       for (const auto* each : functions) symbols_of[each].push_back(&symbol);
     }
     for (const inlined_copies::function& each : known.functions()) {
-      if (const auto symbols = symbols_of.find(&each); symbols != symbols_of.end()) {
-        add_copies_beside(symbols->second, each);
-      } else if (const auto named = chosen.only_inlined.find(&each);
-                 named != chosen.only_inlined.end()) {
+      if (const auto* symbols = find_value(symbols_of, &each)) {
+        add_copies_beside(*symbols, each);
+      } else if (const std::string* name = find_value(chosen.only_inlined, &each)) {
         probe_subject& subject =
-            subjects.emplace_back(probe_subject{.marker = named->second, .is_only_inlined = true});
-        (add_copies(image, each, subject) ? counted_ : uncounted_).push_back(named->second);
+            subjects.emplace_back(probe_subject{.marker = *name, .is_only_inlined = true});
+        (add_copies(image, each, subject) ? counted_ : uncounted_).push_back(*name);
       }
     }
   }
@@ -199,21 +198,17 @@ class probe_plan {
   }
 
   void warn_of_inlining() {
+    const auto warn = [&](const std::vector<std::string>& names, const char* cause,
+                          const char* remedy) {
+      if (!names.empty())
+        warnings.push_back({"counts are lower bounds for " + listed(names) + ": " + cause, remedy});
+    };
     const char* remedy = "For exact counts, build with -fno-inline.";
-    if (!counted_.empty())
-      warnings.push_back(
-          {"counts are lower bounds for " + listed(counted_) +
-               ": inlined calls are counted, but the compiler may have merged or removed some",
-           remedy});
-    if (!uncounted_.empty())
-      warnings.push_back({"counts are lower bounds for " + listed(uncounted_) +
-                              ": some inlined calls have no entry at which to count them",
-                          remedy});
-    if (!undescribed_.empty())
-      warnings.push_back(
-          {"counts are lower bounds for " + listed(undescribed_) +
-               ": debug information is missing, so inlined calls cannot be ruled out",
-           "Build all of the image with -g, or install its debug symbols."});
+    warn(counted_, "inlined calls are counted, but the compiler may have merged or removed some",
+         remedy);
+    warn(uncounted_, "some inlined calls have no entry at which to count them", remedy);
+    warn(undescribed_, "debug information is missing, so inlined calls cannot be ruled out",
+         "Build all of the image with -g, or install its debug symbols.");
   }
 
   void link_tail_calls() {
