@@ -1,5 +1,6 @@
 """The parts that bench/run has."""
 
+from browser import browser
 from html_report import html_report
 from measure import run_parts
 from reading import reading
@@ -7,4 +8,5 @@ from recording import recording
 from scale import replay, scale
 
 if __name__ == "__main__":
-    run_parts({part.__name__: part for part in (reading, recording, scale, replay, html_report)})
+    parts = (reading, recording, scale, replay, html_report, browser)
+    run_parts({part.__name__: part for part in parts})

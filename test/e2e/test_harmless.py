@@ -150,7 +150,9 @@ def test_a_debugger_that_attaches_gets_all_four_debug_registers(sh, build):
 
 
 def test_brief_binaries_are_named_while_the_recorder_reads_large_ones(sh, build):
-    large = [sh.run("g++", f"-print-prog-name={name}").stdout.strip() for name in ("cc1", "cc1plus")]
+    large = [
+        sh.run("g++", f"-print-prog-name={name}").stdout.strip() for name in ("cc1", "cc1plus")
+    ]
     script = """"$1" --version </dev/null & "$2" --version </dev/null; wait
         for round in 1 2 3 4 5; do cp "$0" brief$round; ./brief$round 1 1 1; rm brief$round; done"""
     sh.record("sh", "-c", script, build("flat.cpp"), *large)

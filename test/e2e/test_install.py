@@ -9,9 +9,8 @@ import pytest
 from conftest import open_folder
 from support import BUILD, IS_SANITIZED, ROOT, Shell, assert_shares, need
 
-TOOLS = (
-    "operf opreport opview opannotate opexport opdiff opcontrol opimport oparchive opgprof ocount ophelp"
-)
+TOOLS = "operf opreport opview opannotate opexport opdiff opcontrol opimport oparchive"
+TOOLS += " opgprof ocount ophelp"
 pytestmark = pytest.mark.skipif(
     IS_SANITIZED, reason="a build with sanitizers is not for installing"
 )

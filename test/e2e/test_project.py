@@ -24,7 +24,16 @@ MAY_INCLUDE = {
     "oprofile": {"base", "model", "object", "symbols", "sources", "record"}
     | {"import", "analysis", "reports", "formats"},
 }
-READING_TOOLS = ["opreport", "opview", "opannotate", "opexport", "opdiff", "opgprof", "opimport", "oparchive"]
+READING_TOOLS = [
+    "opreport",
+    "opview",
+    "opannotate",
+    "opexport",
+    "opdiff",
+    "opgprof",
+    "opimport",
+    "oparchive",
+]
 SHORT_EXAMPLES = ["tree_per_process", "gate_on_diff", "annotate_function", "export_own_source"]
 
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <memory>
 #include <opcore/analysis/detail/names/shown_names.hpp>
 #include <opcore/analysis/detail/own_code.hpp>
@@ -18,16 +19,13 @@ struct pattern_matches {
 
 /// The names of one source's images, functions and frames, which are looked up on first use. A
 /// dataset and a stream of samples each have one, and all their `sample_view`s refer to it.
-struct naming : std::enable_shared_from_this<naming> {
+struct naming : std::enable_shared_from_this<naming>, private boost::noncopyable {
   naming(const opcore::catalog& known, any_symbol_table symbols, inlined_frames inlines,
          const granularity& kept_apart = {.times = true})
       : catalog{known},
         table{std::move(symbols)},
         kept{kept_apart},
         frames{catalog, table, texts, functions, inlines} {}
-  naming(const naming&) = delete;
-  naming& operator=(const naming&) = delete;
-  ~naming() = default;
 
   const std::string& operator[](text_id id) const { return texts[id]; }
   const function& operator[](function_id id) const { return functions[id]; }

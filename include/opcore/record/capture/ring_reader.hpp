@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+#include <boost/core/noncopyable.hpp>
 #include <mutex>
 #include <opcore/base/duration.hpp>
 #include <opcore/base/threads.hpp>
@@ -19,7 +20,7 @@
 namespace opcore::detail {
 
 /// Empties the rings on a thread of its own, so that reading a large binary never stalls them.
-class ring_reader {
+class ring_reader : boost::noncopyable {
  public:
   /// One pass over all rings.
   struct round {
@@ -41,8 +42,7 @@ class ring_reader {
   /// `poller` may be null. It is told of each context switch.
   ring_reader(ring_set& rings, event_table& events, thread_poller* poller)
       : rings_{rings}, events_{events}, poller_{poller}, thread_{[this] { run(); }} {}
-  ring_reader(const ring_reader&) = delete;
-  ring_reader& operator=(const ring_reader&) = delete;
+
   ~ring_reader() { stop(); }
 
   /// Readable while rounds are waiting.

@@ -175,6 +175,10 @@ class name_parts {
 
   void add_group(std::string_view group) {
     const std::string_view inside = group.substr(1, group.size() - 2);
+    if (group == "<init>" || group == "<clinit>") {  // Java's constructors.
+      parts.back().name += group;
+      return;
+    }
     // Rust puts the arguments of a function behind a separator.
     if (parts.size() > 1 && parts.back().name.empty() && group[0] == '<' &&
         !inside.starts_with("impl ") && !inside.starts_with("lambda("))

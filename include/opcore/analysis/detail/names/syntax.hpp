@@ -76,10 +76,10 @@ inline std::string bare_type(std::string_view type, std::vector<std::string_view
   for (std::size_t at = 0; at < type.size();) {
     const std::size_t sign = operator_length(type, at);
     const bool is_list = type[at] == '<' || type[at] == '(';
-    const std::size_t end = is_list ? group_end(type, at) : std::string_view::npos;
-    if (end == std::string_view::npos) {
-      bare += type.substr(at, std::max<std::size_t>(sign, 1));
-      at += std::max<std::size_t>(sign, 1);
+    const std::size_t end = is_list ? group_end(type, at) : at + std::max<std::size_t>(sign, 1);
+    if (!is_list || end == std::string_view::npos) {
+      bare += type.substr(at, end - at);
+      at = end;
       continue;
     }
     std::string_view inside = type.substr(at + 1, end - at - 2);

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <atomic>
+#include <boost/core/noncopyable.hpp>
 #include <functional>
 #include <future>
 #include <opcore/base/io/file.hpp>
@@ -11,13 +12,10 @@
 namespace opcore::detail::browser {
 
 /// Does one piece of work at a time on another thread, and hands back what to do with its result.
-class background_job final : progress_listener {
+class background_job final : progress_listener, boost::noncopyable {
  public:
   using finish = std::function<void()>;
 
-  background_job() = default;
-  background_job(const background_job&) = delete;
-  background_job& operator=(const background_job&) = delete;
   /// Work that is under way ends at its next note of progress.
   ~background_job() { is_cancelled_ = true; }
 

@@ -66,7 +66,8 @@ class flame_pane final : public pane {
       next_left.push_back(left);
       const auto start = static_cast<std::size_t>(std::lround(left));
       const std::size_t length = static_cast<std::size_t>(std::lround(right)) - start;
-      const bool is_visible = length != 0 && node(at).depth < first + levels;
+      // Rounding must not give a whole column to a sliver.
+      const bool is_visible = length != 0 && right - left >= 0.7 && node(at).depth < first + levels;
       if (is_visible && node(at).depth >= first) {
         const std::size_t y = node(at).depth - first;
         lines[y + 1].push_back({std::string(start - std::min(start, filled[y]), ' ')});

@@ -150,10 +150,13 @@ class list_pane : public pane {
     const std::size_t room = name_width(width, taken);
     const std::string_view note = named.is_inlined ? " (inlined)" : "";
     const std::string name = fitter_.fit(named.name, room - std::min(room, note.size()));
+    const std::size_t most = std::max<std::size_t>(image_width(width), 2);
+    const std::string image = text_width(named.image) <= most
+                                  ? named.image
+                                  : fmt::format("{}..", first_columns(named.image, most - 2));
     line.push_back({name, state_.is_found(function) ? ink::found : ink::plain});
-    line.push_back({fmt::format("{:{}} {}", note, room - std::min(room, text_width(name)),
-                                elided(named.image, image_width(width))),
-                    ink::dim});
+    line.push_back(
+        {fmt::format("{:{}} {}", note, room - std::min(room, text_width(name)), image), ink::dim});
   }
 
   static std::string name_titles(std::size_t width, std::size_t taken) {

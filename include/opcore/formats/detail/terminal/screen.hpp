@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 #ifndef NCURSES_NOMACROS
 #define NCURSES_NOMACROS  // Or `move` and `erase` would be macros.
 #endif
@@ -20,7 +22,7 @@
 namespace opcore::detail {
 
 /// The whole terminal, through ncurses. However the program ends, the terminal is restored.
-class terminal_screen {
+class terminal_screen : boost::noncopyable {
  public:
   /// What `next_key` gives when the user, or a signal, asks to leave.
   static constexpr std::string_view leave = "Leave";
@@ -51,8 +53,7 @@ class terminal_screen {
     choose_looks();
     follow_size();
   }
-  terminal_screen(const terminal_screen&) = delete;
-  terminal_screen& operator=(const terminal_screen&) = delete;
+
   ~terminal_screen() {
     ::endwin();
     ::delscreen(screen_);

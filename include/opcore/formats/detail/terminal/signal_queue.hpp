@@ -3,13 +3,14 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <csignal>
 #include <opcore/base/io/file.hpp>
 
 namespace opcore::detail {
 
 /// Takes some signals from a descriptor for as long as it lives, so that a loop can wait for them.
-class signal_queue {
+class signal_queue : boost::noncopyable {
  public:
   explicit signal_queue(std::initializer_list<int> numbers) {
     sigset_t taken;
@@ -18,8 +19,7 @@ class signal_queue {
     pthread_sigmask(SIG_BLOCK, &taken, &before_);
     source_ = file{::signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
   }
-  signal_queue(const signal_queue&) = delete;
-  signal_queue& operator=(const signal_queue&) = delete;
+
   ~signal_queue() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
   [[nodiscard]] int descriptor() const { return source_.descriptor(); }

@@ -3,13 +3,14 @@
 #include <termios.h>
 
 #include <array>
+#include <boost/core/noncopyable.hpp>
 #include <csignal>
 #include <opcore/base/io/file.hpp>
 
 namespace opcore::detail {
 
 /// Puts a terminal back as it was if a signal ends the program, as a crash does.
-class terminal_guard {
+class terminal_guard : boost::noncopyable {
  public:
   /// Standard output is then given `mode`, and `farewell` is written to it.
   terminal_guard(const termios& mode, std::string farewell) {
@@ -23,8 +24,7 @@ class terminal_guard {
       if (before_.at(i).sa_handler == SIG_DFL) ::sigaction(fatal.at(i), &handler, nullptr);
     }
   }
-  terminal_guard(const terminal_guard&) = delete;
-  terminal_guard& operator=(const terminal_guard&) = delete;
+
   ~terminal_guard() {
     for (std::size_t i = 0; i < fatal.size(); ++i)
       ::sigaction(fatal.at(i), &before_.at(i), nullptr);

@@ -53,22 +53,27 @@ inline std::string elided(std::string_view text, std::size_t width) {
   return fmt::format("{}..{}", first_columns(text, head), last_columns(text, width - 2 - head));
 }
 
-/// The same for a function's short name, which first loses the start of what is in its brackets.
+/// The same for a function's short name, which first loses the file of its place, and then the
+/// start of what is in its brackets.
 inline std::string elided_name(std::string name, std::size_t width) {
-  for (std::size_t at = 1; at < name.size() && text_width(name) > width;) {
-    const bool is_list = name[at] == '<' || name[at] == '(';
-    const std::size_t end = is_list ? group_end(name, at) : std::string::npos;
-    if (end == std::string::npos) {
+  if (const std::size_t at = name.rfind(" at "), line = name.find(':', at);
+      line != std::string::npos && text_width(name) > width)
+    name.replace(at, line - at, "..");
+  for (std::size_t at = 1, present = text_width(name); at < name.size() && present > width;) {
+    if (name[at] != '<' && name[at] != '(') {
       at += std::max<std::size_t>(operator_length(name, at), 1);
       continue;
     }
+    const std::size_t end = group_end(name, at);
+    if (end == std::string::npos) break;
     const std::string inside = name.substr(at + 1, end - at - 2);
-    const std::size_t lost = text_width(name) - width + 2;
-    std::string kept = inside;
-    if (inside.size() > 2)
-      kept = fmt::format(
-          "..{}", last_columns(inside, text_width(inside) - std::min(text_width(inside), lost)));
+    const std::size_t all = text_width(inside);
+    const std::string kept =
+        all > 2
+            ? fmt::format("..{}", last_columns(inside, all - std::min(all, present - width + 2)))
+            : inside;
     name.replace(at + 1, inside.size(), kept);
+    present -= all - text_width(kept);
     at += kept.size() + 2;
   }
   return elided(name, width);
