@@ -39,7 +39,7 @@ class Terminal:
     def screen(self, *flags):
         return self.tmux("capture-pane", "-p", *flags)
 
-    def wait(self, condition, seconds=60):
+    def wait(self, condition, seconds=20):
         """The first screen that has that text, or for which the condition holds."""
         deadline = time.monotonic() + seconds
         while True:

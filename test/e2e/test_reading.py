@@ -203,6 +203,12 @@ def test_a_tree_starts_at_main_and_folds_the_library(sh, recorded):
         assert len(folded) < 0.7 * len(whole)
 
 
+def test_a_tree_says_which_program_a_shared_name_is_in(sh, build):
+    sh.record("sh", "-c", f"{build('flat.cpp')} 9 9 9; {build('faults.c')} 1")
+    text = sh.run("opreport", "--tree", "-t5").stdout
+    assert " main in flat\n" in text and " main in faults\n" in text and " alpha\n" in text
+
+
 def test_waits_are_charged_to_the_users_functions(sh, recorded):
     rows = sh.rows("own_symbol,own_line", recorded("lock.cpp", "--wall"), "--where=state=blocked")
     lines = {(row["own_symbol"], Path(row["own_line"]).name) for row in rows}
@@ -289,7 +295,7 @@ def test_a_comparison_leads_with_the_users_function(sh, slower_by_malloc):
 
 def test_markdown_renders_as_tables_in_which_names_are_text(sh, slower_by_malloc):
     text = sh.run("opdiff", *slower_by_malloc, "--format=markdown", "-Dnormal").stdout
-    page = sh.run(need("cmark-gfm"), "--extension=table", "--unsafe", input=text).stdout
+    page = sh.run(need("cmark-gfm"), "-e", "table", "--unsafe", input=text).stdout
     assert page.count("<table>") == 2 and "<td><code>app::build(a|b)</code></td>" in page
     assert "<code>std::vector&lt;int&gt;::push_back(int)</code>" in page
     assert page.startswith("<p><strong>Whole program: slower")
@@ -300,7 +306,7 @@ def test_markdown_renders_as_tables_in_which_names_are_text(sh, slower_by_malloc
     [
         (["--focus=main"], "Add --tree"),
         (["--tree", "--depth=0"], "is not a depth"),
-        (["--tree", "--focus=fbi"], "Did you mean 'fib'"),
+        (["--tree", "--focus=fob"], "Did you mean 'fib'"),
         (["--inclusive", "-c"], "different reports"),
     ],
 )

@@ -54,6 +54,8 @@ TEST_CASE("A name by itself keeps the function and its type") {
       // These are no functions' names, and lose nothing.
       {"libz.so.1.2.13+0x4a10", "libz.so.1.2.13+0x4a10"},
       {"[blocked in futex]", "[blocked in futex]"},
+      {"<module>", "<module>"},
+      {"Parser.feed.<locals>.step", "feed.<locals>.step"},
       {"StubRoutines (1)", "StubRoutines (1)"},
       {"feed (parser.py:12)", "feed (parser.py:12)"},
       {"broken<name(", "broken<name("},

@@ -25,7 +25,8 @@ class name_parts {
                is_digit(name[prefix.size()]);
       };
       return name.starts_with('{') || name.starts_with("$_") || name.starts_with('\'') ||
-             is_numbered("func") || is_numbered("gowrap") || is_numbered("deferwrap");
+             name == "<locals>" || is_numbered("func") || is_numbered("gowrap") ||
+             is_numbered("deferwrap");
     }
   };
 
@@ -122,7 +123,7 @@ class name_parts {
       } else if (opens_group(rest[0])) {
         length = group_end(rest, 0);
         if (length == std::string_view::npos) return false;
-        add_group(rest.substr(0, length));
+        add_group(rest.substr(0, length), rest.substr(length).starts_with("::"));
       } else if ((length = separator_length(rest)) != 0) {
         parts.push_back({length == 2 ? "::" : rest[0] == '.' ? "." : "/"});
         qualifiers.clear();
@@ -173,10 +174,13 @@ class name_parts {
     return length + type.size();
   }
 
-  void add_group(std::string_view group) {
+  /// `is_scope` says whether `::` follows.
+  void add_group(std::string_view group, bool is_scope) {
     const std::string_view inside = group.substr(1, group.size() - 2);
-    if (group == "<init>" || group == "<clinit>") {  // Java's constructors.
-      parts.back().name += group;
+    // As Java's `String.<init>` and Python's `<module>`.
+    if (group[0] == '<' && parts.back().name.empty() && parts.back().separator != "::" &&
+        !is_scope) {
+      parts.back().name = group;
       return;
     }
     // Rust puts the arguments of a function behind a separator.

@@ -53,12 +53,13 @@ inline std::vector<styled_line> live_frame(live_profile& followed,
   if (is_short) shorten_symbols(rows, followed.names());
   std::vector<styled_line> lines =
       aligned_grid{rows, {true, style.full_paths, is_short ? width : 0}}.lines();
-  lines.insert(lines.begin(),
-               styled_line{{fmt::format(
-                   "{}: {} samples, {} lost. Recent: the last 5 seconds. Leave with q.",
-                   printable(catalog.info.command.empty() ? "The whole system"
-                                                          : catalog.info.command.substr(0, 40)),
-                   samples, catalog.counted(counter::lost_samples))}});
+  const std::string figures =
+      fmt::format(": {} samples, {} lost. Recent: the last 5 seconds. Leave with q.", samples,
+                  catalog.counted(counter::lost_samples));
+  const std::string title =
+      printable(catalog.info.command.empty() ? "The whole system" : catalog.info.command);
+  const std::size_t room = width != 0 ? width - std::min(width, figures.size()) : 40;
+  lines.insert(lines.begin(), styled_line{{std::string{first_columns(title, room)} + figures}});
   return lines;
 }
 

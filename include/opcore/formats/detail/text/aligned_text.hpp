@@ -29,7 +29,9 @@ class aligned_grid {
       std::vector<grid::cell> titles;
       for (const grid::column& each : data_.columns) titles.emplace_back(each.name);
       all.push_back(line_of(titles));
-      for (styled_text& each : all.back()) each.look = ink::bold;
+      std::string text;
+      for (const styled_text& each : all.back()) text += each.text;
+      all.back() = {{text, ink::bold}};
     }
     for (const auto& row : data_.rows) all.push_back(line_of(row));
     return all;

@@ -44,6 +44,8 @@ class stack_grid {
     if (style_.source_lines && !as_text_) data.columns.push_back({"location"});
     if (style_.source_lines) data.columns.push_back({as_text_ ? "called at" : "call_site"});
     data.columns.push_back({"symbol", kind::symbol});
+    const auto shared =
+        as_text_ && is_short_ ? names_in_several_images(trees) : std::set<std::string_view>{};
     for (const tree& whole : trees) {
       for (const tree_node& node : whole.nodes) {
         const bool counts_self = whole.direction == tree_direction::bottom_up && whole.has_self;
@@ -59,13 +61,30 @@ class stack_grid {
                   ? ""
                   : location_text(std::string{node.call_file}, node.call_line, style_.full_paths));
         if (as_text_) {
-          row.emplace_back(
-              grid::nested{node.depth, name_of(node.function), note_on(node.function)});
+          std::string name = name_of(node.function);
+          if (shared.contains(name))
+            name.append(" in ").append(base_name(node.function.image().label()));
+          row.emplace_back(grid::nested{node.depth, std::move(name), note_on(node.function)});
         } else {
           row.emplace_back(name_of(node.function));
         }
       }
     }
+  }
+
+  /// The text of a tree has no column that would tell these apart.
+  [[nodiscard]] std::set<std::string_view> names_in_several_images(
+      const std::vector<tree>& trees) const {
+    boost::unordered_flat_map<std::string_view, text_id> first_images;
+    std::set<std::string_view> shared;
+    for (const tree& whole : trees) {
+      for (const tree_node& node : whole.nodes) {
+        const text_id label = names_.images.label(node.function.image().id);
+        if (first_images.try_emplace(node.function.short_name(), label).first->second != label)
+          shared.insert(node.function.short_name());
+      }
+    }
+    return shared;
   }
 
   /// The functions of each graph, by inclusive cost.

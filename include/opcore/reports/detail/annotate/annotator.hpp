@@ -3,7 +3,7 @@
 #include <opcore/analysis/detail/names/image_warnings.hpp>
 #include <opcore/reports/annotate.hpp>
 #include <opcore/reports/detail/annotate/binary_code.hpp>
-#include <opcore/reports/detail/annotate/call_counter.hpp>
+#include <opcore/reports/detail/annotate/call_site_counter.hpp>
 #include <opcore/reports/detail/annotate/code_lister.hpp>
 #include <opcore/reports/detail/annotate/generated_code.hpp>
 
@@ -28,7 +28,7 @@ class annotator {
     made_.total = sampled.total;
     for (const sample_view& each : data) made_.columns.add(made_.whole, each);
     if (request_.calls)
-      call_counter{names_, lines_, sampled, is_chosen, names_functions_}.add(
+      call_site_counter{names_, lines_, sampled, is_chosen, names_functions_}.add(
           data, made_.columns,
           [&](const image& owner) { return built_at(symbols_.images().open(owner)); });
     for (notice& each : check_included(request_.functions, names_))
@@ -74,8 +74,8 @@ class annotator {
     if (request_.assembly && is_generated_code(owner)) return add_generated(owner, sampled);
     image_store& store = symbols_.images();
     binary* file = request_.assembly ? store.open_for_code(owner) : store.open(owner);
-    if (file == nullptr && has_own_lines_ && is_sampled(lines_.add(sampled, 0)) &&
-        !request_.assembly)
+    if (file == nullptr && (has_own_lines_ || !owner.lines.empty()) &&
+        is_sampled(lines_.add(sampled, 0)) && !request_.assembly)
       return;
     if (file == nullptr) return explain_absence(owner, sampled);
     if (request_.source || request_.extras) {

@@ -6,12 +6,12 @@
 namespace opcore::detail {
 
 /// Charges each sample to the instructions, lines and files of its callers, once to each.
-class call_counter {
+class call_site_counter {
  public:
   /// `is_wanted` chooses the calling frames. Those of functions that `code` lacks get an entry
   /// there only with `adds_functions`.
-  call_counter(naming& names, line_counter& lines, sampled_code& code,
-               std::function<bool(frame_id)> is_wanted, bool adds_functions)
+  call_site_counter(naming& names, line_counter& lines, sampled_code& code,
+                    std::function<bool(frame_id)> is_wanted, bool adds_functions)
       : names_{names},
         lines_{lines},
         code_{code},
