@@ -1,9 +1,17 @@
+/** @import { ProfiledFunction } from "./profile.js" */
 /** @import { NodeSums } from "./sums.js" */
-/** @typedef {{sums: NodeSums, amounts: NodeSums["self"], isInverted: boolean}} Growth */
+/**
+ * @typedef {object} Growth
+ * @property {ProfiledFunction[]} known
+ * @property {NodeSums} sums
+ * @property {NodeSums["self"]} amounts
+ * @property {boolean} isInverted
+ */
 
 /**
  * A frame of the flame graph. Its children are worked out when they are first asked for, since an
- * inverted tree can be far larger than the profile and most of it is too narrow to see.
+ * inverted tree can be far larger than the profile and most of it is too narrow to see. A function
+ * that calls itself is one frame.
  */
 export class Branch {
   weight = 0;
@@ -29,15 +37,16 @@ export class Branch {
   }
 
   /**
+   * @param {ProfiledFunction[]} known
    * @param {NodeSums} sums
    * @param {boolean} isInverted
    * @param {number} focus The function to start from, or -1.
    */
-  static root(sums, isInverted, focus) {
+  static root(known, sums, isInverted, focus) {
     const { stacks } = sums;
     const startsAtLeaves = isInverted && focus < 0;
     const amounts = startsAtLeaves ? sums.self : sums.total;
-    const root = new Branch({ sums, amounts, isInverted }, null, focus);
+    const root = new Branch({ known, sums, amounts, isInverted }, null, focus);
     if (startsAtLeaves) {
       for (let node = 1; node < stacks.count; node++) root.#take(node, node);
     } else if (focus >= 0) {
@@ -62,6 +71,18 @@ export class Branch {
     if (isInverted) this.#callers.push(caller);
   }
 
+  /**
+   * Whether a function is this frame's own. Compilers also inline a function into itself.
+   * @param {number} fn
+   */
+  #isOwn(fn) {
+    const [own, other] = [this.#growth.known[this.fn], this.#growth.known[fn]];
+    if (fn === this.fn || !own) return fn === this.fn;
+    return (
+      (own.isInlined || other.isInlined) && own.image === other.image && own.name === other.name
+    );
+  }
+
   /** @returns {Branch[]} Heaviest first. */
   get children() {
     if (this.#children) return this.#children;
@@ -75,13 +96,19 @@ export class Branch {
       return child;
     };
     if (this.#growth.isInverted) {
-      this.#callers.forEach((caller, i) => {
+      this.#callers.forEach((nearest, i) => {
+        let caller = nearest;
+        while (caller !== 0 && this.#isOwn(functions[caller])) caller = parents[caller];
         if (caller !== 0) childAt(caller).#take(this.#nodes[i], parents[caller]);
       });
     } else {
-      for (const node of this.#nodes)
-        for (let below = node + 1; below < ends[node]; below = ends[below])
-          childAt(below).#take(below, 0);
+      for (const node of this.#nodes) {
+        for (let below = node + 1; below < ends[node];) {
+          const isRecursion = this.#isOwn(functions[below]);
+          if (!isRecursion) childAt(below).#take(below, 0);
+          below = isRecursion ? below + 1 : ends[below];
+        }
+      }
     }
     this.#nodes = this.#callers = [];
     this.#children = [...found.values()]
@@ -106,6 +133,7 @@ export class Branch {
     /** @type {Branch} */
     let reached = this;
     for (const fn of path) {
+      if (reached.#isOwn(fn)) continue;
       const next = reached.children.find((each) => each.fn === fn);
       if (!next) break;
       reached = next;

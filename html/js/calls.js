@@ -1,10 +1,10 @@
 // The chosen function between its callers and its callees.
-import { byId, element, nameCell, shareCell } from "./dom.js";
-import { clipped, percentText, shorterNames } from "./format.js";
+import { byId, element, nameCell, nameText, shareCell } from "./dom.js";
+import { percentText } from "./format.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
 import { confidence, sumCalls } from "./sums.js";
-import { changeView } from "./view.js";
+import { changeView, choosing } from "./view.js";
 
 /** @import { Report } from "./report.js" */
 /** @import { Call, SelectedRows } from "./sums.js" */
@@ -27,15 +27,20 @@ export function callsPart(report) {
     /** @type {RowList<Call>} */
     const list = new RowList(byId(id), {
       rowHeight: 22,
-      makeRow: ({ fn, weight }) => {
-        const share = shareCell(weight, report.selected.weight, report.event);
-        return element("div", "row call", share, nameCell(profile.functions[fn]));
-      },
-      onOpen: ({ fn }) => changeView({ function: String(fn) }),
+      onOpen: ({ fn }) => changeView(choosing(fn, id === "callers" ? report.chosen : -1)),
       opensOn: "click",
     });
     return list;
   });
+  const callRow = (/** @type {Call} */ { fn, weight }) => {
+    const share = shareCell(weight, report.selected.weight, report.event);
+    return element("div", "row call", share, nameCell(profile.functions[fn]));
+  };
+  const copy = byId("copy", HTMLButtonElement);
+  copy.hidden = !navigator.clipboard;
+  copy.addEventListener("click", () =>
+    navigator.clipboard.writeText(profile.functions[report.chosen].name),
+  );
   const focus = byId("focus", HTMLButtonElement);
   focus.addEventListener("click", () => {
     const chosen = String(report.chosen);
@@ -47,21 +52,22 @@ export function callsPart(report) {
   const showCalls = (selected, fn, withInlined) => {
     const { self, total } = report.functionSums(withInlined);
     const calls = fn < 0 ? null : sumCalls(profile, selected, report.nodeSums(withInlined), fn);
-    const name = profile.functions[fn]?.name ?? "No function";
-    byId("function-name").textContent = shorterNames(name)[0];
-    byId("function-name").title = clipped(name, 2000);
-    byId("function-share").textContent =
-      calls &&
-      `Self ${shareWithInterval(report, self[fn])} · total ${shareWithInterval(report, total[fn])}`;
+    byId("function-name").replaceChildren(fn < 0 ? "No function" : nameText(profile.functions[fn]));
+    const shares = [
+      element("span", "", `Self ${shareWithInterval(report, self[fn])} ·`),
+      " ",
+      element("span", "", `total ${shareWithInterval(report, total[fn])}`),
+    ];
+    byId("function-share").replaceChildren(...(calls ? shares : []));
     const hasCalls = profile.stackCount > 0 || profile.arcs.length > 0;
     const none = hasCalls ? "None." : "The profile has no call stacks.";
-    callers.show(calls?.callers ?? [], none);
-    callees.show(calls?.callees ?? [], none);
+    callers.show(calls?.callers ?? [], callRow, none);
+    callees.show(calls?.callees ?? [], callRow, none);
   };
   const show = memo(showCalls);
   return () => {
     const { chosen, selected, view } = report;
-    focus.disabled = chosen < 0;
+    focus.disabled = copy.disabled = chosen < 0;
     focus.ariaPressed = String(chosen >= 0 && report.focus === chosen);
     show(selected, chosen, Boolean(view.listinline || profile.functions[chosen]?.isInlined));
   };

@@ -1,6 +1,8 @@
 // Text from a profile enters the page only as text nodes and properties, never as markup.
-import { clipped, exactWeightText, percentText, shorterNames, weightText } from "./format.js";
+import { standsFor } from "./copy.js";
+import { clipped, exactWeightText, percentText, weightText } from "./format.js";
 
+/** @import { Named } from "./pattern.js" */
 /** @import { ProfiledFunction, SampledEvent } from "./profile.js" */
 
 /**
@@ -39,15 +41,23 @@ export function swatch(kind) {
   return made;
 }
 
+/**
+ * A short name, whose tooltip and copy are the whole one.
+ * @param {Named} named
+ */
+export function nameText(named) {
+  const shortName = clipped(named.shortName, 2000);
+  const made = element("span", "", shortName);
+  made.title = clipped(named.name, 2000);
+  standsFor(made, { name: named.name, shortName });
+  return made;
+}
+
 /** @param {ProfiledFunction} shown */
-export function nameCell({ name, kind, isInlined }) {
-  const cell = element(
-    "span",
-    isInlined ? "name inlined" : "name",
-    swatch(kind),
-    shorterNames(name)[0],
-  );
-  cell.title = clipped(name, 2000);
+export function nameCell(shown) {
+  const cell = nameText(shown);
+  cell.className = shown.isInlined ? "name inlined" : "name";
+  cell.prepend(swatch(shown.kind));
   return cell;
 }
 
@@ -115,7 +125,7 @@ export function addTooltip(target, describe) {
   target.addEventListener("pointermove", (event) => {
     const lines = describe(event);
     tip.hidden = lines.length === 0;
-    tip.replaceChildren(...lines.map((line) => element("div", "", clipped(line, 600))));
+    tip.replaceChildren(...lines.map((line) => element("div", "", clipped(line, 2000))));
     const fitsBelow = event.clientY + margin + tip.offsetHeight < innerHeight;
     const left = Math.min(event.clientX + margin, innerWidth - tip.offsetWidth - 2 * margin);
     tip.style.left = `${Math.max(0, left)}px`;

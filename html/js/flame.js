@@ -1,9 +1,10 @@
-import { addTooltip, byId, element, onKeys, onResize, swatch } from "./dom.js";
+import { addTooltip, byId, element, nameText, onKeys, onResize, swatch } from "./dom.js";
 import { BOX_HEIGHT, layOutBoxes, paintBoxes } from "./flame_boxes.js";
-import { amountTexts, baseName, clipped, percentText } from "./format.js";
+import { seekMatch } from "./flame_search.js";
+import { amountTexts, baseName, percentText } from "./format.js";
 import { memo } from "./memo.js";
 import { KINDS, STATES } from "./profile.js";
-import { changeView, numbersIn } from "./view.js";
+import { changeView, choosing, numbersIn } from "./view.js";
 
 /** @import { Branch } from "./branch.js" */
 /** @import { Report } from "./report.js" */
@@ -17,14 +18,25 @@ class FlameGraph {
   #zoomed;
   /** Where the keyboard is. */
   #cursor;
+  /** @type {ReturnType<typeof seekMatch>} It overrides the view's zoom, until the reader zooms. */
+  #sought = null;
+  /** What the graph was last shown for. */
+  #last = { zoom: "", root: /** @type {unknown} */ (null), search: /** @type {unknown} */ (null) };
+  #leastExtent = 0;
+  // A screen reader announces each change.
+  #showFigures = memo((/** @type {Branch} */ branch) => {
+    const shown = this.#report.profile.functions[branch.fn];
+    const figures = this.#describe(branch)
+      .slice(1)
+      .map((each) => ` · ${each}`);
+    byId("frame").replaceChildren(shown ? nameText(shown) : "all", element("span", "", ...figures));
+  });
 
   /** @param {Report} report */
   constructor(report) {
     this.#report = report;
     this.#zoomed = this.#cursor = report.flameRoot;
     const frame = this.#frame;
-    // Set once, so that zooming does not move the rest of the page.
-    frame.style.height = `${Math.max(8, Math.min(this.#rows.length + 1, 20)) * BOX_HEIGHT}px`;
     for (const type of ["scroll", "focus", "blur"])
       frame.addEventListener(type, () => this.#paint());
     onResize(frame, () => this.#paint());
@@ -42,8 +54,9 @@ class FlameGraph {
       ArrowLeft: () => this.#moveTo(this.#beside(0)[this.#beside(0).indexOf(this.#cursor) - 1]),
       ArrowRight: () => this.#moveTo(this.#beside(0)[this.#beside(0).indexOf(this.#cursor) + 1]),
       Enter: () => this.#zoomTo(this.#cursor),
-      Escape: () => changeView({ zoom: "" }),
+      Escape: () => this.#zoom({ zoom: "" }),
     });
+    byId("unzoom").addEventListener("click", () => this.#zoom({ zoom: "" }));
   }
 
   get #rows() {
@@ -51,33 +64,62 @@ class FlameGraph {
   }
 
   show() {
-    const { flameRoot, view, profile } = this.#report;
-    const zoomed = flameRoot.follow(numbersIn(view.zoom, profile.functions.length));
-    byId("unzoom", HTMLButtonElement).disabled = zoomed === flameRoot;
-    if (zoomed !== this.#zoomed) {
-      this.#zoomed = this.#cursor = zoomed;
-      this.#paint();
-      // Leaves most of the height to what the frame calls.
-      const above = Math.floor(this.#frame.clientHeight / BOX_HEIGHT / 3);
-      this.#frame.scrollTop = (zoomed.lineage.length - 1 - above) * BOX_HEIGHT;
+    const { flameRoot: root, view, profile, search } = this.#report;
+    const frame = this.#frame;
+    if (!frame.style.height) this.#fitWindow();
+    const asked = root.follow(numbersIn(view.zoom, profile.functions.length));
+    const isNewSearch = search !== this.#last.search || root !== this.#last.root;
+    if (isNewSearch) this.#sought = seekMatch(this.#report, asked, frame.clientWidth);
+    else if (view.zoom !== this.#last.zoom) this.#sought = null;
+    this.#last = { zoom: view.zoom, root, search };
+
+    const zoomed = this.#sought?.zoomed ?? asked;
+    byId("unzoom", HTMLButtonElement).disabled = zoomed === root;
+    if (zoomed !== this.#zoomed || isNewSearch) {
+      this.#zoomed = zoomed;
+      this.#cursor = this.#sought?.match ?? zoomed;
+      this.#scrollToCursor();
     }
     this.#paint();
   }
 
+  /** The room between the graph's top and the line of figures at the window's bottom. */
+  get #heightInSight() {
+    const below = byId("frame").offsetHeight + 8;
+    return innerHeight - this.#frame.getBoundingClientRect().top - below;
+  }
+
+  /** Done once, so that zooming does not move the rest of the page. */
+  #fitWindow() {
+    const rows = Math.min(this.#rows.length + 1, Math.floor(this.#heightInSight / BOX_HEIGHT), 20);
+    this.#frame.style.height = `${Math.max(8, rows) * BOX_HEIGHT}px`;
+  }
+
+  /** Leaves most of the height to what the frame calls. */
+  #scrollToCursor() {
+    const { clientHeight } = this.#frame;
+    const rows = Math.max(0, Math.min(clientHeight, this.#heightInSight)) / BOX_HEIGHT;
+    const depth = this.#cursor.lineage.length - 1;
+    const staysPut = this.#sought && depth + 1 <= rows;
+    const top = staysPut ? 0 : Math.max(0, depth - Math.floor(rows / 3)) * BOX_HEIGHT;
+    // The window may show only the top of the graph, so even its last row must be able to get there.
+    this.#leastExtent = this.#sought && rows * BOX_HEIGHT < clientHeight ? top + clientHeight : 0;
+    this.#paint();
+    this.#frame.scrollTop = top;
+  }
+
   #paint() {
     const frame = this.#frame;
-    byId("flame-extent").style.height = `${this.#rows.length * BOX_HEIGHT + 6}px`;
+    const extent = Math.max(this.#rows.length * BOX_HEIGHT + 6, this.#leastExtent);
+    byId("flame-extent").style.height = `${extent}px`;
     paintBoxes(this.#canvas, this.#report, this.#rows, {
       top: frame.scrollTop,
       width: frame.clientWidth,
       height: frame.clientHeight,
       zoomedDepth: this.#zoomed.lineage.length - 1,
-      cursor: frame.matches(":focus-visible") ? this.#cursor : null,
+      cursor: frame.matches(":focus-visible") || this.#sought ? this.#cursor : null,
     });
-    const [name, ...figures] = this.#describe(this.#cursor);
-    const text = [clipped(name, 120), ...figures].join(" · ");
-    // A screen reader announces each change.
-    if (byId("frame").textContent !== text) byId("frame").textContent = text;
+    this.#showFigures(this.#cursor);
   }
 
   /** @param {Branch} branch */
@@ -88,7 +130,7 @@ class FlameGraph {
     const figures = [share, ...texts.weight, ...texts.samples].join(" · ");
     if (fn < 0) return ["all", figures];
     const { name, image, isInlined } = profile.functions[fn];
-    return [name, figures, baseName(profile.images[image]) + (isInlined ? ", inlined" : "")];
+    return [name, figures, baseName(profile.images[image].path) + (isInlined ? ", inlined" : "")];
   }
 
   /** @param {MouseEvent} pointer */
@@ -118,7 +160,19 @@ class FlameGraph {
   /** @param {Branch} branch */
   #zoomTo(branch) {
     const path = branch.lineage.slice(1).map((each) => each.fn);
-    changeView({ zoom: path.join("."), function: branch.fn < 0 ? "" : String(branch.fn) });
+    // In an inverted graph, a frame is the caller of its parent.
+    const callee = this.#report.view.invert ? branch.parent?.fn : -1;
+    this.#zoom({ zoom: path.join("."), ...choosing(branch.fn, callee) });
+  }
+
+  /**
+   * The view may have that zoom already, while a search has the graph elsewhere.
+   * @param {Parameters<typeof changeView>[0]} changes
+   */
+  #zoom(changes) {
+    this.#sought = null;
+    changeView(changes);
+    this.show();
   }
 }
 
@@ -131,7 +185,6 @@ export function flamePart(report) {
 
   const [invert, inlined] = ["invert", "inlined"].map((id) => byId(id, HTMLInputElement));
   inlined.disabled = !report.hasInlined;
-  byId("unzoom").addEventListener("click", () => changeView({ zoom: "" }));
   invert.addEventListener("change", () =>
     changeView({ invert: invert.checked ? "1" : "", zoom: "" }),
   );

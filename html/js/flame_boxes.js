@@ -1,6 +1,5 @@
 // Lays out and paints the flame graph.
 import { freshContext, themeValue } from "./dom.js";
-import { shorterNames } from "./format.js";
 
 /** @import { Branch } from "./branch.js" */
 /** @import { Report } from "./report.js" */
@@ -47,10 +46,8 @@ export function layOutBoxes(zoomed, width) {
 function fittedName(context, name, room) {
   const fits = (/** @type {string} */ text) =>
     text.length * 2 < room && context.measureText(text).width <= room;
-  const forms = shorterNames(name);
-  const whole = forms.find(fits);
-  if (whole) return whole;
-  const letters = [...(forms.at(-1) ?? "")];
+  if (fits(name)) return name;
+  const letters = [...name.slice(0, room)];
   let count = Math.min(letters.length, Math.floor(room / 5));
   while (count > 1 && !fits(`${letters.slice(0, count).join("")}…`)) count--;
   return count > 1 ? `${letters.slice(0, count).join("")}…` : "";
@@ -77,7 +74,7 @@ export function paintBoxes(canvas, report, rows, { top, width, height, zoomedDep
 
   /** @type {(box: Box, y: number, isAncestor: boolean) => void} */
   const paint = ({ branch, left, width: full, rest }, y, isAncestor) => {
-    const shown = functions[branch.fn] ?? { name: "all", kind: "unnamed", isInlined: false };
+    const shown = functions[branch.fn] ?? { shortName: "all", kind: "unnamed", isInlined: false };
     const isMatch = matches?.[branch.fn] ?? false;
     const isFaint = !isMatch && (isAncestor || matches !== null);
     // Neighbours differ a little in shade, and a function keeps its own.
@@ -101,7 +98,7 @@ export function paintBoxes(canvas, report, rows, { top, width, height, zoomedDep
     }
     if (full < 28) return;
     context.fillStyle = colour(isFaint ? "quiet" : "text");
-    context.fillText(fittedName(context, shown.name, full - 10), left + 5, y + BOX_HEIGHT / 2);
+    context.fillText(fittedName(context, shown.shortName, full - 10), left + 5, y + BOX_HEIGHT / 2);
   };
 
   const end = Math.min(rows.length, (top + height) / BOX_HEIGHT);

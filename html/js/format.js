@@ -88,34 +88,7 @@ export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
-/** A longer name is mostly template arguments, which hide what it says. */
-const READABLE_LENGTH = 70;
-
-/**
- * Ever shorter forms of a name: whole, without parameters, without template arguments, and without
- * scope. The first is the longest that is easy to read.
- * @param {string} name
- */
-export function shorterNames(name) {
-  const tokens = /operator(?:\(\)|<=>|<<|>>|[<>])|\(anonymous namespace\)|\(\*[^()]*\)\.|->|[^]/g;
-  let withoutParameters = "";
-  let withoutArguments = "";
-  let round = 0;
-  let angle = 0;
-  for (const [token] of name.matchAll(tokens)) {
-    if (token === "(") round++;
-    if (token === "<") angle++;
-    if (round === 0) withoutParameters += token;
-    if (round === 0 && angle === 0) withoutArguments += token;
-    if (token === ")" && round > 0) round--;
-    if (token === ">" && angle > 0) angle--;
-  }
-  const bare = withoutArguments.replace(/^decltype +| const$/g, "");
-  const last = bare.includes("::") ? bare.slice(bare.lastIndexOf("::") + 2) : bare;
-  // Brackets that do not pair up are no C++, and what is left might be another function's name.
-  if (round > 0 || angle > 0 || !last.trim()) return [clipped(name, 2000)];
-  const readable = [name, withoutParameters].filter((each) => each.length <= READABLE_LENGTH);
-  // The last part of a list of folded functions would pass for the only one.
-  const shortest = name.startsWith("[folded: ") ? bare : last;
-  return [...readable, bare, shortest].map((each) => clipped(each, 2000));
+/** @param {string} text A notice, which has neither a capital nor a full stop. */
+export function sentence(text) {
+  return `${text.replace(/^./, (first) => first.toUpperCase())}.`;
 }

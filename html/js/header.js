@@ -1,10 +1,10 @@
 // What was recorded, and how far to trust it.
 import { byId, element } from "./dom.js";
-import { clipped, countText, plural, timeText, weightText } from "./format.js";
+import { clipped, countText, plural, sentence, timeText, weightText } from "./format.js";
 import { memo } from "./memo.js";
-import { selectRows, confidence } from "./sums.js";
+import { selectRows, samplingError } from "./sums.js";
 
-/** @import { Lanes } from "./lanes.js" */
+/** @import { Groups } from "./groups.js" */
 /** @import { Profile, SampledEvent } from "./profile.js" */
 /** @import { Report } from "./report.js" */
 /** @import { SelectedRows } from "./sums.js" */
@@ -20,19 +20,21 @@ function eventText(event) {
 /**
  * @param {Profile} profile
  * @param {SampledEvent} event
- * @param {Lanes} lanes
+ * @param {Groups} groups
  * @param {SelectedRows} all
  */
-function showFacts(profile, event, lanes, all) {
+function showFacts(profile, event, groups, all) {
   const time = event.isWall ? "Thread time" : event.isSampled ? "CPU time" : "Time";
   const measure = event.isClock ? time : event.isBytes ? "Bytes" : "Events";
   const started = new Date(profile.started);
+  const hasIds = profile.threads.some((each) => each.pid >= 0);
   const facts = [
     ["Event", eventText(event)],
     [event.isBytes ? "Objects" : "Samples", event.isSampled && countText(all.samples)],
     [measure, all.weight !== all.samples && weightText(all.weight, event)],
     ["Elapsed", profile.tick > 0 && timeText(profile.tick * profile.tickCount)],
-    ["Threads", lanes.threadCount > 1 && countText(lanes.threadCount)],
+    ["Processes", hasIds && groups.process.length > 1 && countText(groups.process.length)],
+    ["Threads", groups.thread.length > 1 && countText(groups.thread.length)],
     ["CPU", profile.cpu],
     [
       "Recorded",
@@ -47,35 +49,31 @@ function showFacts(profile, event, lanes, all) {
   );
 }
 
-/**
- * @param {Profile} profile
- * @param {SampledEvent} event
- * @param {SelectedRows} all
- */
-function showTrust(profile, event, all) {
-  const { warnings, aboutStacks, stackCount, completeStacks } = profile;
+/** @param {Report} report */
+function showVerdict({ profile, event, selected, groups }) {
+  const { warnings, stackCount, completeStacks } = profile;
   const verdict = [warnings.length > 0 ? plural(warnings.length, "warning") : "No warnings"];
   // Rounded down, so that 100% means all.
   const complete = Math.floor((1000 * completeStacks) / stackCount) / 10;
   const lack = profile.arcs.length > 0 ? "calls, but no whole stacks" : "no call stacks";
   verdict.push(stackCount > 0 ? `${complete}% of stacks complete` : lack);
-  if (all.weight > 0 && event.hasSamplingError) {
-    const { low, high } = confidence(all.weight / 2, all);
-    verdict.push(`sampling error at most ±${(50 * (high - low)).toPrecision(2)} points (95%)`);
+  if (selected.weight > 0 && event.hasSamplingError) {
+    const scope = selected.weight < groups.weight ? " of the selection" : "";
+    verdict.push(
+      `sampling error${scope} at most ±${samplingError(selected).toPrecision(2)} points (95%)`,
+    );
   }
   byId("verdict").textContent = verdict.join(" · ");
+}
 
+/** @param {Profile} profile */
+function showNotices(profile) {
+  const { warnings, aboutStacks } = profile;
   const origin = [profile.format, profile.host, profile.kernel && `Linux ${profile.kernel}`];
   const source = { text: `source: ${origin.filter(Boolean).join(", ")}`, remedy: "" };
   byId("notices").replaceChildren(
     ...[...warnings, aboutStacks, source].map(({ text, remedy }) =>
-      element(
-        "li",
-        "",
-        text.replace(/^./, (c) => c.toUpperCase()),
-        ". ",
-        element("span", "", remedy),
-      ),
+      element("li", "", sentence(text), " ", element("span", "", remedy)),
     ),
   );
 }
@@ -83,7 +81,7 @@ function showTrust(profile, event, all) {
 /** @param {Report} report */
 export function headerPart(report) {
   const { profile } = report;
-  const title = profile.command || report.lanes.list[0]?.name || "Profile";
+  const title = profile.command || report.groups.thread[0]?.name || "Profile";
   document.title = `${clipped(title, 100)} – opcore`;
   byId("command").textContent = byId("command").title = title;
   const trust = byId("trust", HTMLDetailsElement);
@@ -92,11 +90,14 @@ export function headerPart(report) {
   trust.open = warnings.length > 0 || hasWeakStacks;
   trust.classList.toggle("weak", trust.open);
 
-  const show = memo((/** @type {Lanes} */ lanes) => {
-    const isOfEvent = lanes.ofTrack.map((lane) => lane >= 0);
-    const all = selectRows(profile, isOfEvent, null);
-    showFacts(profile, report.event, lanes, all);
-    showTrust(profile, report.event, all);
+  showNotices(profile);
+
+  const show = memo((/** @type {Groups} */ groups) => {
+    const isOfEvent = profile.tracks.map((each) => each.event === report.eventNumber);
+    showFacts(profile, report.event, groups, selectRows(profile, isOfEvent, null));
   });
-  return () => show(report.lanes);
+  return () => {
+    show(report.groups);
+    showVerdict(report);
+  };
 }

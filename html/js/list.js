@@ -10,7 +10,8 @@ export class RowList {
   cursor = -1;
   #box;
   #rowHeight;
-  #makeRow;
+  /** @type {(item: Item) => HTMLElement} */
+  #makeRow = () => element("div", "");
   #onMove;
   #body = element("div", "");
   /** @type {Map<number, HTMLElement>} */
@@ -22,15 +23,13 @@ export class RowList {
    * @param {HTMLElement} box
    * @param {object} options
    * @param {number} options.rowHeight
-   * @param {(item: Item) => HTMLElement} options.makeRow
-   * @param {(item: Item) => void} [options.onMove] The reader has put the cursor on it.
+   * @param {(item: Item, isClick: boolean) => void} [options.onMove] The cursor was put on it.
    * @param {(item: Item) => void} [options.onOpen] By Enter, or by `opensOn`.
    * @param {"click" | "dblclick"} [options.opensOn]
    */
-  constructor(box, { rowHeight, makeRow, onMove, onOpen, opensOn = "dblclick" }) {
+  constructor(box, { rowHeight, onMove, onOpen, opensOn = "dblclick" }) {
     this.#box = box;
     this.#rowHeight = rowHeight;
-    this.#makeRow = makeRow;
     this.#onMove = onMove;
     box.tabIndex = 0;
     box.setAttribute("role", "listbox");
@@ -42,7 +41,7 @@ export class RowList {
     };
     this.#body.addEventListener("click", ({ target }) => {
       for (const [at, row] of this.#rows)
-        if (target instanceof Node && row.contains(target)) return this.choose(at);
+        if (target instanceof Node && row.contains(target)) return this.choose(at, true);
     });
     this.#body.addEventListener(opensOn, open);
     const page = () => Math.floor(box.clientHeight / rowHeight);
@@ -58,11 +57,16 @@ export class RowList {
   }
 
   /**
+   * Replaces all that the list knows. Rows are made at any later time, so the items and the way to
+   * show them must change together.
    * @param {Item[]} items
+   * @param {(item: Item) => HTMLElement} makeRow
    * @param {string} ifEmpty What to say instead of no rows.
    */
-  show(items, ifEmpty) {
+  show(items, makeRow, ifEmpty) {
     this.items = items;
+    this.#makeRow = makeRow;
+    this.#isLinked = () => false;
     this.cursor = -1;
     this.#rows.clear();
     this.#body.replaceChildren();
@@ -74,15 +78,19 @@ export class RowList {
     this.#fill();
   }
 
+  clear() {
+    this.show([], () => element("div", ""), "");
+  }
+
   /**
    * Moves the cursor as the reader would.
    * @param {number} position
    */
-  choose(position) {
+  choose(position, isClick = false) {
     if (this.items.length === 0) return;
     this.cursor = Math.max(0, Math.min(position, this.items.length - 1));
     this.reveal(this.cursor);
-    this.#onMove?.(this.items[this.cursor]);
+    this.#onMove?.(this.items[this.cursor], isClick);
   }
 
   /**

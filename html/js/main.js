@@ -1,12 +1,15 @@
 import { unpack } from "./bytes.js";
 import { callsPart } from "./calls.js";
 import { codePart } from "./code.js";
+import { watchCopying } from "./copy.js";
 import { byId, onKeys } from "./dom.js";
 import { flamePart } from "./flame.js";
 import { headerPart } from "./header.js";
 import { readProfile } from "./profile.js";
+import { rangeFieldsPart } from "./range_fields.js";
 import { Report } from "./report.js";
 import { tablePart } from "./table.js";
+import { threadsPart } from "./threads.js";
 import { timelinePart } from "./timeline.js";
 import { toolbarPart } from "./toolbar.js";
 import { changeView, currentView, resetView, watchView } from "./view.js";
@@ -37,12 +40,16 @@ function watchPageControls() {
     0: resetView,
     i: clicking("invert"),
     f: clicking("focus"),
+    c: clicking("with-calls"),
     n: clicking("next-hot"),
     t: clicking("theme"),
     "?": clicking("show-help"),
   };
-  const isFree = (/** @type {KeyboardEvent} */ { target }) =>
-    target instanceof Element && !target.closest("input:not([type=checkbox]), select, dialog");
+  // A held key would make steps faster than browsers allow.
+  const isFree = (/** @type {KeyboardEvent} */ { target, repeat }) =>
+    !repeat &&
+    target instanceof Element &&
+    !target.closest("input:not([type=checkbox]), select, dialog");
   onKeys(document.body, shortcuts, isFree);
 }
 
@@ -51,7 +58,17 @@ async function start() {
   byId("status").hidden = true;
   byId("report").hidden = false;
   // Each part sets up its controls, and gives a function that brings it in line with the view.
-  const parts = [headerPart, toolbarPart, timelinePart, flamePart, tablePart, callsPart, codePart];
+  const parts = [
+    headerPart,
+    toolbarPart,
+    threadsPart,
+    rangeFieldsPart,
+    timelinePart,
+    flamePart,
+    tablePart,
+    callsPart,
+    codePart,
+  ];
   const updates = parts.map((part) => part(report));
   const update = () => {
     report.view = currentView();
@@ -61,6 +78,7 @@ async function start() {
   watchView(update);
   prefersDark.addEventListener("change", update);
   watchPageControls();
+  watchCopying(() => report.profile.functions[report.chosen]);
   update();
 }
 
@@ -71,5 +89,5 @@ start().catch((failure) => {
   byId("status").textContent =
     `This report cannot be shown (${failure}). If the file is damaged, export it again. ` +
     "It needs a browser from 2024 or later.";
-  reportError(failure);
+  reportError(new Error("the report cannot be shown", { cause: failure }));
 });

@@ -43,8 +43,18 @@ export const NO_EVENT = {
 };
 
 /** @param {ByteReader} data */
+function readNotice(data) {
+  return { text: data.text(), remedy: data.text() };
+}
+
+/** @param {ByteReader} data */
+function readName(data) {
+  const name = data.text();
+  return { name, shortName: data.text() || name };
+}
+
+/** @param {ByteReader} data */
 function readHead(data) {
-  const readNotice = () => ({ text: data.text(), remedy: data.text() });
   return {
     command: data.text(),
     format: data.text(),
@@ -56,10 +66,10 @@ function readHead(data) {
     /** Nanoseconds; 0 if the samples have no times. */
     tick: data.number(),
     tickCount: data.number(),
-    aboutStacks: readNotice(),
+    aboutStacks: readNotice(data),
     stackCount: data.number(),
     completeStacks: data.number(),
-    warnings: data.list(readNotice),
+    warnings: data.list(() => readNotice(data)),
     events: data.list(() => readEvent(data)),
   };
 }
@@ -74,7 +84,16 @@ function readStacks(data) {
   }
   const functions = new Int32Array(parents.length).fill(-1);
   data.fill(functions.subarray(1));
-  return new Stacks(parents, functions);
+  const sites = new Int32Array(parents.length);
+  data.fill(sites.subarray(1));
+  return {
+    stacks: new Stacks(parents, functions),
+    /**
+     * For each node, the place of its call in the caller's listing, from 1. It is 0 if there is no
+     * listing, or if the stack has made the same call before.
+     */
+    sites,
+  };
 }
 
 /**
@@ -109,12 +128,18 @@ function readRows(data) {
 /** @param {ByteReader} data */
 function readListing(data) {
   const readPosition = () => ({ file: data.number() - 1, line: data.number() });
+  let distance = 0;
   return {
     fn: data.number(),
     origin: readPosition(),
+    start: BigInt(`0x${data.text()}`),
     instructions: data.list(() => ({
-      address: data.text(),
+      /** In bytes from `start`. */
+      distance: (distance += data.number()),
       text: data.text(),
+      /** What it calls or refers to, among `symbols`; else -1. */
+      symbol: data.number() - 1,
+      offset: data.number(),
       landing: data.number() - 1,
       loopDepth: data.number(),
       /** Innermost first. */
@@ -127,7 +152,7 @@ function readListing(data) {
 export function readProfile(data) {
   const profile = {
     ...readHead(data),
-    stacks: readStacks(data),
+    ...readStacks(data),
     rows: readRows(data),
     arcs: data.list(() => ({
       track: data.number(),
@@ -148,20 +173,27 @@ export function readProfile(data) {
       /** Its rows last from their tick for as long as their weight. */
       lasts: data.flag(),
     })),
-    listings: data.list(() => readListing(data)),
+    listings: new Map(data.list(() => readListing(data)).map((each) => [each.fn, each])),
     files: data.list(() => ({
       path: data.text(),
+      /** Why its lines may not be those that were compiled. */
+      doubt: data.text(),
       isReadable: data.flag(),
+      isSystem: data.flag(),
       lines: new Map(data.list(() => /** @type {const} */ ([data.number(), data.text()]))),
     })),
-    codeNotes: data.list(() => data.text()),
+    symbols: data.list(() => readName(data)),
     functions: data.list(() => ({
-      name: data.text(),
+      ...readName(data),
       image: data.number(),
       kind: KINDS[data.number()],
       isInlined: data.flag(),
     })),
-    images: data.list(() => data.text()),
+    images: data.list(() => ({
+      path: data.text(),
+      /** Why its code is missing or doubtful. */
+      note: readNotice(data),
+    })),
   };
   // The last frame of a wait is no code. It says what state the thread was in.
   const { rows, tracks, functions, stacks } = profile;

@@ -1,6 +1,8 @@
 import { Branch } from "./branch.js";
+import { chooseGroups, groupThreads, LEVELS } from "./groups.js";
 import { makeLanes } from "./lanes.js";
 import { memo } from "./memo.js";
+import { searchNames } from "./pattern.js";
 import { NO_EVENT, STATES } from "./profile.js";
 import { selectRows, sumFunctions, sumNodes } from "./sums.js";
 import { currentView, numbersIn, parseRange } from "./view.js";
@@ -10,36 +12,15 @@ import { currentView, numbersIn, parseRange } from "./view.js";
 
 /**
  * @param {Profile} profile
- * @param {string} search Text in any case, or a regular expression between slashes.
- * @returns {{matches: boolean[] | null, isInvalid: boolean}}
- */
-function searchFunctions({ functions }, search) {
-  if (!search) return { matches: null, isInvalid: false };
-  if (!/^\/.+\/$/.test(search)) {
-    const text = search.toLowerCase();
-    return { matches: functions.map((f) => f.name.toLowerCase().includes(text)), isInvalid: false };
-  }
-  try {
-    const pattern = new RegExp(search.slice(1, -1));
-    return { matches: functions.map((f) => pattern.test(f.name)), isInvalid: false };
-  } catch {
-    return { matches: null, isInvalid: true };
-  }
-}
-
-/**
- * @param {Profile} profile
- * @param {ReturnType<typeof makeLanes>} lanes
- * @param {string} threads
+ * @param {number} event
+ * @param {Set<number>} threads None stands for all.
  * @param {string} hidden
  * @param {TickRange | null} range
  */
-function selectTracks(profile, lanes, threads, hidden, range) {
-  const chosen = numbersIn(threads, lanes.list.length);
-  const keepsTrack = profile.tracks.map(({ state }, track) => {
-    const lane = lanes.ofTrack[track];
-    const isChosen = chosen.length === 0 || chosen.includes(lane);
-    return lane >= 0 && isChosen && !hidden.split(".").includes(STATES[state]);
+function selectTracks(profile, event, threads, hidden, range) {
+  const keepsTrack = profile.tracks.map((track) => {
+    const isChosen = threads.size === 0 || threads.has(track.thread);
+    return track.event === event && isChosen && !hidden.split(".").includes(STATES[track.state]);
   });
   return selectRows(profile, keepsTrack, range);
 }
@@ -50,14 +31,20 @@ function selectTracks(profile, lanes, threads, hidden, range) {
  */
 export class Report {
   view = currentView();
+  #groups = memo(groupThreads);
+  #chosenGroups = memo(chooseGroups);
   #lanes = memo(makeLanes);
   #range = memo(parseRange);
   #span = memo(parseRange);
-  #search = memo(searchFunctions);
+  #search = memo(searchNames);
   #selected = memo(selectTracks);
   #nodes = [memo(sumNodes), memo(sumNodes)];
   #functions = [memo(sumFunctions), memo(sumFunctions)];
   #root = memo(Branch.root);
+  #searchedNodes = memo(sumNodes);
+  #searchedStacks = memo((/** @type {boolean[]} */ matches) =>
+    this.profile.stacks.withoutInlined(this.profile.functions, matches),
+  );
 
   /** @param {Profile} profile */
   constructor(profile) {
@@ -76,8 +63,21 @@ export class Report {
     return this.profile.events[this.eventNumber] ?? NO_EVENT;
   }
 
+  get groups() {
+    return this.#groups(this.profile, this.eventNumber);
+  }
+
+  get chosenGroups() {
+    return this.#chosenGroups(this.groups, this.view.threads);
+  }
+
+  /** What a lane of the timeline stands for. */
+  get level() {
+    return LEVELS.find((each) => each === this.view.lanes) ?? this.groups.usualLevel;
+  }
+
   get lanes() {
-    return this.#lanes(this.profile, this.eventNumber);
+    return this.#lanes(this.profile, this.eventNumber, this.groups.lanes[this.level]);
   }
 
   get range() {
@@ -90,11 +90,12 @@ export class Report {
   }
 
   get search() {
-    return this.#search(this.profile, this.view.search);
+    return this.#search(this.profile.functions, this.view.search);
   }
 
   get selected() {
-    return this.#selected(this.profile, this.lanes, this.view.threads, this.view.hide, this.range);
+    const { threads } = this.chosenGroups;
+    return this.#selected(this.profile, this.eventNumber, threads, this.view.hide, this.range);
   }
 
   /** @param {boolean} withInlined */
@@ -115,9 +116,26 @@ export class Report {
     return numbersIn(this.view.focus, this.profile.functions.length)[0] ?? -1;
   }
 
+  /** The tree that the flame graph shows. A search shows its matches even if they are inlined. */
+  get flameSums() {
+    const { profile, view, search } = this;
+    if (!view.noinline || profile.functions[this.focus]?.isInlined) return this.nodeSums(true);
+    if (!search.matches || !this.hasInlined) return this.nodeSums(false);
+    return this.#searchedNodes(profile, this.selected, this.#searchedStacks(search.matches));
+  }
+
   get flameRoot() {
-    const withInlined = !this.view.noinline || this.profile.functions[this.focus]?.isInlined;
-    return this.#root(this.nodeSums(Boolean(withInlined)), Boolean(this.view.invert), this.focus);
+    return this.#root(
+      this.profile.functions,
+      this.flameSums,
+      Boolean(this.view.invert),
+      this.focus,
+    );
+  }
+
+  /** The function from which the reader has come to the chosen one, its caller; or -1. */
+  get callee() {
+    return numbersIn(this.view.callee, this.profile.functions.length)[0] ?? -1;
   }
 
   /** The function whose calls and code are shown: at first the hottest. -1 if there is none. */

@@ -2,7 +2,7 @@
 
 /**
  * All stacks as one tree, numbered depth first, so that the nodes below `n` are those from `n + 1`
- * up to `ends[n]`. Node 0 is the root and has no function.
+ * up to `ends[n]`. Node 0 is the root and has no function. Siblings may share a function.
  */
 export class Stacks {
   /**
@@ -28,18 +28,20 @@ export class Stacks {
   }
 
   /**
-   * Charges inlined code to the function that holds it. Siblings may then share a function.
+   * Charges inlined code to the function that holds it.
    * @param {ProfiledFunction[]} known
+   * @param {boolean[] | null} spared The functions that keep their frames all the same.
    */
-  withoutInlined(known) {
-    if (!known.some((each) => each.isInlined)) return this;
+  withoutInlined(known, spared = null) {
+    const goes = known.map((each, fn) => each.isInlined && !spared?.[fn]);
+    if (!goes.includes(true)) return this;
     const standIns = new Int32Array(this.count);
     const parents = new Int32Array(this.count);
     const functions = new Int32Array(this.count).fill(-1);
     let kept = 1;
     for (let node = 1; node < this.count; node++) {
       standIns[node] = standIns[this.parents[node]];
-      if (known[this.functions[node]].isInlined) continue;
+      if (goes[this.functions[node]]) continue;
       parents[kept] = standIns[node];
       functions[kept] = this.functions[node];
       standIns[node] = kept++;
@@ -58,6 +60,16 @@ export class Stacks {
       found.push(node);
       node = this.ends[node] - 1;
     }
+    return found;
+  }
+
+  /**
+   * @param {(fn: number) => boolean} passes
+   * @returns {Uint8Array} 1 for each node that has a function which passes anywhere in its stack.
+   */
+  atOrBelow(passes) {
+    const found = new Uint8Array(this.count);
+    for (const node of this.outermost(passes)) found.fill(1, node, this.ends[node]);
     return found;
   }
 }

@@ -150,3 +150,12 @@ export function confidence(weight, whole) {
   const scale = 1 + (z * z) / n;
   return { low: Math.max(0, (centre - reach) / scale), high: (centre + reach) / scale };
 }
+
+/**
+ * Half the width of the widest such interval, which is that of 50%, in points.
+ * @param {SelectedRows} whole
+ */
+export function samplingError(whole) {
+  const { low, high } = confidence(whole.weight / 2, whole);
+  return 50 * (high - low);
+}

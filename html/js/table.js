@@ -3,7 +3,7 @@ import { byId, element, nameCell, shareCell } from "./dom.js";
 import { baseName, countText } from "./format.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
-import { changeView } from "./view.js";
+import { changeView, choosing, endGesture } from "./view.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Report } from "./report.js" */
@@ -25,13 +25,13 @@ function parseSort(sort) {
  */
 function listFunctions({ functions, images, arcs }, { self, total, samples }, matches, sort) {
   const { compare } = new Intl.Collator("en", { numeric: true });
-  const imageNames = images.map(baseName);
+  const imageNames = images.map((each) => baseName(each.path));
   /** @type {Record<string, (a: number, b: number) => number>} */
   const orders = {
     self: (a, b) => self[b] - self[a] || total[b] - total[a],
     total: (a, b) => total[b] - total[a] || self[b] - self[a],
     samples: (a, b) => samples[b] - samples[a],
-    name: (a, b) => compare(functions[a].name, functions[b].name),
+    name: (a, b) => compare(functions[a].shortName, functions[b].shortName),
     image: (a, b) => compare(imageNames[functions[a].image], imageNames[functions[b].image]),
   };
   const { column, isReversed } = parseSort(sort);
@@ -43,13 +43,25 @@ function listFunctions({ functions, images, arcs }, { self, total, samples }, ma
 }
 
 /**
+ * Adds the figures of the inlined functions to those of a table without them.
+ * @param {Profile} profile
+ * @param {FunctionSums} holders
+ * @param {FunctionSums} all
+ * @returns {FunctionSums}
+ */
+function withInlinedRows({ functions }, holders, all) {
+  const mixed = (/** @type {keyof FunctionSums} */ column) =>
+    holders[column].map((own, fn) => (functions[fn].isInlined ? all[column][fn] : own));
+  return { self: mixed("self"), samples: mixed("samples"), total: mixed("total") };
+}
+
+/**
  * @param {Report} report
+ * @param {FunctionSums} sums
  * @param {number} fn
  */
-function functionRow(report, fn) {
-  const { profile, selected, event, view } = report;
-  const { self, total, samples } = report.functionSums(Boolean(view.listinline));
-  const path = profile.images[profile.functions[fn].image];
+function functionRow({ profile, selected, event }, { self, total, samples }, fn) {
+  const { path } = profile.images[profile.functions[fn].image];
   const image = element("span", "quiet", baseName(path));
   image.title = path;
   return element(
@@ -68,10 +80,10 @@ export function tablePart(report) {
   /** @type {RowList<number>} */
   const list = new RowList(byId("functions"), {
     rowHeight: 22,
-    makeRow: (fn) => functionRow(report, fn),
-    onMove: (fn) => changeView({ function: String(fn) }, { isStep: false }),
+    onMove: (fn, isClick) => changeView(choosing(fn), isClick ? "" : "table keys"),
     onOpen: () => byId("assembly").focus(),
   });
+  byId("functions").addEventListener("blur", endGesture);
   const heads = [...byId("columns").querySelectorAll("button")];
   for (const head of heads) {
     head.addEventListener("click", () => {
@@ -84,6 +96,7 @@ export function tablePart(report) {
   inlined.addEventListener("change", () => changeView({ listinline: inlined.checked ? "1" : "" }));
 
   const sorted = memo(listFunctions);
+  const searched = memo(withInlinedRows);
   let lastChosen = -1;
   return () => {
     const { profile, view, search, chosen } = report;
@@ -94,8 +107,16 @@ export function tablePart(report) {
       if (head.value === column) head.dataset.order = order;
       else delete head.dataset.order;
     }
-    const listed = sorted(profile, report.functionSums(inlined.checked), search.matches, view.sort);
-    if (listed !== list.items) list.show(listed, search.matches ? "No match." : "No samples.");
+    let sums = report.functionSums(inlined.checked);
+    // A search lists all that it marks in the flame graph.
+    if (search.matches) sums = searched(profile, sums, report.functionSums(true));
+    const listed = sorted(profile, sums, search.matches, view.sort);
+    if (listed !== list.items)
+      list.show(
+        listed,
+        (fn) => functionRow(report, sums, fn),
+        search.matches ? "No match." : "No samples.",
+      );
     byId("function-count").textContent = countText(listed.length);
     list.cursor = listed.indexOf(chosen);
     // A new order is read from its top, wherever the chosen function has gone.

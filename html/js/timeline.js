@@ -1,11 +1,10 @@
-// The timeline's controls: a time range, threads and states.
+// The timeline and its controls: a time range, and states.
 import { addTooltip, byId, element, onKeys, onResize, swatch } from "./dom.js";
-import { percentText, timeText, weightText } from "./format.js";
+import { percentText, timeText } from "./format.js";
 import { memo } from "./memo.js";
 import { drawAxis, drawLanes, laneHeight } from "./timeline_plot.js";
-import { changeView, numbersIn, rangeText, toggled } from "./view.js";
+import { changeView, rangeText, toggled } from "./view.js";
 
-/** @import { Lanes } from "./lanes.js" */
 /** @import { Report } from "./report.js" */
 /** @import { TickRange } from "./sums.js" */
 
@@ -81,7 +80,7 @@ function watchRangeControls(report) {
       from += shift;
       to = Math.max(from + 1, to + (startSteps === 0 ? endSteps * step : shift));
     }
-    changeView({ range: rangeText(from, to, profile) }, { isStep: !report.range });
+    changeView({ range: rangeText(from, to, profile) }, "range keys");
   };
   onKeys(byId("plot"), {
     ArrowLeft: () => nudge(-1, -1),
@@ -92,51 +91,16 @@ function watchRangeControls(report) {
     Escape: () => changeView({ range: "", span: "" }),
   });
 
-  const fields = ["from", "to"].map((id) => byId(id, HTMLInputElement));
-  byId("range-fields").addEventListener("change", () => {
-    const [from, to] = fields.map((field) => (field.valueAsNumber * 1e9) / profile.tick);
-    const range = rangeText(from || 0, Number.isNaN(to) ? Infinity : to, profile);
-    changeView({ range: fields.some((field) => field.value) ? range : "" });
-  });
   const canMagnify = () => report.range !== null && report.view.range !== report.view.span;
   const magnify = byId("magnify", HTMLButtonElement);
   magnify.addEventListener("click", () =>
     changeView({ span: canMagnify() ? report.view.range : "" }),
   );
 
-  const showFields = memo((/** @type {TickRange | null} */ range) => {
-    const ends = range ? rangeText(range.from, range.to, profile).split("-") : ["", ""];
-    fields.forEach((field, i) => (field.value = ends[i]));
-  });
-  fields[0].placeholder = "0";
-  fields[1].placeholder = String((profile.tickCount * profile.tick) / 1e9);
   return () => {
-    showFields(report.range);
     magnify.textContent = report.span && !canMagnify() ? "Whole run" : "Magnify";
     magnify.disabled = !report.span && !report.range;
   };
-}
-
-/**
- * @param {Report} report
- * @param {Lanes} lanes
- */
-function makeThreadButtons(report, lanes) {
-  const buttons = lanes.list.map(({ name, pid, tid, weight }, lane) => {
-    const button = element("button", "", element("span", "name", name));
-    if (tid >= 0) button.append(element("span", "quiet", String(tid)));
-    button.append(element("span", "quiet", weightText(weight, report.event)));
-    button.style.height = `${laneHeight(report.lanes)}px`;
-    button.title = `${name}${pid >= 0 ? `, of process ${pid}` : ""}\nShift-click to choose several`;
-    button.addEventListener("click", ({ shiftKey, ctrlKey, metaKey }) => {
-      const { threads } = report.view;
-      const keepsOthers = shiftKey || ctrlKey || metaKey || threads === String(lane);
-      changeView({ threads: toggled(keepsOthers ? threads : "", String(lane)) });
-    });
-    return button;
-  });
-  byId("threads").replaceChildren(...buttons);
-  return buttons;
 }
 
 /** @param {Report} report */
@@ -177,11 +141,10 @@ function describeMoment(report, drawn, pointer) {
 export function timelinePart(report) {
   const plot = byId("plot");
   const hasTimes = report.profile.tick > 0;
-  for (const id of ["plot", "axis", "range-fields"]) byId(id).hidden = !hasTimes;
+  for (const id of ["plot", "axis", "range-fields", "magnify"]) byId(id).hidden = !hasTimes;
   if (!hasTimes) byId("timeline-title").textContent = "Threads";
 
   const stateButtons = makeStateButtons(report);
-  const threadButtons = memo(makeThreadButtons);
   const showRangeControls = watchRangeControls(report);
   watchDragging(report);
   const draw = memo((/** @type {unknown[]} */ ..._causes) => {
@@ -204,15 +167,11 @@ export function timelinePart(report) {
   addTooltip(plot, (pointer) => describeMoment(report, drawn(), pointer));
 
   return () => {
-    const { lanes, view, event } = report;
-    byId("timeline-card").hidden = lanes.list.length < (hasTimes ? 1 : 2);
+    const { groups, view, event } = report;
+    byId("timeline-card").hidden = groups.thread.length < (hasTimes ? 1 : 2);
     byId("states").hidden = !event.isWall;
     for (const button of stateButtons)
       button.ariaPressed = String(!view.hide.split(".").includes(button.value));
-    const chosen = numbersIn(view.threads, lanes.list.length);
-    threadButtons(report, lanes).forEach((button, lane) => {
-      button.ariaPressed = String(chosen.includes(lane));
-    });
     showRangeControls();
     placeRange(report, report.range);
     drawn();

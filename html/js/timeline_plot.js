@@ -53,8 +53,8 @@ export function drawLanes({ profile, event, lanes, search }, span, width) {
   );
   const peaks = sums.map((bins) => Math.max(...bins));
   plot.binned.forEach(({ layers, found }, lane) => {
-    const { members, tid } = lanes.list[lane];
-    const isOneThread = members.length === 1 && tid > 0;
+    const { members } = lanes.list[lane];
+    const isOneThread = members.length === 1 && members[0].thread.tid > 0;
     const full = event.isClock ? Math.max(1, isOneThread ? 0 : peaks[lane]) : Math.max(...peaks);
     const floor = lane * laneHeight(lanes) + 1 + height;
     context.fillStyle = ground;

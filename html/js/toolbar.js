@@ -2,7 +2,8 @@
 import { byId, element, onKeys } from "./dom.js";
 import { amountTexts, clipped, exactWeightText, percentText, plural } from "./format.js";
 import { STATES } from "./profile.js";
-import { changeView, numbersIn, rangeText } from "./view.js";
+import { samplingError } from "./sums.js";
+import { changeView, endGesture, rangeText } from "./view.js";
 
 /** @import { Report } from "./report.js" */
 /** @import { View } from "./view.js" */
@@ -23,16 +24,16 @@ function matchText(report) {
  * Buttons that each name a filter and remove it.
  * @param {Report} report
  */
-function filterButtons({ profile, view, range, lanes, focus }) {
-  const threads = numbersIn(view.threads, lanes.list.length);
+function filterButtons({ profile, view, range, chosenGroups, focus }) {
+  const { list, threads } = chosenGroups;
   const hidden = STATES.filter((state) => view.hide.split(".").includes(state));
   /** @type {[string | false | null, Partial<View>][]} */
   const filters = [
     [range && `${rangeText(range.from, range.to, profile).replace("-", " to ")} s`, { range: "" }],
-    [threads.length === 1 && lanes.list[threads[0]].name, { threads: "" }],
-    [threads.length > 1 && plural(threads.length, "thread"), { threads: "" }],
+    [list.length === 1 && `${list[0].name} ${list[0].detail}`.trim(), { threads: "" }],
+    [list.length > 1 && plural(threads.size, "thread"), { threads: "" }],
     [hidden.length > 0 && `not ${hidden.join(" or ")}`, { hide: "" }],
-    [focus >= 0 && `focus: ${profile.functions[focus].name}`, { focus: "", zoom: "" }],
+    [focus >= 0 && `focus: ${profile.functions[focus].shortName}`, { focus: "", zoom: "" }],
   ];
   return filters.flatMap(([text, removal]) => {
     if (!text) return [];
@@ -51,7 +52,8 @@ export function toolbarPart(report) {
   events.addEventListener("change", () => changeView({ event: events.value, threads: "" }));
 
   const search = byId("search", HTMLInputElement);
-  search.addEventListener("input", () => changeView({ search: search.value }, { isStep: false }));
+  search.addEventListener("input", () => changeView({ search: search.value }, "search"));
+  search.addEventListener("blur", endGesture);
   onKeys(search, {
     Enter: () => byId("functions").focus(),
     Escape: () => {
@@ -61,17 +63,19 @@ export function toolbarPart(report) {
   });
 
   return () => {
-    const { selected, event, lanes, view } = report;
+    const { selected, event, groups, view } = report;
     events.value = String(report.eventNumber);
     if (search.value !== view.search) search.value = view.search;
     byId("matches").textContent = matchText(report);
     byId("filters").replaceChildren(...filterButtons(report));
     byId("selected").title = exactWeightText(selected.weight, event);
+    const hasError = event.hasSamplingError && selected.weight > 0;
     const texts = amountTexts(selected, event);
     byId("selected").textContent = [
       ...texts.samples,
       ...texts.weight,
-      `${percentText(selected.weight, lanes.weight)} of the profile`,
+      `${percentText(selected.weight, groups.weight)} of the profile`,
+      ...(hasError ? [`±${samplingError(selected).toPrecision(2)} points`] : []),
     ].join(" · ");
   };
 }

@@ -5,6 +5,7 @@
 const FIRST_VIEW = {
   event: "",
   threads: "",
+  lanes: "",
   hide: "",
   range: "",
   span: "",
@@ -14,6 +15,8 @@ const FIRST_VIEW = {
   focus: "",
   zoom: "",
   function: "",
+  callee: "",
+  nocalls: "",
   sort: "",
   listinline: "",
   theme: "",
@@ -37,6 +40,7 @@ function urlOf(view) {
 
 let shownView = viewInUrl();
 let urlTimer = 0;
+let lastGesture = "";
 
 export function currentView() {
   return shownView;
@@ -45,8 +49,9 @@ export function currentView() {
 /** @param {() => void} react Called after each change, by the page's controls or to the URL. */
 export function watchView(react) {
   addEventListener("viewchange", react);
-  addEventListener("hashchange", () => {
+  addEventListener("popstate", () => {
     clearTimeout(urlTimer);
+    endGesture();
     shownView = viewInUrl();
     react();
   });
@@ -54,13 +59,16 @@ export function watchView(react) {
 
 /**
  * @param {Partial<View>} changes
- * @param {{isStep?: boolean}} options Typing and moving through a list are no steps to go back by.
+ * @param {string} gesture Names a run of small changes, such as typing or moving through a list,
+ *   which is one step to go back by. Any other change is a step of its own.
  */
-export function changeView(changes, { isStep = true } = {}) {
+export function changeView(changes, gesture = "") {
   const [before, after] = [shownView, { ...shownView, ...changes }].map(urlOf);
   if (before === after) return;
   shownView = { ...shownView, ...changes };
   clearTimeout(urlTimer);
+  const isStep = !gesture || gesture !== lastGesture;
+  lastGesture = gesture;
   if (isStep) {
     if (location.href !== before) history.replaceState(null, "", before);
     history.pushState(null, "", after);
@@ -69,6 +77,20 @@ export function changeView(changes, { isStep = true } = {}) {
     urlTimer = setTimeout(() => history.replaceState(null, "", after), 200);
   }
   dispatchEvent(new Event("viewchange"));
+}
+
+/** Makes the next change a new step. */
+export function endGesture() {
+  lastGesture = "";
+}
+
+/**
+ * The change that chooses a function.
+ * @param {number} fn -1 for the hottest.
+ * @param {number} callee The function that it is reached from, whose call is then shown.
+ */
+export function choosing(fn, callee = -1) {
+  return { function: fn < 0 ? "" : String(fn), callee: callee < 0 ? "" : String(callee) };
 }
 
 export function resetView() {

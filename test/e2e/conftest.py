@@ -113,6 +113,32 @@ def build():
         yield compile_workload
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from browsers import start_browser
+
+    with start_browser() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    """Any message on the console fails the test. A refused fetch would be one."""
+    from html_support import Page
+
+    browser.take_messages()
+    yield Page(browser)
+    assert browser.take_messages() == []
+
+
+@pytest.fixture(scope="session")
+def phases(tools, build):
+    """A recording of a program that runs `nested`, then `direct`, then `straight`."""
+    with shell_of(None, tools) as shell:
+        shell.record("-F", 4000, build("annotate_inline.c"))
+        yield shell
+
+
 def pytest_terminal_summary(terminalreporter, config):
     if lines := getattr(config, "replay_tally", None):
         terminalreporter.section("OProfile's command lines")

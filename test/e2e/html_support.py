@@ -1,13 +1,23 @@
-"""Uses an HTML report as its reader would, in headless Chromium."""
+"""Uses an HTML report as its reader would, in a headless browser."""
 
 import re
 from collections import Counter, namedtuple
+from itertools import takewhile
+from urllib.parse import parse_qs, urlparse
 
-from selenium.webdriver import ActionChains
+from selenium.webdriver import ActionChains, Keys
 from support import short, wait_for
 
 BOX_HEIGHT = 19
 Function = namedtuple("Function", "name self total samples")
+
+FOLDED = """\
+one;main;parse;read 30
+one;main;parse 10
+one;main;walk;walk;walk;read 20
+two;main;walk;print 15
+two;idle 25
+"""
 
 # A list holds only the rows near sight, so this scrolls through it.
 READ_LIST = """
@@ -16,7 +26,8 @@ READ_LIST = """
   for (let top = 0; top < list.scrollHeight; top += list.clientHeight) {
     scrollTo(top);
     for (const row of list.querySelectorAll(".row"))
-      rows.set(row.id, [...row.children].map((cell) => cell.title || cell.textContent));
+      rows.set(row.id, [...row.children].map((cell) =>
+        (!arguments[1] && cell.title) || cell.textContent));
   }
   scrollTo(start);
   return [...rows.values()];"""
@@ -39,6 +50,26 @@ COUNT_COLOURS = """
     }
     return [label.textContent, counts];
   }));"""
+
+# The rows of pixels of the flame graph in which at least 4 have the colour of a match.
+MATCH_ROWS = """
+  const canvas = document.getElementById("boxes"), { width, height } = canvas;
+  const all = canvas.getContext("2d").getImageData(0, 0, width, height).data;
+  const colour = getComputedStyle(document.documentElement).getPropertyValue("--match");
+  const wanted = [1, 3, 5].map((at) => parseInt(colour.substr(at, 2), 16));
+  const counts = new Array(height).fill(0);
+  for (let at = 0; at < all.length; at += 4)
+    if (wanted.every((part, i) => Math.abs(all[at + i] - part) < 4)) counts[at / 4 / width | 0]++;
+  return [...counts.keys()].filter((row) => counts[row] >= 4);"""
+
+
+def export_folded(page, sh, text=FOLDED):
+    (sh.folder / "stacks").write_bytes(text.encode(errors="surrogateescape"))
+    page.export(sh, "--input", "stacks")
+
+
+def view_of(page):
+    return {k: v for k, (v,) in parse_qs(urlparse(page.browser.current_url).fragment).items()}
 
 
 def number(text):
@@ -75,6 +106,52 @@ class Page:
         self.browser.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", found)
         found.click()
 
+    def click_on(self, target):
+        """Clicks with the mouse near the start of something that is in view."""
+        if target.tag_name == "option":
+            return target.click()
+        script = """const { left, top, width, height } = arguments[0].getBoundingClientRect();
+          return [left + Math.min(width / 2, 150), top + height / 2].map(Math.round)"""
+        actions = ActionChains(self.browser, duration=0)
+        place = self.browser.execute_script(script, target)
+        actions.w3c_actions.pointer_action.move_to_location(*place).click()
+        actions.perform()
+
+    def choose(self, name, image=""):
+        """Finds a function in the table by its name as shown, and clicks on it."""
+        rows = self.rows("functions", as_shown=True)
+        at = next(at for at, row in enumerate(rows) if row[3] == name and image in row[4])
+        script = """const [list, at] = arguments;
+          list.scrollTop = at * list.querySelector(".row").offsetHeight;
+          list.dispatchEvent(new Event("scroll"))"""
+        self.browser.execute_script(script, self.find("#functions"), at)
+        self.click(f"#functions-{at}")
+
+    def chord(self, key):
+        ActionChains(self.browser).key_down(Keys.CONTROL).send_keys(key).key_up(
+            Keys.CONTROL
+        ).perform()
+
+    def type_into(self, selector, *keys):
+        """Replaces a field's text."""
+        self.browser.execute_script("arguments[0].focus()", self.find(selector))
+        self.chord("a")
+        self.press(*(keys if any(keys) else [Keys.BACKSPACE]))
+
+    def top_of(self, selector):
+        """In the window."""
+        return self.browser.execute_script(
+            "return arguments[0].getBoundingClientRect().top", self.find(selector)
+        )
+
+    def match_rows(self):
+        return self.browser.execute_script(MATCH_ROWS)
+
+    def line_samples(self):
+        """By the number of the line, in the first file of the source."""
+        rows = takewhile(lambda row: len(row) > 1, self.rows("source", as_shown=True)[1:])
+        return {int(row[1]): number(row[0].split()[1]) for row in rows if row[0]}
+
     def press(self, *keys):
         ActionChains(self.browser).send_keys(*keys).perform()
 
@@ -99,8 +176,9 @@ class Page:
         actions = self.point(ActionChains(self.browser, duration=0), "#plot", start, 10)
         self.point(actions.click_and_hold(), "#plot", end, 10).release().perform()
 
-    def rows(self, name):
-        return self.browser.execute_script(READ_LIST, self.find(f"#{name}"))
+    def rows(self, name, as_shown=False):
+        """A list's cells. Unless `as_shown`, a tooltip stands for its cell."""
+        return self.browser.execute_script(READ_LIST, self.find(f"#{name}"), as_shown)
 
     def functions(self):
         return [

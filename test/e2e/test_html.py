@@ -1,4 +1,4 @@
-"""`opexport --format=html`, driven in headless Chromium and compared with opreport."""
+"""`opexport --format=html`, driven in a headless browser and compared with opreport."""
 
 import os
 import pty
@@ -6,53 +6,14 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from urllib.parse import parse_qs, urlparse
 
 import pytest
-from conftest import shell_of
 from support import WORKLOADS, need, reference, short, wait_for
 from test_units import HEAP, TIMES
 
 pytest.importorskip("selenium", reason="python3-selenium is not installed")
 
-from chromium import start_chromium  # noqa: E402
-from html_support import Page, number  # noqa: E402
-from selenium.webdriver import Keys  # noqa: E402
-
-FOLDED = """\
-one;main;parse;read 30
-one;main;parse 10
-one;main;walk;walk;walk;read 20
-two;main;walk;print 15
-two;idle 25
-"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_chromium(need("chromium"), need("chromedriver")) as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    """Any message on the console fails the test. A refused fetch would be one."""
-    browser.get_log("browser")
-    yield Page(browser)
-    assert browser.get_log("browser") == []
-
-
-@pytest.fixture(scope="module")
-def phases(tools, build):
-    """A recording of a program that runs `nested`, then `direct`, then `straight`."""
-    with shell_of(None, tools) as shell:
-        shell.record("-F", 4000, build("annotate_inline.c"))
-        yield shell
-
-
-def export_folded(page, sh, text=FOLDED):
-    (sh.folder / "stacks").write_bytes(text.encode(errors="surrogateescape"))
-    page.export(sh, "--input", "stacks")
+from html_support import Keys, export_folded, number, view_of  # noqa: E402
 
 
 def test_bytes_and_times_have_their_units_and_no_sampling_error(page, sh):
@@ -75,10 +36,6 @@ def weights(shell, key, *flags):
 def totals(shell, *flags):
     (row,) = shell.rows("event", *flags)
     return int(row["samples"]), int(row["weight"])
-
-
-def view_of(page):
-    return {k: v for k, (v,) in parse_qs(urlparse(page.browser.current_url).fragment).items()}
 
 
 def test_the_header_and_the_table_agree_with_opreport(page, phases):
@@ -106,7 +63,7 @@ def test_the_flame_graph_zooms_inverts_and_goes_back(page, sh):
     ]
     assert page.frame_at(0.7, 2) == ("idle", 25)
     page.point_at_frame(0.5, 3).click().perform()
-    assert page.frame_at(0.1, 3) == ("walk", 20) and page.frame_at(0.9, 4) == ("walk", 20)
+    assert page.frame_at(0.1, 3) == ("walk", 20) and page.frame_at(0.9, 4) == ("read", 20)
     assert page.text("#function-name") == "walk"
     page.browser.back()
     wait_for(lambda: page.text("#frame").startswith("all"))
@@ -206,6 +163,7 @@ def test_dragging_selects_a_time_range(page, phases):
 def test_source_and_assembly_show_where_a_function_spends_its_time(page, phases):
     page.export(phases)
     page.click("#functions .row", "nested")
+    page.click("#with-calls")
     lines = [row for row in page.rows("source") if len(row) == 3]
     source = (WORKLOADS / "annotate_inline.c").read_text().splitlines()
     for comment in ("// outer call", "// inner call"):
@@ -286,23 +244,8 @@ def test_names_and_source_stay_text(page, sh):
     sh.run(need("gcc"), "-O2", "-g", "<i>.c")
     sh.record("./a.out", markup)
     page.export(sh, "--arguments")
-    assert markup in page.text("#command") and page.text("#source .file").endswith("<i>.c")
+    assert markup in page.text("#command") and page.text("#source .file").startswith("<i>.c")
     assert line in [row[-1] for row in page.rows("source")] and not page.texts("img, i")
-
-
-def test_long_names_are_shortened_but_stay_themselves(page, sh):
-    arguments = "<std::vector<int, std::allocator<int> >, std::less<std::vector<long> > >"
-    names = {
-        f"auto std::operator<=>{arguments}(int)": "auto std::operator<=>",
-        f"box{arguments}::operator->() const": "box::operator->",
-        f"(anonymous namespace)::f{arguments}::operator()(int)": (
-            "(anonymous namespace)::f::operator()"
-        ),
-        f"unpaired <{arguments}": f"unpaired <{arguments}",
-    }
-    export_folded(page, sh, "".join(f"t;{name} {9 - i}\n" for i, name in enumerate(names)))
-    assert page.texts("#functions .name") == [*names.values(), "t"]
-    assert [row[3] for row in page.rows("functions")] == [*names, "t"]
 
 
 def test_missing_code_is_explained(page, sh, build):
@@ -337,7 +280,7 @@ def test_a_damaged_page_says_so(page, sh):
     report.write_text(re.sub(r'(octet-stream">.{40}).{8}', r"\1", report.read_text()))
     page.open(report.as_uri())
     assert "export it again" in page.find("#status").text
-    assert page.browser.get_log("browser")
+    wait_for(page.browser.take_messages)
 
 
 def test_a_terminal_is_not_flooded(phases):

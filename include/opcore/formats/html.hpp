@@ -7,8 +7,8 @@
 namespace opcore {
 
 /// A web page that needs no other file. It needs threads, and for a timeline times. With a
-/// `decoder` it has the hottest functions' assembly and source, which is also looked for below
-/// `source_root`.
+/// `decoder` it has the assembly and source of the hottest functions and their callers. Sources are
+/// also looked for below `source_root`.
 OPCORE_API std::vector<notice> write_html(const output& out, const dataset& data,
                                           const any_disassembler& decoder = {},
                                           const std::string& source_root = {});

@@ -3,10 +3,9 @@
 #include <opcore/reports/annotation.hpp>
 #include <opcore/reports/detail/annotate/generated_code.hpp>
 
-// The code that an HTML report carries. It is limited, so that the page stays small.
 namespace opcore::detail {
 
-/// An annotation's instructions by function, in order of address.
+/// The instructions that an HTML report carries, by function and in order of address.
 class html_code {
  public:
   struct line {
@@ -15,15 +14,14 @@ class html_code {
   };
   using listing = std::vector<line>;
 
-  /// It points into `made`.
-  explicit html_code(const annotation& made) {
+  /// It points into `listings`.
+  explicit html_code(const std::vector<code_listing>& listings) {
     // The unnamed code of a large stripped binary is one function of very many stretches.
     constexpr std::size_t most_instructions = 30'000;
     std::map<function_id, std::map<elf_address, line>> found;
-    for (const listed_image& image : made.images)
-      for (const code_listing& each : image.listings)
-        if (auto& lines = found[id_of(each.function)]; lines.size() < most_instructions)
-          add(each, lines);
+    for (const code_listing& each : listings)
+      if (auto& lines = found[id_of(each.function)]; lines.size() < most_instructions)
+        add(each, lines);
     for (const auto& [function, lines] : found)
       for (const auto& each : lines) listings_[function].push_back(each.second);
   }

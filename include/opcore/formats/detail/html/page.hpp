@@ -24,6 +24,11 @@ class html_data : public byte_writer {
     return *this;
   }
 
+  /// The short name is empty if it is the whole one.
+  html_data& names(std::string_view whole, std::string_view shortened) {
+    return texts(whole, shortened == whole ? "" : shortened);
+  }
+
   template <class Items, class Write>
   void list(const Items& items, Write write_item) {
     varint(items.size());

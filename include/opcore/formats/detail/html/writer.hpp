@@ -1,32 +1,28 @@
 #pragma once
 
 #include <opcore/analysis/detail/trust.hpp>
+#include <opcore/formats/detail/html/code_loader.hpp>
 #include <opcore/formats/detail/html/code_writer.hpp>
+#include <opcore/formats/detail/html/site_tree.hpp>
 #include <opcore/formats/detail/html/timeline.hpp>
 #include <opcore/formats/html.hpp>
-#include <opcore/reports/annotate.hpp>
-#include <opcore/reports/detail/function_tree.hpp>
 
 namespace opcore::detail {
 
 /// Lays out the data of an HTML report, in the order in which html/js/profile.js reads it.
 class html_writer {
  public:
-  explicit html_writer(const dataset& data) : data_{data}, times_{data.samples()} {
-    naming::require(names_.kept.threads, "threads");
-    for (const sample_view& each : data) stacks_.nonempty_node_of(names_, each.raw().stack);
-  }
+  html_writer(const dataset& data, const frame_tree& frames, const loaded_code& loaded)
+      : data_{data}, frames_{frames}, loaded_{loaded}, times_{data.samples()} {}
 
   /// Call once.
-  const std::string& write(const annotation& made) {
-    html_code code{made};
+  const std::string& write(source_store& sources) {
     write_head();
     write_tree();
-    write_rows(code);
+    write_rows();
     write_arcs();
     write_tracks();
-    html_code_writer{out_, names_, *made.texts}.write(code, functions_);
-    out_.list(made.warnings, [&](const notice& each) { out_.texts(each.text); });
+    html_code_writer{out_, names_, sources}.write(code_, loaded_.built, functions_);
     write_functions();
     return out_.data();
   }
@@ -64,28 +60,25 @@ class html_writer {
   void write_tree() {
     out_.varint(stacks_.size() - 1);
     numbers_.resize(stacks_.size());
-    std::vector<function_id> functions;
+    std::vector<site_tree::call> calls;
     std::size_t levels = 0;
-    stacks_.walk(
-        [&](std::uint32_t node, std::size_t depth) {
-          out_.varint(std::exchange(levels, depth + 1) - depth);
-          functions.push_back(stacks_.label(node));
-          numbers_[node] = static_cast<std::uint32_t>(functions.size());
-          return true;
-        },
-        [](std::uint32_t /*node*/) {});
-    for (const function_id each : functions) out_.varint(functions_.intern(each));
+    stacks_.for_each([&](std::uint32_t node, std::size_t depth, site_tree::call made) {
+      out_.varint(std::exchange(levels, depth + 1) - depth);
+      calls.push_back(made);
+      numbers_[node] = static_cast<std::uint32_t>(calls.size());
+    });
+    for (const site_tree::call& each : calls) out_.varint(functions_.intern(each.callee));
+    for (const site_tree::call& each : calls) out_.varint(each.site);
   }
 
-  std::vector<row> make_rows(html_code& code) {
+  std::vector<row> make_rows() {
     std::vector<row> rows;
     rows.reserve(data_.samples().size());
     for (const sample_view& each : data_.samples())
-      rows.push_back(
-          {{numbers_[stacks_.nonempty_node_of(names_, each.raw().stack)], times_.track_of(each),
-            code.place_of(leaf_of(each), names_), times_.tick_of(each)},
-           each.amount().samples,
-           each.amount().weight});
+      rows.push_back({{numbers_[stacks_.node_for(frames_.end_of(each))], times_.track_of(each),
+                       code_.place_of(leaf_of(each), names_), times_.tick_of(each)},
+                      each.amount().samples,
+                      each.amount().weight});
     std::ranges::sort(rows, {}, &row::key);
     std::size_t kept = 0;
     for (const row& each : rows) {
@@ -102,8 +95,8 @@ class html_writer {
 
   /// While the earlier parts of the key stay the same, a part is the difference from the last
   /// row's.
-  void write_rows(html_code& code) {
-    const std::vector<row> rows = make_rows(code);
+  void write_rows() {
+    const std::vector<row> rows = make_rows();
     out_.numbers(rows.size());
     for (std::size_t part = 0; part < row{}.key.size(); ++part) {
       row last;
@@ -146,10 +139,14 @@ class html_writer {
     out_.list(functions_.keys(), [&](function_id id) {
       const function& each = names_[id];
       const text_id label = names_.images.label(each.image);
-      out_.texts(names_.functions.name(id));
+      out_.names(names_.functions.name(id), names_.short_name(id));
       out_.numbers(images.intern(label), kind_of(each, programs.contains(label)), each.is_inlined);
     });
-    out_.list(images.keys(), [&](text_id label) { out_.texts(names_[label]); });
+    out_.list(images.keys(), [&](text_id label) {
+      const auto found = loaded_.notes.find(label);
+      const notice& note = found != loaded_.notes.end() ? found->second : loaded_.failure;
+      out_.texts(names_[label], note.text, note.remedy);
+    });
   }
 
   [[nodiscard]] code_kind kind_of(const function& shown, bool is_in_program) const {
@@ -162,8 +159,10 @@ class html_writer {
 
   const dataset& data_;
   naming& names_ = naming_of(data_);
-  // It keeps every level of a recursion, and has no sums: the page adds up what its reader selects.
-  function_tree<> stacks_;
+  const frame_tree& frames_;
+  const loaded_code& loaded_;
+  html_code code_{loaded_.listings};
+  site_tree stacks_{frames_, code_, names_};
   std::vector<std::uint32_t> numbers_;  // Of its nodes, depth first.
   timeline times_;
   interner<function_id> functions_;
@@ -176,21 +175,22 @@ OPCORE_API std::vector<opcore::notice> opcore::write_html(const output& out, con
                                                           const any_disassembler& decoder,
                                                           const std::string& source_root) {
   using namespace detail;
+  naming& names = naming_of(data);
+  naming::require(names.kept.threads, "threads");
+  const frame_tree frames{data};
   std::vector<notice> warnings;
-  annotation made{data, column_set{data}, std::make_shared<source_store>(source_search{})};
+  loaded_code loaded;
   // The rest of the report is worth having even where nothing can be disassembled.
   try {
-    constexpr std::size_t most_functions = 200;
-    if (decoder)
-      made = annotate(data, decoder,
-                      {.most_functions = most_functions, .sources = {.root = source_root}});
+    if (decoder) loaded = code_loader{names, decoder}.load(frames);
   } catch (const error& failure) {
-    warnings = made.warnings = {
-        {std::string{"the report has no source or assembly: "} + failure.what(), failure.remedy()}};
+    loaded.failure = warnings.emplace_back(notice{
+        std::string{"the report has no source or assembly: "} + failure.what(), failure.remedy()});
   }
   text_sink& sink = sink_of(out);
-  made.texts->on_read([&](const std::string& source) { sink.quote(source); });
-  write_html_page(sink, html_writer{data}.write(made));
+  source_store sources{{.root = source_root}};
+  sources.on_read([&](const std::string& source) { sink.quote(source); });
+  write_html_page(sink, html_writer{data, frames, loaded}.write(sources));
   sink.finish();
   return warnings;
 }

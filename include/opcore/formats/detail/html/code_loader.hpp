@@ -1,0 +1,102 @@
+#pragma once
+
+#include <opcore/formats/detail/html/code_choice.hpp>
+#include <opcore/reports/detail/annotate/binary_code.hpp>
+#include <opcore/reports/detail/annotate/code_lister.hpp>
+#include <opcore/reports/detail/annotate/generated_code.hpp>
+
+namespace opcore::detail {
+
+/// The disassembled functions of an HTML report.
+struct loaded_code {
+  std::vector<code_listing> listings;
+  std::map<function_id, std::uint64_t> built;  ///< When each one's binary was written.
+  std::map<text_id, notice> notes;  ///< By an image's label: why its code is missing or doubtful.
+  notice failure;                   ///< Why there is no code at all.
+};
+
+/// Disassembles the functions that a `code_chooser` takes. Unlike in an annotation, they need no
+/// samples of their own.
+class code_loader {
+ public:
+  code_loader(naming& names, const any_disassembler& decoder) : names_{names}, decoder_{decoder} {
+    if (symbols_ == nullptr) symbols_ = &own_symbols_.emplace();
+  }
+
+  /// Call once.
+  loaded_code load(const frame_tree& stacks) {
+    const auto is_readable = [&](function_id id) { return has_code(names_[id].image); };
+    for (const auto& [id, functions] : code_chooser{stacks, names_, is_readable}.choose()) {
+      const image& owner = names_.catalog[id];
+      if (is_generated_code(owner)) {
+        generated_code code{names_.catalog, owner};
+        list(code, functions, 0);
+      } else if (binary* file = symbols_->images().open_for_code(owner)) {
+        binary_code code{*symbols_, owner, *file};
+        list(code, functions, to_nanoseconds(file->elf().status().st_mtim));
+      }
+    }
+    return std::move(loaded_);
+  }
+
+ private:
+  bool has_code(image_id id) {
+    const auto [known, is_new] = has_code_.try_emplace(id, false);
+    if (!is_new) return known->second;
+    const image& owner = names_.catalog[id];
+    known->second = is_generated_code(owner) ? !generated_code{names_.catalog, owner}.empty()
+                                             : symbols_->images().open_for_code(owner) != nullptr;
+    if (const auto note = known->second ? doubt_about(owner) : absence_of(owner))
+      loaded_.notes.try_emplace(names_.images.label(id), *note);
+    return known->second;
+  }
+
+  std::optional<notice> doubt_about(const image& owner) {
+    auto why = owner.in_kernel() ? symbols_->explain_missing_lines(owner) : std::nullopt;
+    if (why)
+      why->text += ", so " + symbols_->images().open_for_code(owner)->elf().path() + " is used";
+    return why;
+  }
+
+  std::optional<notice> absence_of(const image& owner) {
+    notice why = owner.kind == image_kind::file ? symbols_->explain_missing_file(owner)
+                                                : symbols_->images().outcome(owner).problem;
+    why.text = fmt::format("the code of {} is not annotated: {}", owner.label(),
+                           why.text.empty() ? "no file holds it" : why.text);
+    return why;
+  }
+
+  template <ImageCode Code>
+  void list(Code& code, const std::map<function_id, visited_frames>& functions,
+            std::uint64_t built) {
+    code_lister lister{code, decoder_, names_, {.lines = true, .loops = true}};
+    for (const auto& [id, frames] : functions) {
+      // The page has its own sums. The lister need only know which places have any.
+      sampled_function visited;
+      const auto mark = [&](frame_id each) { visited.frames[each].add(0, {1, 1, 1}, true); };
+      std::ranges::for_each(frames.running, mark);
+      // A caller's frame lies inside an instruction, so decoding cannot start from it.
+      if (is_readable_whole(code, names_[id])) std::ranges::for_each(frames.calling, mark);
+      lister.add(loaded_.listings, id, visited);
+      loaded_.built[id] = built;
+    }
+  }
+
+  template <ImageCode Code>
+  static bool is_readable_whole(Code& code, const function& wanted) {
+    const auto start = code.address_of(wanted.start);
+    if (!wanted.is_named || wanted.size <= 1 || !start) return false;
+    std::uint64_t size = 0;
+    for (const code_run& each : code.read(*start, wanted.size)) size += each.content.size();
+    return size == wanted.size;
+  }
+
+  naming& names_;
+  const any_disassembler& decoder_;
+  std::optional<file_symbols> own_symbols_;  // For a dataset whose names come from elsewhere.
+  file_symbols* symbols_ = dynamic_cast<file_symbols*>(names_.table.files.get());
+  std::map<image_id, bool> has_code_;
+  loaded_code loaded_;
+};
+
+}  // namespace opcore::detail
