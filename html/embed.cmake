@@ -1,4 +1,5 @@
-# Puts page.html, its styles and its modules together, as C++ in the file OUTPUT.
+# Puts page.html, its styles and its modules together, and those of the SVG flame graph, as C++
+# headers below FOLDER.
 cmake_minimum_required(VERSION 3.21)
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
@@ -38,6 +39,18 @@ function(policy_hash result text)
   set(${result} "'sha256-${encoded}='" PARENT_SCOPE)
 endfunction()
 
+function(write_header path definitions)
+  file(WRITE ${FOLDER}/${path}.new "#pragma once
+#pragma GCC system_header  // For its very long strings.
+#include <string_view>
+namespace opcore::detail {
+${definitions}
+}
+")
+  file(COPY_FILE ${FOLDER}/${path}.new ${FOLDER}/${path} ONLY_IF_DIFFERENT)
+  file(REMOVE ${FOLDER}/${path}.new)
+endfunction()
+
 add_module(main.js)
 foreach(name theme layout views)
   file(READ ${here}/css/${name}.css text)
@@ -53,12 +66,17 @@ string(REPLACE "<style></style>" "<style>${style}</style>" page "${page}")
 string(REPLACE "<script type=\"module\">" "<script type=\"module\">${script}" page "${page}")
 string(REGEX REPLACE "[ \n]*@DATA@[ \n]*"
   ")page\";\ninline constexpr std::string_view html_after_data = R\"page(" page "${page}")
-file(WRITE ${OUTPUT}.new "#pragma once
-#pragma GCC system_header  // For its very long strings.
-#include <string_view>
-namespace opcore::detail {
-inline constexpr std::string_view html_before_data = R\"page(${page})page\";
-}
-")
-file(COPY_FILE ${OUTPUT}.new ${OUTPUT} ONLY_IF_DIFFERENT)
-file(REMOVE ${OUTPUT}.new)
+write_header(html/page_text.hpp
+  "inline constexpr std::string_view html_before_data = R\"page(${page})page\";")
+
+# Not every browser runs modules in SVG, so a block stands in for a module's scope.
+unset(script)
+unset(added)
+add_module(svg_main.js)
+file(READ ${here}/css/svg.css style)
+if(script MATCHES "]]>" OR style MATCHES "[<&]")
+  message(FATAL_ERROR "The SVG's script or style has characters that XML would take for markup.")
+endif()
+write_header(flame/script_text.hpp
+  "inline constexpr std::string_view flame_style = R\"svg(\n${style})svg\";
+inline constexpr std::string_view flame_script = R\"svg(\n\"use strict\";\n{${script}}\n)svg\";")

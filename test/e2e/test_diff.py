@@ -241,7 +241,7 @@ def test_the_root_of_a_flame_graph_is_on_the_first_screen(sh, depth, rises):
 def test_the_flame_graph_of_a_huge_profile_is_bounded(sh):
     stacks = {f"main;a{i};b;c;d;e;f": 1 for i in range(4000)} | {"r;" * 60000 + "leaf": 1000}
     text = sh.run("opdiff", *pair(sh, stacks, stacks), "--format=svg").stdout
-    assert text.count("<g>") <= 10001
+    assert text.count("<g ") <= 10001
     assert {"[frames left out]", "leaf"} <= set(boxes(text))
 
 

@@ -18,6 +18,7 @@ import zlib
 
 LONGEST_TEXT = 2400
 HTML_DATA = re.compile(rb'<script id="data"[^>]*>([^<]*)</script>')
+SVG_CODE = re.compile(rb"(?s)(?<=<style>).*?(?=</style>)|(?<=<script>).*(?=</script>)")
 
 
 def read(path):
@@ -33,13 +34,15 @@ def write(path, head, results):
 
 
 def unpacked(data):
-    """What does not depend on the version of a compressor, or on the HTML report's page."""
+    """What does not depend on the version of a compressor, or on the files of html/."""
     if data.startswith(b"\x1f\x8b"):
         return b"gzip\n" + gzip.decompress(data)
     if data.startswith(b"\x89OPCORE"):
         return b"a recording\n"
     if data.startswith(b"<!doctype html>"):
         return b"html\n" + zlib.decompress(base64.b64decode(HTML_DATA.search(data)[1]))
+    if b"<svg xmlns=" in data[:100]:
+        return SVG_CODE.sub(b"", data)
     return data
 
 

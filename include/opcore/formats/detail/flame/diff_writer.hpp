@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/analysis/detail/short_names.hpp>
 #include <opcore/formats/detail/diff_text.hpp>
 #include <opcore/formats/detail/flame/svg.hpp>
 #include <opcore/formats/exports.hpp>
@@ -24,6 +25,12 @@ OPCORE_API void opcore::write_diff_flame_graph(const output& out, const diff_rep
   for (const run_set::identity& each : runs.functions()) {
     const std::size_t row = runs.row_of[labels.size()];
     functions[labels.emplace_back(tree.intern(each.name, each.kind))] = by_number[row];
+  }
+  if (!report.has_whole_names) {
+    std::vector<std::string_view> whole;
+    for (const run_set::identity& each : runs.functions()) whole.emplace_back(each.name);
+    const std::vector<std::string> shortened = shorten_names(whole);
+    for (std::size_t i = 0; i < labels.size(); ++i) tree.shorten(labels[i], shortened[i]);
   }
   std::vector<flame_tree::label_id> path;
   runs.for_each_stack([&](std::size_t /*run*/, std::size_t side, auto stack, const tally& sum) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <opcore/formats/detail/flame/script_text.hpp>  // CMake makes it from html/.
 #include <opcore/formats/detail/flame/tree.hpp>
 #include <opcore/formats/detail/text_sink.hpp>
 
-// Draws a flame tree. The picture has no script, so it is the same wherever it is embedded.
+// Draws a flame tree. The picture is complete without its script, html/js/svg_main.js, which adds
+// zooming and searching where a browser runs it.
 namespace opcore::detail {
 
 /// `text` as XML content that takes at most `columns` cells of a fixed-width font.
@@ -74,7 +76,8 @@ class flame_svg {
     } else {
       out_.print("<text class=\"note\" x=\"{}\" y=\"{}\">No samples</text>\n", margin, bottom - 6);
     }
-    out_.write("</svg>\n");
+    write_names(boxes.size() == tree_.size());
+    out_.print("<script><![CDATA[{}]]></script>\n</svg>\n", flame_script);
   }
 
  private:
@@ -84,24 +87,15 @@ class flame_svg {
   static constexpr double top = 88;
   static constexpr double row_height = 18;
   static constexpr double cell_width = 6.65;  // Of the usual fixed-width fonts, at 11 pixels.
-  static constexpr std::string_view style = R"(<style>
-text{font:11px ui-monospace,Menlo,Consolas,"DejaVu Sans Mono",monospace;fill:#1c1917}
-.title,.note{font-family:system-ui,"Segoe UI",Helvetica,"DejaVu Sans",sans-serif}
-.title{font-size:17px;font-weight:600}.note{font-size:12px;fill:#57534e}.page{fill:#fffdfa}
-g text{pointer-events:none}g:hover rect{stroke:#1c1917}
-@media(prefers-color-scheme:dark){
-.page{fill:#1c1917}.title{fill:#fafaf9}.note{fill:#b8b2ad}g:hover rect{stroke:#fff}}
-</style>
-)";
 
   void write_head(const flame_heading& heading, double height) {
     out_.print(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" "
-        "width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n{2}"
+        "width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n<style>{2}</style>\n"
         "<rect class=\"page\" width=\"{0}\" height=\"{1}\"/>\n"
         "<text class=\"title\" x=\"{3}\" y=\"29\">{4}</text>\n"
         "<text class=\"note\" x=\"{3}\" y=\"49\">{5}</text>\n",
-        width, height, style, margin, svg_text(heading.title, 105),
+        width, height, flame_style, margin, svg_text(heading.title, 105),
         svg_text(heading.subtitle, 170));
     double x = margin;
     for (const flame_paint& each : heading.legend) {
@@ -113,6 +107,8 @@ g text{pointer-events:none}g:hover rect{stroke:#1c1917}
     }
   }
 
+  /// `data-box` is for the script: the number of its name, its depth, and its left edge and width
+  /// as shares of the whole.
   void write_box(const flame_tree::box& placed, double y, const flame_paint& paint) {
     constexpr std::size_t longest_name = 400;
     constexpr double padding = 3;
@@ -122,18 +118,34 @@ g text{pointer-events:none}g:hover rect{stroke:#1c1917}
     const double x = margin + placed.left * scale;
     const double length = shown.size() * scale;
     out_.print(
-        "<g><title>{} ({})</title>"
+        "<g data-box=\"{} {} {:.8g} {:.6g}\"><title>{} ({})</title>"
         "<rect x=\"{:.2f}\" y=\"{}\" width=\"{:.2f}\" height=\"{}\" rx=\"2\" fill=\"#{:06x}\"/>",
-        svg_text(name, longest_name), svg_text(paint.text, longest_name), x, y,
-        length - std::min(0.6, length / 4), row_height - 1, index(paint.fill));
+        named_.intern(shown.title), placed.depth, placed.left / tree_.root().size(),
+        shown.size() / tree_.root().size(), svg_text(name, longest_name),
+        svg_text(paint.text, longest_name), x, y, length - std::min(0.6, length / 4),
+        row_height - 1, index(paint.fill));
     if (const double cells = (length - 2 * padding) / cell_width; cells >= 3)
       out_.print("<text x=\"{:.1f}\" y=\"{}\">{}</text>", x + padding, y + 12.5,
-                 svg_text(name, static_cast<std::size_t>(cells)));
+                 svg_text(tree_.short_name(shown.title), static_cast<std::size_t>(cells)));
     out_.write("</g>\n");
+  }
+
+  /// The names in full, each once, for the script to search and to label zoomed boxes with.
+  void write_names(bool has_all_boxes) {
+    out_.print("<metadata data-has-all-boxes=\"{}\">\n", has_all_boxes);
+    for (const flame_tree::label_id each : named_.keys()) {
+      const std::string& whole = tree_[each].first;
+      const std::string& shortened = tree_.short_name(each);
+      out_.print("<desc{}>{}</desc>\n",
+                 shortened == whole ? "" : " data-short=\"" + xml_escaped(shortened) + '"',
+                 xml_escaped(whole));
+    }
+    out_.write("</metadata>\n");
   }
 
   text_sink& out_;
   const flame_tree& tree_;
+  interner<flame_tree::label_id> named_;  // The labels of the boxes so far.
 };
 
 }  // namespace opcore::detail

@@ -33,8 +33,17 @@ class flame_tree {
   const node& operator[](std::uint32_t position) const { return nodes_[position]; }
   const label& operator[](label_id id) const { return labels_[id]; }
   [[nodiscard]] const node& root() const { return nodes_.front(); }
+  [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
   label_id intern(const std::string& name, frame_kind kind) { return labels_.intern({name, kind}); }
+
+  /// Gives a label the name that its boxes show, in place of the whole one.
+  void shorten(label_id id, const std::string& name) { short_names_.try_emplace(id, name); }
+
+  [[nodiscard]] const std::string& short_name(label_id id) const {
+    const auto found = short_names_.find(id);
+    return found != short_names_.end() ? found->second : labels_[id].first;
+  }
 
   /// Adds a stack, given from its innermost frame. A very deep one loses its middle, because its
   /// ends say who asked for the work and what did it.
@@ -85,6 +94,7 @@ class flame_tree {
 
  private:
   interner<label, label_id> labels_;
+  std::map<label_id, std::string> short_names_;
   function_tree<label_id> links_;
   std::vector<node> nodes_;
 };

@@ -57,6 +57,11 @@ inline void write_flame_graph(text_sink& out, const dataset& data, event_id even
     tree.add(stack, each.amount().samples, static_cast<double>(each.amount().weight));
   }
 
+  // A short name depends on all the other functions, which are known only now.
+  if (names.shortens(true))
+    for (const flame_tree::label_id each : labels)
+      tree.shorten(each, names.shown.of(tree[each].first));
+
   const catalog& catalog = data.catalog();
   const opcore::event shown =
       index(event) < catalog.event_count() ? catalog[event] : opcore::event{.name = "samples"};
