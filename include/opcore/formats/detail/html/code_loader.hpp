@@ -15,8 +15,8 @@ struct loaded_code {
   notice failure;                   ///< Why there is no code at all.
 };
 
-/// Disassembles the functions that a `code_chooser` takes. Unlike in an annotation, they need no
-/// samples of their own.
+/// Disassembles the functions that a `code_chooser` takes, and notes for each image why it has
+/// none.
 class code_loader {
  public:
   code_loader(naming& names, const any_disassembler& decoder) : names_{names}, decoder_{decoder} {
@@ -73,22 +73,11 @@ class code_loader {
     for (const auto& [id, frames] : functions) {
       // The page has its own sums. The lister need only know which places have any.
       sampled_function visited;
-      const auto mark = [&](frame_id each) { visited.frames[each].add(0, {1, 1, 1}, true); };
-      std::ranges::for_each(frames.running, mark);
-      // A caller's frame lies inside an instruction, so decoding cannot start from it.
-      if (is_readable_whole(code, names_[id])) std::ranges::for_each(frames.calling, mark);
+      for (const frame_id each : frames.running) visited.frames[each].add(0, {1, 1, 1}, true);
+      for (const frame_id each : frames.calling) visited.calls[each].add(0, {1, 1, 1}, true);
       lister.add(loaded_.listings, id, visited);
       loaded_.built[id] = built;
     }
-  }
-
-  template <ImageCode Code>
-  static bool is_readable_whole(Code& code, const function& wanted) {
-    const auto start = code.address_of(wanted.start);
-    if (!wanted.is_named || wanted.size <= 1 || !start) return false;
-    std::uint64_t size = 0;
-    for (const code_run& each : code.read(*start, wanted.size)) size += each.content.size();
-    return size == wanted.size;
   }
 
   naming& names_;
