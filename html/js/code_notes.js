@@ -12,8 +12,8 @@ function sourceNotes({ lines }) {
   const notes = files
     .filter((file) => file.doubt)
     .map(({ path, doubt }) => `${path} ${doubt}, so samples may be on the wrong lines.`);
-  // Few have the sources of their system or toolchain, and the files' heads say so anyway.
-  const missing = files.filter((file) => !file.isReadable && !file.isSystem);
+  // Few have the sources of the toolchain's inlined code, and the files' heads say so anyway.
+  const missing = files.filter((file, i) => !file.isReadable && (i === 0 || !file.isSystem));
   const names = missing.map((file) => baseName(file.path)).join(", ");
   if (names)
     notes.push(`Not found: ${names}. Sources are read from their recorded paths, or below --root.`);
