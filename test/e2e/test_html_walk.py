@@ -12,7 +12,8 @@ pytest.importorskip("selenium", reason="python3-selenium is not installed")
 from html_support import Keys  # noqa: E402
 
 STEPS = 80
-CLICKS = ["#functions .row"] * 5 + ["#callers .row", "#callees .row"] * 3
+OWN_FUNCTION = '#functions .row:has([title$="/calls"], [title$="/annotate_inline"])'
+CLICKS = [OWN_FUNCTION] * 6 + ["#functions .row", "#callers .row", "#callees .row"] * 3
 CLICKS += ["#source .row", "#assembly .row", "#threads button", "#filters button", "#states button"]
 CLICKS += ["#columns button", "#invert", "#inlined", "#list-inlined", "#with-calls", "#focus"]
 CLICKS += ["#unzoom", "#magnify", "#next-hot", "#process option", "#level option", "#event option"]
@@ -38,6 +39,8 @@ STATE = """
     hasCode: !document.getElementById("code").hidden,
     notes: all("#code-notes p").length,
     addresses: all("#assembly .number").map((each) => each.textContent),
+    instructions: all("#assembly .row").map((each) =>
+      each.children[1].textContent + each.children[3].textContent),
     hasSource: all("#source .row").length > 0,
     shares: all("#code .heat > :first-child").map((each) => each.textContent),
     text: document.getElementById("report").textContent,
@@ -90,7 +93,9 @@ def take_step(page, chance, first_url):
     return kind
 
 
-def check(state, extents):
+def check(page, extents, owners):
+    """`owners` remembers the function under which each run of instructions was first shown."""
+    state = page.browser.execute_script(STATE)
     assert not re.search(r"\bNaN\b|\bundefined\b|Infinity|\[object ", state["text"])
     if not state["hasCode"]:
         assert not state["titled"] and not state["addresses"]
@@ -98,8 +103,13 @@ def check(state, extents):
         return
     assert state["titled"][:1] == state["chosen"] and state["addresses"]
     assert all(float(share.strip("<%")) <= 100 for share in state["shares"])
-    # An inlined function's title ends with its holder. The shell's `main` has no source.
-    if state["hasSource"] and (places := extents.get(state["titled"][-1])):
+    # An inlined function's title ends with its holder.
+    holder, shown = state["titled"][-1], state["instructions"]
+    for at in range(len(shown) - 7):
+        assert owners.setdefault(tuple(shown[at : at + 8]), holder) == holder
+    # The shell's `main` has no source.
+    if state["hasSource"] and (places := extents.get(holder)):
+        assert any(f" {holder}(" in row[-1] for row in page.rows("source"))
         addresses = [int(each, 16) for each in state["addresses"]]
         assert any(all(each in place for each in addresses) for place in places)
 
@@ -110,7 +120,8 @@ def test_no_steps_cause_an_error_or_show_another_function_s_code(page, recording
     page.export(shell)
     first_url = page.browser.current_url
     chance = random.Random(seed)
+    owners = {}
     for _ in range(STEPS):
         print(take_step(page, chance, first_url), page.browser.current_url.partition("#")[2])
-        check(page.browser.execute_script(STATE), extents)
+        check(page, extents, owners)
         assert page.browser.take_messages() == []
