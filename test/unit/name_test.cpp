@@ -59,6 +59,8 @@ TEST_CASE("A name by itself keeps the function and its type") {
       {"StubRoutines (1)", "StubRoutines (1)"},
       {"feed (parser.py:12)", "feed (parser.py:12)"},
       {"broken<name(", "broken<name("},
+      {"a<b>c]d", "a<b>c]d"},
+      {"two\nlines(int)", "two\nlines(int)"},
       {"", ""},
   }));
   CHECK(shortened({whole}) == strings{std::string{expected}});

@@ -9,7 +9,6 @@ struct annotate_options {
   bool assembly = true;  ///< Listings of the sampled functions.
   bool extras = true;    ///< Loops, inlined calls and the hottest lines.
   double threshold = 0;  ///< Percent; for functions with `assembly`, and else for files.
-  std::size_t most_functions = 0;  ///< If it is not 0, only so many are listed: the hottest.
   /// Also the cost of the calls on each line and instruction, and the user's own files first. The
   /// dataset must have kept its stacks.
   bool calls = false;

@@ -113,6 +113,7 @@ class name_parts {
 
   /// False for text that is not shaped like a name.
   bool split(std::string_view text) {
+    if (std::ranges::any_of(text, [](unsigned char c) { return c < ' '; })) return false;
     bool has_return_type = false;
     parts.emplace_back();
     for (std::size_t at = 0; at < text.size();) {
@@ -124,6 +125,8 @@ class name_parts {
         length = group_end(rest, 0);
         if (length == std::string_view::npos) return false;
         add_group(rest.substr(0, length), rest.substr(length).starts_with("::"));
+      } else if (rest[0] == ')' || rest[0] == ']' || rest[0] == '}') {
+        return false;
       } else if ((length = separator_length(rest)) != 0) {
         parts.push_back({length == 2 ? "::" : rest[0] == '.' ? "." : "/"});
         qualifiers.clear();

@@ -23,8 +23,6 @@ class annotator {
   /// `data` has all samples, and `made.source` those of the chosen functions.
   void run(const dataset& data, const std::function<bool(frame_id)>& is_chosen) {
     sampled_code sampled{made_.source, made_.columns};
-    if (request_.most_functions != 0)
-      keep_hottest(sampled, made_.columns, names_, request_.most_functions);
     made_.total = sampled.total;
     for (const sample_view& each : data) made_.columns.add(made_.whole, each);
     if (request_.calls)
