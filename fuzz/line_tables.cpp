@@ -18,6 +18,11 @@ void run_go(bytes input) {
     expect(function->start <= at && at < function->end, "a function covers its address");
     expect(table.file(*function, at).size() <= input.size(), "a file name is from the table");
     static_cast<void>(table.line(*function, at) + table.frame_size(*function, at).value_or(0));
+    const auto calls = table.inlined_calls(*function, at, [&](std::uint64_t offset, auto size) {
+      return std::string{input.substr(offset % input.size(), size)};
+    });
+    for (const auto& each : calls.value_or(std::vector<go_table::inlined_call>{}))
+      expect(function->contains(each.site), "an inlined call is within its function");
   }
 }
 

@@ -168,8 +168,9 @@ void conclude(const detail::recording_options& options, const std::string& path,
                        : options.sampling.wall                ? "opreport --group-by own_line,state"
                                                               : "opreport -l";
   if (on_terminal)
-    note({fmt::format("Next: opview{0}   or   {1}{0}   or   opannotate --source{0}", place,
-                      report)});
+    detail::write_all(STDERR_FILENO,
+                      fmt::format("Next: opview{0}\n  or: {1}{0}\n  or: opannotate --source{0}\n",
+                                  detail::printable(place), report));
 } catch (const error& failure) {
   warn({failure.what(), failure.remedy()});
 }

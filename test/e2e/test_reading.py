@@ -226,6 +226,52 @@ def test_own_code_can_be_named(sh, recorded):
     )
 
 
+def test_own_code_can_be_the_current_folder(sh):
+    shutil.copy(READING / "hot_line.cpp", sh.folder)
+    sh.run("g++", "-O2", "-g", "-o", "program", "hot_line.cpp")
+    sh.record("./program")
+    for place in (".", "./hot_line.cpp"):
+        assert sh.rows("own_symbol", f"--own={place}")[0]["own_symbol"].startswith("rank")
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["dwarf", "stripped"])
+def test_go_code_is_charged_to_the_line_that_called_the_library(sh, build, flags):
+    sh.record(build("reading/encode.go", *flags))
+    lines = sh.counts("own_line", "--where=stack=main.main")
+    assert {Path(line).name.split(":")[0] for line in lines} == {"encode.go"}
+    for text, callee in (("json.Marshal", "encoding/json.Marshal"), ("sort.Slice", "sort.Slice")):
+        below = sh.counts("own_line", "--inline", f"--where=stack={callee}")
+        assert set(below) == {f"{READING}/encode.go:{line_with('encode.go', text)}"}
+
+
+def test_files_and_functions_of_one_name_are_told_apart(sh):
+    for folder, rounds in (("a", 3), ("b", 1)):
+        (sh.folder / folder).mkdir()
+        (sh.folder / folder / "util.c").write_text(
+            f"static void work(void) {{ for (volatile long i = 0; i < {rounds}e8; ++i); }}\n"
+            "__attribute__((constructor)) static void start(void) { work(); }\n"
+        )
+    (sh.folder / "main.c").write_text("int main(void) {}")
+    sh.run("gcc", "-g", "-o", "two", "a/util.c", "b/util.c", "main.c")
+    ending = on_a_terminal(sh, 100, "operf", "./two", stream="stderr")
+    assert re.search(r"a/util.c:1 +work\n.*b/util.c:1 +work#2\n", ending), ending
+    assert re.search(r"two +work\n.*two +work#2\n", ending), ending
+    assert " b/util.c:1 " in sh.run("opannotate", "-s").stdout
+    assert list(sh.counts("own_line", "--where=own_line=b/util.c:1")) == [f"{sh.folder}/b/util.c:1"]
+
+
+def test_a_name_with_a_pointer_in_it_is_no_glob(sh):
+    (sh.folder / "in.folded").write_text("a;f(node*) 300\na;f(node const*) 500\n")
+    assert sh.counts("comm", "--input=in.folded", "--where=symbol=f(node*)").total() == 300
+    assert sh.counts("comm", "--input=in.folded", "--where=symbol=f(nod*)").total() == 800
+
+
+def test_a_tree_starts_at_a_main_that_has_no_name(sh, build):
+    sh.record(build("flat.cpp", "-s"), 30, 30, 30)
+    rows = rows_below(sh.run("opreport", "--tree", "-t20").stdout, "symbol")
+    assert rows[0].split()[3].startswith("flat+0x")
+
+
 def test_an_installed_program_is_its_own_code(sh):
     sh.record(need("perl"), "-e", "my $s; $s += $_ for 1..20000000")
     assert sh.counts("own_symbol")["[no own code]"] < 0.2 * sh.counts("comm").total()
@@ -290,7 +336,18 @@ def test_a_comparison_leads_with_the_users_function(sh, slower_by_malloc):
     assert done.stdout.index("app::build") < done.stdout.index("malloc")
     assert done.stderr.index("app::build") < done.stderr.index("malloc")
     causes = json.loads(sh.run("opdiff", *slower_by_malloc, "--format=json").stdout)["explained_by"]
-    assert causes == [{"symbol": "app::build(a|b)", "change": 3000, "mostly_in": "__libc_malloc"}]
+    assert causes == [
+        {"symbol": "app::build(a|b)", "change": 3000, "mostly_in": "__libc_malloc", "inlined": None}
+    ]
+
+
+def test_a_comparison_names_an_inlined_function(sh, build):
+    runs = {"base": 1000, "new": 20000}
+    for name, rows in runs.items():
+        for run in range(3):
+            sh.record("-o", f"{name}{run}", build("reading/inlined_copy.c"), rows)
+    text = sh.run("opdiff", "base0", "base1", "base2", "--vs", "new0", "new1", "new2").stdout
+    assert re.search(r"^Explained by: +copy_rows \(inlined in main\), slower", text, re.M), text
 
 
 def test_markdown_renders_as_tables_in_which_names_are_text(sh, slower_by_malloc):

@@ -115,7 +115,7 @@ def test_on_a_terminal_it_counts_samples_and_ends_on_ctrl_c_with_a_summary(sh, b
     os.close(theirs)
     read_until(ours, b" samples\x1b8")
     os.write(ours, b"\x03")
-    assert b"alpha" in read_until(ours, b"Next: opreport -l")
+    assert b"alpha" in read_until(ours, b"or: opreport -l")
     assert process.wait() == -signal.SIGINT
     os.close(ours)
     assert "end mark" not in sh.run("opreport").stderr

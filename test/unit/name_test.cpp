@@ -47,6 +47,8 @@ TEST_CASE("A name by itself keeps the function and its type") {
       {"java/util/HashMap.putVal", "HashMap.putVal"},
       {"net/http.(*conn).serve", "(*conn).serve"},
       {"example.org/shop/cart.Total.func1", "cart.Total.func1"},
+      {"runtime.goexit.abi0", "runtime.goexit"},
+      {"int H$$Lambda$2/0x00007fc9b0000c38.compare(int, int)", "H$$Lambda$2.compare"},
       {"slices.Sort[go.shape.[]int,go.shape.int]", "slices.Sort"},
       {"shop.cart.Basket!(long).Basket.total(int)", "Basket.total"},
       {"JS:*render /srv/app/views.js:10:3", "JS:*render views.js:10:3"},
@@ -80,6 +82,8 @@ TEST_CASE("Names with one stem keep just what tells them apart") {
   CHECK(shortened({"f", "f.cold"}) == strings{"f", "f.cold"});
   CHECK(shortened({"<a::T as a::Read>::go", "<a::T as a::Write>::go"}) ==
         strings{"<T as Read>::go", "<T as Write>::go"});
+  CHECK(shortened({"main.(*S[int]).Add", "main.(*S[string]).Add"}) ==
+        strings{"(*S[int]).Add", "(*S[string]).Add"});
   CHECK(shortened({"<a::T>::go", "<b::T>::go"}) == strings{"a::T::go", "b::T::go"});
   CHECK(shortened({"a::f::{{closure}} at a.rs:3", "a::f::{{closure}} at a.rs:9"}) ==
         strings{"a::f::{{closure}} at a.rs:3", "a::f::{{closure}} at a.rs:9"});

@@ -46,10 +46,12 @@ class condition {
     const auto [entry, is_new] =
         names.patterns[pattern_].labels.try_emplace({index(asked.what), asked.value(taken)});
     if (!is_new) return entry->second;
-    // Tables show paths by their last part, so that is what people type.
+    // Tables show paths by their last parts, so that is what people type.
     const std::string label = asked.label(taken);
-    return entry->second = matches(pattern_, label) ||
-                           (asked.is_path() && matches(pattern_, std::string{base_name(label)}));
+    const bool is_its_end = pattern_.find('/') != std::string::npos
+                                ? matches("*/" + pattern_, label)
+                                : matches(pattern_, std::string{base_name(label)});
+    return entry->second = matches(pattern_, label) || (asked.is_path() && is_its_end);
   }
 
   std::optional<detail::key> key_;

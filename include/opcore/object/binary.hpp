@@ -99,8 +99,7 @@ class binary {
   /// Null unless Go built the image.
   const go_table* go() {
     return go_.get([&]() -> std::unique_ptr<go_table> {
-      const elf_file::section* table = elf_->find_section(".gopclntab");
-      if (table == nullptr) table = elf_->find_section(".data.rel.ro.gopclntab");
+      const elf_file::section* table = go_section();
       if (table == nullptr) return nullptr;
       try {
         return std::make_unique<go_table>(elf_->read(table), go_text_start());
@@ -110,7 +109,28 @@ class binary {
     });
   }
 
+  /// Where the data of Go's functions is, in an image that has a `go()` table; 0 if it is not
+  /// known.
+  elf_address go_function_data() {
+    return *go_function_data_.get([&] {
+      // Before Go 1.26 the module's descriptor is among other data. It starts with the table's
+      // address.
+      const std::string data = elf_->read(elf_->find_section(".go.module")) +
+                               elf_->read(elf_->find_section(".noptrdata"));
+      const std::size_t field = 8 * go()->function_data_field();
+      for (std::size_t at = 0; elf_->is_64_bit() && at + field + 8 <= data.size(); at += 8)
+        if (load<std::uint64_t>(&data[at]) == go_section()->start().value)
+          return std::make_unique<elf_address>(elf_address{load<std::uint64_t>(&data[at + field])});
+      return std::make_unique<elf_address>();
+    });
+  }
+
  private:
+  const elf_file::section* go_section() {
+    const elf_file::section* table = elf_->find_section(".gopclntab");
+    return table != nullptr ? table : elf_->find_section(".data.rel.ro.gopclntab");
+  }
+
   /// Fedora and others keep local symbols in an xz-compressed ELF file inside the image.
   std::unique_ptr<elf_file> mini_debug_info() try {
     const std::string packed = elf_->read(elf_->find_section(".gnu_debugdata"));
@@ -162,6 +182,7 @@ class binary {
   lazy<cfi_table> eh_frame_;
   lazy<cfi_table> debug_frame_;
   lazy<go_table> go_;
+  lazy<elf_address> go_function_data_;
 };
 
 }  // namespace opcore::detail

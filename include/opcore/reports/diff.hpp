@@ -41,6 +41,8 @@ struct change_cause {
   double change = 0;         ///< In the weight of an average run.
   /// The function in which most of that change was spent, if it is another.
   std::optional<std::size_t> mostly_in{};
+  /// The user's function that most of the change is in, if that was inlined into `function`.
+  std::string inlined{};
 };
 
 /// All that a comparison found. docs/opdiff.md explains the statistics.

@@ -165,9 +165,28 @@ class file_symbols final : public symbol_files {
                          each.function_line, std::string{each.declaration}});
       if (dwarf->lacks_split_units()) lacking_split_units_.insert(owner.path);
     }
-    if (const go_table* go = chain.empty() ? code->go() : nullptr)
-      if (const auto function = go->find(*at))
-        chain.push_back({"", std::string{go->file(*function, *at)}, go->line(*function, *at)});
+    return chain.empty() && code->go() != nullptr ? locate_in_go(*code, *at, with_inlines) : chain;
+  }
+
+  static std::vector<source_location> locate_in_go(binary& code, elf_address at,
+                                                   bool with_inlines) {
+    const go_table& go = *code.go();
+    const auto function = go.find(at);
+    if (!function) return {};
+    const auto source_at = [&](elf_address place) {
+      return source_location{"", std::string{go.file(*function, place)}, go.line(*function, place)};
+    };
+    if (!with_inlines) return {source_at(at)};
+    const auto calls = go.inlined_calls(*function, at, [&](std::uint64_t offset, auto size) {
+      return code.elf().read(code.go_function_data() + offset, size);
+    });
+    if (!calls) return {};  // The line is that of some other function.
+    std::vector chain{source_at(at)};
+    for (const go_table::inlined_call& each : *calls) {
+      chain.back().function = each.name;
+      chain.back().function_line = each.first_line;
+      chain.push_back(source_at(each.site));
+    }
     return chain;
   }
 

@@ -49,7 +49,7 @@ OPCORE_API dataset_contents read_all(const catalog& catalog, const batch_reader&
   dataset_contents all{std::make_shared<naming>(
       catalog, std::move(table).demangling(options.demangle), options.inlines, kept)};
   all.names->length = options.names;
-  all.names->own.globs = options.own;
+  all.names->own.choose(options.own);
   all.samples = fold(next_batch, *all.names);
   all.names->own.survey(all.samples, kept.stacks);
   all.filter = options.filter;

@@ -53,12 +53,22 @@ class name_pattern {
   static constexpr std::uint8_t no = 1;
   static constexpr std::uint8_t yes = 2;
 
+  bool is_a_name() {
+    if (!known_.is_a_name) known_.is_a_name = names_.shown.is_name(text_);
+    return *known_.is_a_name;
+  }
+
+  /// In the very name of a function, `*` is a pointer and no wildcard.
+  bool covers(const std::string& glob, const std::string& name) {
+    return text_ == name || (detail::matches(glob, name) && !(has_details(text_) && is_a_name()));
+  }
+
   /// Whether it is `name` as shown, or without its parameters, its place or the anonymous namespace
   /// that it starts with.
-  [[nodiscard]] bool spells(const std::string& name) const {
+  bool spells(const std::string& name) {
     constexpr std::string_view unnamed = "(anonymous namespace)::";
     const auto fits = [&](const std::string& shown) {
-      return detail::matches(text_, shown) ||
+      return covers(text_, shown) ||
              (!text_.empty() && shown.starts_with(text_) &&
               (shown[text_.size()] == '(' || shown.compare(text_.size(), 4, " at ") == 0));
     };
@@ -70,16 +80,14 @@ class name_pattern {
     const std::string& whole = names_.functions.name(id);
     const name_parts name{whole};
     for (std::size_t first = 0; first <= name.stem_start(); ++first)
-      if (detail::matches(text_, name.path_from(first))) return true;
+      if (covers(text_, name.path_from(first))) return true;
     if (!has_details(text_)) return false;
     // A row that is too long for a terminal has `..` in place of some of its name.
     std::string glob = text_;
     if (glob.find("(.., ") == std::string::npos) replace_all(glob, "..", "*");
-    if (text_ == names_.shown.of(id) || detail::matches(glob, names_.shown.of(id))) return true;
+    if (covers(glob, names_.shown.of(id))) return true;
     // A report with other functions may have needed other details.
-    if (!name_details{text_}.abbreviates(name_details{whole})) return false;
-    if (!known_.is_a_name) known_.is_a_name = names_.shown.is_name(text_);
-    return !*known_.is_a_name;
+    return name_details{text_}.abbreviates(name_details{whole}) && !is_a_name();
   }
 
   naming& names_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <opcore/analysis/detail/frame_table.hpp>
 #include <opcore/analysis/detail/names/system_code.hpp>
 #include <opcore/base/pattern.hpp>
@@ -14,8 +15,14 @@ class own_code {
            const function_table& functions, frame_table& frames)
       : catalog_{catalog}, texts_{texts}, images_{images}, functions_{functions}, frames_{frames} {}
 
-  /// If there are any, own code is that of the sources and images which they match.
-  std::vector<std::string> globs;
+  /// If there are any `globs`, own code is that of the sources and images which they match. One
+  /// that starts with `.` or `..` is meant from the current folder.
+  void choose(std::vector<std::string> globs) {
+    for (std::string& each : globs)
+      if (starts_with_any(each + "/", {"./", "../"}))
+        each = std::filesystem::absolute(each).lexically_normal().string();
+    globs_ = std::move(globs);
+  }
 
   bool is_own(const code_location& at) {
     const auto [entry, is_new] = verdicts_.try_emplace(pack(at.function, at.file));
@@ -53,7 +60,7 @@ class own_code {
     bool has_installed_program = false;
     for (std::size_t i = 0; i < catalog_.task_count(); ++i)
       has_installed_program |= is_system_binary(catalog_[catalog_[task_id(i)].app].path);
-    if (!has_installed_program || !globs.empty()) return;
+    if (!has_installed_program || !globs_.empty()) return;
     for (std::size_t i = 0; i < is_own_image.size(); ++i) {
       const image& each = catalog_[image_id(i)];
       is_own_image[i] = is_users_file(each) || std::ranges::any_of(each.symbols, [&](auto& named) {
@@ -68,9 +75,9 @@ class own_code {
       if (has_own[index(each.raw().stack)]) hosts_.insert(images_.label(each.task().app));
   }
 
-  /// Whether own code was looked for by `globs`, in vain.
+  /// Whether own code was looked for by globs, in vain.
   [[nodiscard]] bool has_missed_globs() const {
-    return !globs.empty() && has_looked_ && !has_found_any_;
+    return !globs_.empty() && has_looked_ && !has_found_any_;
   }
 
  private:
@@ -88,7 +95,7 @@ class own_code {
   }
 
   [[nodiscard]] bool is_chosen(const std::string& path) const {
-    return !path.empty() && std::ranges::any_of(globs, [&](const std::string& glob) {
+    return !path.empty() && std::ranges::any_of(globs_, [&](const std::string& glob) {
       return matches_path(glob, path);
     });
   }
@@ -97,7 +104,7 @@ class own_code {
   bool is_candidate(const image& owner) {
     has_looked_ = true;
     if (owner.kind == image_kind::truncated) return false;
-    if (!globs.empty()) return true;
+    if (!globs_.empty()) return true;
     if (owner.kind != image_kind::file) return !owner.in_kernel() && owner.kind != image_kind::vdso;
     if (is_users_file(owner)) return true;
     for (; tasks_seen_ < catalog_.task_count(); ++tasks_seen_)
@@ -120,7 +127,7 @@ class own_code {
     if (!is_candidate(owner)) return false;
     const std::string& file = texts_[at.file];
     const std::string& name = functions_.name(at.function);
-    if (!globs.empty())
+    if (!globs_.empty())
       return is_chosen(file) || (is_chosen(owner.label()) && !is_system_source(file));
     if (!file.empty()) return is_users_source(file, name);
     if (is_generated_code(owner)) return is_users_script(name);
@@ -152,6 +159,7 @@ class own_code {
   image_names& images_;
   const function_table& functions_;
   frame_table& frames_;
+  std::vector<std::string> globs_;
   boost::unordered_flat_map<std::uint64_t, bool> verdicts_;  // By function and file.
   std::vector<std::pair<bool, std::optional<code_location>>> by_frame_;
   std::vector<std::optional<stack_id>> by_stack_;  // The part of each that ends in own code.

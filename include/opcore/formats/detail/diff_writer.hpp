@@ -52,7 +52,8 @@ inline void write_diff_json(text_sink& out, const diff_report& report) {
       json.object_of(
           "symbol", report.functions[each.function].name, "change", std::round(each.change),
           "mostly_in",
-          each.mostly_in ? std::optional{report.functions[*each.mostly_in].name} : std::nullopt);
+          each.mostly_in ? std::optional{report.functions[*each.mostly_in].name} : std::nullopt,
+          "inlined", each.inlined.empty() ? std::nullopt : std::optional{each.inlined});
     });
     json.warnings(report.warnings);
     write_rows(json, diff_grid(report));

@@ -4,6 +4,8 @@
 #include <opcore/base/byte_cursor.hpp>
 #include <opcore/object/address_range.hpp>
 #include <optional>
+#include <utility>
+#include <vector>
 
 namespace opcore::detail {
 
@@ -15,6 +17,13 @@ class go_table : boost::noncopyable {
     bool starts_stack = false;    ///< Nothing calls it.
     bool switches_stack = false;  ///< It writes the stack pointer, so frame sizes do not hold.
     bytes descriptor;
+  };
+
+  /// One level of the inlined code at an address.
+  struct inlined_call {
+    std::string_view name;
+    elf_address site;  ///< An instruction that has the line of the call.
+    std::uint32_t first_line = 0;
   };
 
   /// `text` is the start of Go's code, for versions whose table does not say. Throws `malformed`.
@@ -78,10 +87,45 @@ class go_table : boost::noncopyable {
     return {};
   }
 
+  /// Which word of the module's descriptor says where the functions' data is.
+  [[nodiscard]] std::size_t function_data_field() const { return is_go_1_18() ? 38 : 40; }
+
+  /// The calls that were inlined at an address, innermost first; nothing if they cannot be read.
+  /// `read(offset, size)` gives the functions' data, which lies outside this table.
+  template <class Read>
+  [[nodiscard]] std::optional<std::vector<inlined_call>> inlined_calls(const function& in,
+                                                                       elf_address at,
+                                                                       Read read) const try {
+    // The descriptor ends in the offsets of its value tables, and then those of its data.
+    constexpr std::size_t index_table = 2;
+    constexpr std::size_t tree_data = 3;
+    constexpr std::uint32_t none = ~std::uint32_t{0};
+    const std::size_t lists = flags_at_ + 3;
+    const std::uint64_t tables = field(in.descriptor, 28);
+    const std::uint64_t size = is_go_1_18() ? 20 : 16;
+    std::vector<inlined_call> calls;
+    for (std::uint32_t inner = none; tables > index_table;) {
+      const std::uint32_t index = value_at(in, lists + 4 * index_table, at).value_or(none);
+      if (index == none) break;
+      const std::string entry =
+          read(field(in.descriptor, lists + 4 * (tables + tree_data)) + index * size, size);
+      at = in.start + field(entry, is_go_1_18() ? 16 : 8);
+      calls.push_back({byte_cursor{names_}.seek(field(entry, is_go_1_18() ? 12 : 4)).c_string(), at,
+                       is_go_1_18() ? 0 : field(entry, 12)});
+      // A call comes before those within it.
+      if (index >= std::exchange(inner, index) || !in.contains(at) || calls.back().name.empty())
+        return std::nullopt;
+    }
+    return calls;
+  } catch (const malformed&) {
+    return std::nullopt;
+  }
+
  private:
   static constexpr std::uint32_t go_1_18 = 0xfffffff0;
   static constexpr std::uint32_t go_1_20 = 0xfffffff1;
 
+  [[nodiscard]] bool is_go_1_18() const { return load<std::uint32_t>(content_.data()) == go_1_18; }
   static std::uint32_t field(bytes of, std::uint64_t at) { return byte_cursor{of}.seek(at).u32(); }
   [[nodiscard]] elf_address start_of(std::size_t i) const {
     return text_ + field(functions_, 8 * i);

@@ -89,7 +89,8 @@ class tree_shaper {
     progress now{above.node, above.is_focused || meets_focus,
                  above.is_starting && is != role::ordinary, is == role::inlined_library};
     if (now.is_in_library && above.is_in_library) return now;
-    if (is == role::main && above.is_starting) now.node = 0;
+    if (above.is_starting && (is == role::main || (is == role::ordinary && stands_for_main(node))))
+      now.node = 0;
     if (now.node != 0 && options_.recursive_calls == recursion::folded &&
         place_of(shaped.label(now.node)).function == function)
       return now;
@@ -113,6 +114,17 @@ class tree_shaper {
     const bool is_c_library =
         starts_with_any(base_name(names_.catalog[found.image].path), {"libc.so", "libc-", "ld-"});
     return known = is_c_library || is_system_name(name) ? role::start_up : role::ordinary;
+  }
+
+  /// What the C library calls as `main` may have been stripped of its name, or have jumped on.
+  [[nodiscard]] bool stands_for_main(std::uint32_t node) const {
+    const std::uint32_t caller = stacks_.parent(node);
+    if (!options_.folds_library || caller == 0 || stacks_.parent(caller) == 0) return false;
+    const auto function_at = [&](std::uint32_t at) { return place_of(stacks_.label(at)).function; };
+    const function& between = names_[function_at(caller)];
+    return (between.is_placeholder || names_[between.name] == "__libc_start_call_main") &&
+           names_.functions.name(function_at(stacks_.parent(caller)))
+               .starts_with("__libc_start_main");
   }
 
   /// Rust's `crate::main` and Go's `main.main`.

@@ -101,6 +101,9 @@ class name_parts {
     clone = take_from(text.find(" [clone ."));
     for (const char* noise : {" [clone ", "]"}) replace_all(clone, noise, "");
     clone.insert(0, take_from(without_clone_suffixes(text).size()));
+    if (text.ends_with(".abi0")) clone = take_from(text.size() - 5);  // Go's assembly.
+    if (const std::size_t at = text.find("/0x", text.find("$$Lambda")); at != std::string::npos)
+      text.erase(at, text.find_first_not_of("0123456789abcdef", at + 3) - at);
     if (const std::size_t at = text.find("thunk to "); at < 20) {
       suffix += " [thunk]";
       text.erase(0, at + 9);
@@ -196,7 +199,7 @@ class name_parts {
     } else if (last.name.empty() && group[0] == '(') {
       // Go's `(*Type[int])`.
       last.name = std::string{group.substr(0, std::min(group.find('['), group.size() - 1))} + ")";
-      last.home = inside;
+      last.home = group;
     } else if (last.name.empty() || group[0] == '{') {
       std::vector<std::string_view> ignored;
       last.name += bare_type(group, ignored);

@@ -29,7 +29,7 @@ class live_profile {
         chosen_{options.filter},
         policy_{by::keys(join(keys, ","))} {
     names_.length = options.names;
-    names_.own.globs = options.own;
+    names_.own.choose(options.own);
   }
 
   /// False once the recorder has ended, and everything has been read.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/formats/detail/grid.hpp>
+#include <opcore/formats/detail/text/short_paths.hpp>
 
 namespace opcore::detail {
 
@@ -17,6 +18,9 @@ class aligned_grid {
     // Without a limit, one very long name does not push the next column away on every row.
     const std::size_t widest = layout.width != 0 ? ~std::size_t{0} : 48;
     for (const grid::column& each : data.columns) widths_.push_back(each.name.size());
+    for (const auto& row : data.rows)
+      for (std::size_t i = 0; i < row.size(); ++i)
+        if (has_short_paths(i)) paths_.add(data.text_of(row, i));
     for (const auto& row : data.rows)
       for (std::size_t i = 0; i < row.size(); ++i)
         widths_[i] = std::max(widths_[i], std::min(text_width(cell_text(row, i)), widest));
@@ -51,8 +55,11 @@ class aligned_grid {
     const std::string text = data_.text_of(row, i);
     if (const auto* node = std::get_if<grid::nested>(&row[i]))
       return indent(node->depth).append(printable(text)).append(node->note);
-    const bool is_cut = data_.columns[i].holds == grid::kind::path && !layout_.full_paths;
-    return printable(is_cut ? base_name(text) : text);
+    return printable(has_short_paths(i) ? paths_.of(text) : text);
+  }
+
+  [[nodiscard]] bool has_short_paths(std::size_t column) const {
+    return data_.columns[column].holds == grid::kind::path && !layout_.full_paths;
   }
 
   /// Takes from the widest column that is no number. A function's name may be thrice as wide.
@@ -128,6 +135,7 @@ class aligned_grid {
   std::size_t step_ = 2;
   std::size_t deepest_ = 60;
   name_fitter fitter_;
+  short_paths paths_;
 };
 
 inline std::string aligned_text(const grid& data, const text_layout& layout,

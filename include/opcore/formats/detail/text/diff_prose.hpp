@@ -106,12 +106,18 @@ class diff_prose {
       const std::function<std::string(std::string_view)>& spell) const {
     constexpr std::size_t most = 3;
     std::vector<std::string> lines;
-    for (const auto& [function, change, mostly_in] : report_.causes)
-      if (lines.size() < most)
-        lines.push_back(fmt::format(
-            "{}, {} by {} a run{}", spell(report_.functions[function].short_name),
-            change > 0 ? "slower" : "faster", cost_text(report_, std::abs(change)),
-            mostly_in ? ", mostly in " + spell(report_.functions[*mostly_in].short_name) : ""));
+    for (const auto& [function, change, mostly_in, inlined] : report_.causes) {
+      if (lines.size() == most) break;
+      std::string subject = spell(report_.functions[function].short_name);
+      if (!inlined.empty())
+        subject = fmt::format("{} (inlined in {})",
+                              spell(report_.has_whole_names ? inlined : name_parts{inlined}.stem()),
+                              subject);
+      lines.push_back(fmt::format(
+          "{}, {} by {} a run{}", subject, change > 0 ? "slower" : "faster",
+          cost_text(report_, std::abs(change)),
+          mostly_in ? ", mostly in " + spell(report_.functions[*mostly_in].short_name) : ""));
+    }
     return lines;
   }
 

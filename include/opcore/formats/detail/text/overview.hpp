@@ -6,17 +6,33 @@
 
 namespace opcore::detail {
 
+/// Like `by::symbol`, but keeps apart the functions that share a name, and has their short names.
+struct by_function {
+  detail::key chosen;
+
+  [[nodiscard]] std::size_t key(const sample_view& taken) const {
+    const auto found = chosen.function_in(taken);
+    return found ? index(*found) + 1 : 0;
+  }
+  [[nodiscard]] std::string label(const sample_view& taken) const {
+    const auto found = chosen.function_in(taken);
+    return found ? naming_of(taken).shown.of(*found) : "";
+  }
+};
+
 /// The heaviest rows of the first event, each as a share and two labels.
 template <class Keep>
-grid overview_grid(const dataset& data, const table& rows, std::vector<grid::column> titles,
-                   std::size_t most_rows, Keep keep) {
+grid overview_grid(const dataset& data, const by_key& first, key::field function,
+                   std::vector<grid::column> titles, std::size_t most_rows, Keep keep) {
   constexpr double least_percent = 0.5;
+  // A short name depends on all the others.
+  for (const sample_view& each : data) std::ignore = key{function}.function_in(each);
+  const table rows = aggregate(data, first & by_function{{function}});
   grid shown{std::move(titles)};
   for (const row& each : rows)
     if (each.event == rows[0].event && each.percent() >= least_percent && keep(each) &&
         shown.rows.size() < most_rows)
       shown.rows.push_back({each.percent(), each.labels[0], each.labels[1]});
-  shorten_symbols(shown, naming_of(data));
   return shown;
 }
 
@@ -26,11 +42,11 @@ OPCORE_API std::string opcore::overview(const dataset& data, int descriptor) {
   using namespace detail;
   using kind = grid::kind;
   const grid functions = overview_grid(
-      data, aggregate(data, by::image & by::symbol),
+      data, by::image, key::field::symbol,
       {{"self %", kind::percent, 1}, {"image", kind::path}, {"function", kind::symbol}}, 8,
       [](const row& /*any*/) { return true; });
   const grid lines = overview_grid(
-      data, aggregate(data, by::own_line & by::own_symbol),
+      data, by::own_line, key::field::own_symbol,
       {{"cost %", kind::percent, 1}, {"your line", kind::path}, {"function", kind::symbol}}, 5,
       [](const row& each) { return !each.labels[0].ends_with(']'); });
   std::string text;

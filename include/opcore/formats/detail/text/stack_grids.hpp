@@ -42,7 +42,8 @@ class stack_grid {
   void add(const std::vector<tree>& trees) {
     if (!as_text_) data.columns.insert(data.columns.end(), {{"depth", kind::number}, {"image"}});
     if (style_.source_lines && !as_text_) data.columns.push_back({"location"});
-    if (style_.source_lines) data.columns.push_back({as_text_ ? "called at" : "call_site"});
+    if (style_.source_lines)
+      data.columns.push_back({as_text_ ? "called at" : "call_site", kind::path});
     data.columns.push_back({"symbol", kind::symbol});
     const auto shared =
         as_text_ && is_short_ ? names_in_several_images(trees) : std::set<std::string_view>{};
@@ -56,10 +57,10 @@ class stack_grid {
           row.insert(row.end(), {std::uint64_t{node.depth}, node.function.image().label()});
         if (style_.source_lines && !as_text_) row.emplace_back(location_of(node.function));
         if (style_.source_lines)
-          row.emplace_back(
-              node.call_file.empty()
-                  ? ""
-                  : location_text(std::string{node.call_file}, node.call_line, style_.full_paths));
+          row.emplace_back(node.call_file.empty() ? ""
+                           : as_text_ ? fmt::format("{}:{}", node.call_file, node.call_line)
+                                      : location_text(std::string{node.call_file}, node.call_line,
+                                                      style_.full_paths));
         if (as_text_) {
           std::string name = name_of(node.function);
           if (shared.contains(name))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/formats/detail/text/short_paths.hpp>
 #include <opcore/oprofile/detail/annotate/layout.hpp>
 
 namespace opcore::detail {
@@ -8,7 +9,9 @@ namespace opcore::detail {
 class annotation_source_writer {
  public:
   annotation_source_writer(const annotation_layout& layout, const annotation& made)
-      : layout_{layout}, has_own_files_{std::ranges::any_of(made.files, &annotated_file::is_own)} {}
+      : layout_{layout}, has_own_files_{std::ranges::any_of(made.files, &annotated_file::is_own)} {
+    for (const annotated_file& each : made.files) paths_.add(each.name);
+  }
 
   /// OProfile's rule is that a file is listed for its own samples alone. The user's always are.
   [[nodiscard]] bool is_listed(const annotated_file& file) const {
@@ -132,7 +135,7 @@ class annotation_source_writer {
   [[nodiscard]] std::string row(const hot_line& line, const tallies& of,
                                 const tallies& calls = {}) const {
     const std::string place =
-        fmt::format("{}:{}", printable(base_name(line.file->name)), line.number);
+        fmt::format("{}:{}", printable(paths_.of(line.file->name)), line.number);
     std::string text =
         fmt::format("{:<24} {}", place, printable_source(trim(line.file->text->line(line.number))));
     text = layout_.counts(line.amount, of).append("  ").append(trim(text));
@@ -148,6 +151,7 @@ class annotation_source_writer {
 
   const annotation_layout& layout_;
   bool has_own_files_;
+  short_paths paths_;
 };
 
 }  // namespace opcore::detail

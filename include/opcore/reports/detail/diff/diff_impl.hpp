@@ -86,6 +86,12 @@ OPCORE_API diff_report diff_runs::compare() {
                                   difference_of(table, each.inclusive, found.inclusive[row]), row});
   std::ranges::sort(report.functions, {}, rank_of);
   report.causes = find_causes(table, report.functions);
+  for (change_cause& each : report.causes)
+    each.inlined = runs->inlined_cause(
+        [&](auto key) {
+          return runs->row_of[index(key)] == report.functions[each.function].number;
+        },
+        each.change);
   add_short_names(report, runs->length);
   if (!table.has_repeats())
     report.warnings.push_back(

@@ -46,6 +46,12 @@ class run_set {
       const comm_sides* comm = has_comm ? &(comms_[each.task().comm] |= 1U << side) : nullptr;
       added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers, comm}] +=
           each.amount();
+      const auto own = names.own.innermost(each.raw().stack);
+      if (!own || own->file == text_id::empty || names.frames.shows_inlines()) continue;
+      const std::string& name = names.functions.name(own->function);
+      added.inlined[{each.raw().event, stack}]
+                   [names[own->function].is_inlined ? stable_name(name) : ""] +=
+          each.amount().weight;
     }
     if (added.sums.empty())
       throw error{"has no samples to compare", title,
@@ -85,6 +91,30 @@ class run_set {
         visit(i, runs_[i].side, std::span{path}.first(has_stacks_ ? path.size() : 1), amount);
       }
     }
+  }
+
+  /// The user's inlined function that has at least half of a cause's `change`, if both sides have
+  /// the lines to tell. `is_cause` says which key is the function that holds it.
+  template <class Test>
+  [[nodiscard]] std::string inlined_cause(Test is_cause, double change) const {
+    std::map<std::string, double> changes;
+    std::array<bool, 2> has_lines{};
+    for (const run& each : runs_) {
+      const auto runs = static_cast<double>(std::ranges::count(runs_, each.side, &run::side));
+      for (const auto& [where, weights] : each.inlined) {
+        auto [event, stack] = where;
+        while (stack != 0 && !identities_[index(stacks_.label(stack))].is_own)
+          stack = stacks_.parent(stack);
+        has_lines.at(each.side) = true;
+        if (stack == 0 || !each.events.contains(event) || !is_cause(stacks_.label(stack))) continue;
+        for (const auto& [name, weight] : weights)
+          changes[name] += (each.side == 0 ? -1 : 1) * static_cast<double>(weight) / runs;
+      }
+    }
+    const auto most = std::ranges::max_element(
+        changes, {}, [&](const auto& each) { return each.second / change; });
+    const bool explains = most != changes.end() && most->second / change >= 0.5;
+    return explains && has_lines[0] && has_lines[1] ? most->first : "";
   }
 
   /// Also gives the row of each of `functions`.
@@ -138,6 +168,8 @@ class run_set {
     std::size_t side = 0;
     std::map<event_id, event> events{};  // Only one after `align`.
     std::map<place, tally> sums{};
+    /// The weights of a stack, by the user's innermost function if that is inlined.
+    std::map<std::pair<event_id, std::uint32_t>, std::map<std::string, std::uint64_t>> inlined{};
 
     [[nodiscard]] const event& measured() const { return events.begin()->second; }
     [[nodiscard]] std::optional<event_id> find(const std::string& measure) const {
