@@ -42,8 +42,7 @@ strings seeds() {
       "_Z1fITnDaLi1EJilEEvDpT0_",
       "_D4shop4cart__T6BasketTlZQk5totalMFNaNbNiNfiZl",
       "camlCart__$2b$21_81",
-      "void a::f<b::c<int>, main::{lambda(int)#1}>(d const&) const\nvoid a::f<b::c<long> >(d*) "
-      "[clone .cold]",
+      "void a::f<b::c<int>, g::{lambda(int)#1}>(d&) const\nvoid a::f<b::c<T> >(d*) [clone .cold]",
       "<a::T<u8> as b::Run>::go::{{closure}} at a.rs:3\na::<impl b::Run for [T]>::go::<(u8, u16)>",
       "net/http.(*conn[int]).serve.func1\nint java.util.HashMap.hash(java.lang.Object[])",
       "[folded: a::operator<< <int>(b) | c]\nJS:*run /srv/a.js:1:2",

@@ -55,7 +55,7 @@ def units_of(sources: list[Path], build: Path) -> dict[Path, list[str]]:
     # Workloads are built by the tests that run them, and fuzz targets in a build of their own.
     unbuilt = {
         ".c": [f"-I{ROOT}/agent"],
-        ".cpp": ["-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/disasm/include"],
+        ".cpp": ["-std=c++20", *(f"-I{each}/include" for each in (ROOT, ROOT / "disasm", build))],
     }
     groups = [([each for each in sources if each.parent == ROOT / "fuzz"], unbuilt[".cpp"])]
     for unity, flags in known.items():

@@ -85,7 +85,7 @@ def test_layout_of_source(project):
     assert shown == (project.folder / "src/main.c").read_text().splitlines()
 
 
-@pytest.mark.parametrize("flags", [["-s"], ["-a"], ["-sa"], ["-s", "-i", "nested"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [["-s"], ["-a"], ["-sa"], ["-s", "-t60"]], ids=" ".join)
 def test_one_rule_strips_the_extras(project, flags):
     full, plain = annotate(project, *flags), annotate(project, *flags, "--no-extras")
     assert "/*>> " in full and "/*>>" not in plain
@@ -107,6 +107,12 @@ def test_a_file_with_only_inlined_cost_is_still_shown(project):
     lines = annotate(project, "-s", "-i", "direct", "-t", "50").splitlines()
     assert not any("Total samples" in line and "main.c" in line for line in lines)
     assert any(f"main.c:{line_number('direct call')} " in line for line in lines)
+
+
+def test_a_file_of_the_users_is_listed_without_samples_of_its_own(project):
+    text = annotate(project, "-s", "-i", "nested")
+    assert re.findall(r'Total samples for file : ".*/(.*)"', text) == ["work.h", "main.c"]
+    assert counted(text) == counted(annotate(project, "-s", "-i", "nested", "--no-extras"))
 
 
 def test_inline_chains_name_each_call(project):

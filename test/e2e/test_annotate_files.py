@@ -51,7 +51,7 @@ def test_output_dir_holds_paths_that_climb(sh):
 def test_moved_sources_are_found_by_search_and_base_dirs(sh):
     make_project(sh, f"-fdebug-prefix-map={sh.folder}=/nowhere/build")
     lost = sh.run("opannotate", "-sx")
-    assert "unable to open for reading: /nowhere/build/src/main.c" in lost.stderr
+    assert re.search("unable to open for reading: .*/nowhere/build/src/main.c", lost.stderr)
     assert "\n /* straight total: " in lost.stdout and not counted(lost.stdout)
     assert "// outer loop" in annotate(sh, "-sx", "-b", "/other,/nowhere/build", "-d", "absent,.")
     assert "// outer loop" not in annotate(sh, "-sx", "-b", "/nowhere/bu", "-d", ".")

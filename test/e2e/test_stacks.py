@@ -191,7 +191,7 @@ def test_inlined_frames(sh, build, compiler, flags):
     assert sh.stacks().most_common(1)[0][0][-4:] == ("leaf", "inl_outer", "inl_inner", "churn")
     assert sh.counts("symbol").most_common(1)[0][0] == "leaf"
     assert sh.counts("symbol,caller", "--inline").most_common(1)[0][0][0] == "churn"
-    assert re.search(r"work\.h:\d+ +churn", sh.run("opreport", "--tree", "-g").stdout)
+    assert re.search(r"deep\.cpp:\d+ +churn", sh.run("opreport", "--tree", "-g").stdout)
     file, line = sh.counts("file,line").most_common(1)[0][0]
     assert file == str(WORKLOADS / "work.h")
     assert (

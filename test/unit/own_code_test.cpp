@@ -21,7 +21,7 @@ struct made_up_profile {
   memory_source source;
   std::vector<code> places;
 
-  std::optional<symbol> find_symbol(const image& /*owner*/, file_offset at) const {
+  [[nodiscard]] std::optional<symbol> find_symbol(const image& /*owner*/, file_offset at) const {
     return symbol{places.at(at.value).function, at, 1};
   }
   [[nodiscard]] std::vector<source_location> find_lines(const image& /*owner*/,

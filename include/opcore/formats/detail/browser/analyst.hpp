@@ -10,7 +10,7 @@ namespace opcore::detail::browser {
 /// Makes the browser's snapshots of one scope of a dataset. One thread at a time may use it.
 class analyst {
  public:
-  analyst(const dataset& whole, const scope& wanted) : whole_{whole}, wanted_{wanted} {
+  analyst(const dataset& whole, scope wanted) : whole_{whole}, wanted_{std::move(wanted)} {
     if (!wanted_.event && !whole.samples().empty())
       wanted_.event = contents_of(whole).covered.by_event.begin()->first;
     if (wanted_ != scope{wanted_.event} || contents_of(whole).covered.by_event.size() > 1)
@@ -154,6 +154,7 @@ class analyst {
   static std::vector<scope_choice> heaviest_first(
       const std::map<std::string, scope_choice>& choices, std::string_view first) {
     std::vector<scope_choice> all;
+    all.reserve(choices.size());
     for (const auto& each : choices) all.push_back(each.second);
     std::ranges::stable_sort(all, std::greater{}, [&](const scope_choice& each) {
       return std::pair{each.label == first, each.amount.weight};

@@ -17,6 +17,7 @@ class stack_grid {
              bool is_short)
       : names_{naming_of(source)},
         style_{style},
+        as_text_{style.format == table_format::text},
         is_short_{is_short},
         names_event_{!as_text_ || (!groups.empty() && groups.front().event != groups.back().event)},
         names_group_{!groups.empty() && !groups.front().labels.empty()} {
@@ -137,7 +138,7 @@ class stack_grid {
 
   naming& names_;
   const table_style& style_;
-  bool as_text_ = style_.format == table_format::text;
+  bool as_text_;
   bool is_short_;
   bool names_event_;
   bool names_group_;

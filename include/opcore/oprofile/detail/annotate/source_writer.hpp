@@ -13,9 +13,10 @@ class annotation_source_writer {
     for (const annotated_file& each : made.files) paths_.add(each.name);
   }
 
-  /// OProfile's rule is that a file is listed for its own samples alone. The user's always are.
+  /// OProfile's rule is that a file is listed for its own samples alone. Without a threshold, the
+  /// user's always are.
   [[nodiscard]] bool is_listed(const annotated_file& file) const {
-    return file.is_own ||
+    return (file.is_own && layout_.style.threshold <= 0) ||
            (is_sampled(file.own) && file.own.reaches(layout_.style.threshold, layout_.total));
   }
 
