@@ -15,9 +15,9 @@ from measure import Recordings, print_row, print_titles, run, spread, statistics
 
 MOST_RATIO = 1.5
 MOST_MILLISECONDS = 50
-UP, DOWN, RIGHT, END, HOME = "\x1bOA", "\x1bOB", "\x1bOC", "\x1bOF", "\x1bOH"
+UP, DOWN, LEFT, END, HOME = "\x1bOA", "\x1bOB", "\x1bOD", "\x1bOF", "\x1bOH"
 # Each changes the screen. The digits change the pane, and the first 3 and 5 start work.
-KEYS = [DOWN, END, HOME, "s", "s", "/", "s", "t", "\n", "2", UP, "\n", "3", "*", RIGHT, "n", "N"]
+KEYS = [DOWN, END, HOME, "s", "s", "/", "s", "t", "\n", "2", UP, "\n", "3", "*", LEFT, "n", "N"]
 KEYS += ["4", UP, "\n", "5", DOWN, "6", DOWN, "p", "q", "3", "1"]
 
 

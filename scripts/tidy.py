@@ -15,6 +15,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "opcore/tidy"
+# Small files that are built apart, but whose check takes long because of what they all include.
+TOGETHER = (
+    ("compile/*_unit.cpp", "programs/*.cpp", "bench/*.cpp"),
+    ("compiled/*.cpp",),
+    ("examples/*.cpp", "compile/public_interface.cpp", "test/source_lines.cpp"),
+    ("disasm/*_disassembly*.cpp", "disasm/*_disassembler.cpp"),
+)
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:
@@ -42,10 +49,14 @@ def joined(members: list[Path], folder: Path) -> Path:
     """One file that includes several, so that the engine's headers are checked once for them all.
 
     The static analyzer looks into included files only if the file's name has "UnifiedSource".
+    Each `main` gets a name of its own, and with that the duty to return a value.
     """
     unit = folder / f"UnifiedSource_{members[0].parent.name}_{members[0].name}"
-    lines = [f'#include "{each.relative_to(ROOT)}"  // NOLINT\n' for each in members]
-    unit.write_text("".join(lines))
+    lines = [
+        f'#define main main_{number}  // NOLINT\n#include "{each.relative_to(ROOT)}"  // NOLINT\n'
+        for number, each in enumerate(members)
+    ]
+    unit.write_text("#undef main\n".join(lines))
     return unit
 
 
@@ -64,7 +75,11 @@ def units_of(sources: list[Path], build: Path) -> dict[Path, list[str]]:
             groups.append(
                 ([each.resolve() for each in members if each.resolve() in sources], flags)
             )
-    units = {joined(members, build): [*flags, f"-I{ROOT}"] for members, flags in groups if members}
+    for patterns in TOGETHER:
+        members = [each for each in sources if each in known and any(map(each.match, patterns))]
+        groups.append((members, max((known[each] for each in members), key=len, default=[])))
+    shared = [f"-I{ROOT}", f"-I{ROOT}/disasm/include", "-Wno-return-type"]
+    units = {joined(members, build): flags + shared for members, flags in groups if members}
     grouped = {each for members, _ in groups for each in members}
     return units | {s: known.get(s, unbuilt[s.suffix]) for s in sources if s not in grouped}
 
@@ -74,7 +89,7 @@ def check(source: Path, flags: list[str]) -> bool:
     if stamp.exists():
         return True
     settings = [] if source.is_relative_to(ROOT) else [f"--config-file={ROOT}/.clang-tidy"]
-    command = ["clang-tidy", "--quiet", *settings, str(source), "--", *flags, "-Wall", "-Wextra"]
+    command = ["clang-tidy", "--quiet", *settings, str(source), "--", "-Wall", "-Wextra", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="", flush=True)

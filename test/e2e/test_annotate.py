@@ -112,7 +112,7 @@ def test_a_file_with_only_inlined_cost_is_still_shown(project):
 def test_a_file_of_the_users_is_listed_without_samples_of_its_own(project):
     text = annotate(project, "-s", "-i", "nested")
     assert re.findall(r'Total samples for file : ".*/(.*)"', text) == ["work.h", "main.c"]
-    assert counted(text) == counted(annotate(project, "-s", "-i", "nested", "--no-extras"))
+    assert counted(text).total() == reported(project)["nested"]
 
 
 def test_inline_chains_name_each_call(project):
