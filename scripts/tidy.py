@@ -18,7 +18,6 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "opcore
 # Small files that are built apart, but whose check takes long because of what they all include.
 TOGETHER = (
     ("compile/*_unit.cpp", "programs/*.cpp", "bench/*.cpp"),
-    ("compiled/*.cpp",),
     ("examples/*.cpp", "compile/public_interface.cpp", "test/source_lines.cpp"),
     ("disasm/*_disassembly*.cpp", "disasm/*_disassembler.cpp"),
 )
@@ -71,10 +70,8 @@ def units_of(sources: list[Path], build: Path) -> dict[Path, list[str]]:
     groups = [([each for each in sources if each.parent == ROOT / "fuzz"], unbuilt[".cpp"])]
     for unity, flags in known.items():
         if unity.parent.name == "Unity":
-            members = map(Path, re.findall(r'#include "(.*)"', unity.read_text()))
-            groups.append(
-                ([each.resolve() for each in members if each.resolve() in sources], flags)
-            )
+            named = map(Path, re.findall(r'#include "(.*)"', unity.read_text()))
+            groups.append(([each.resolve() for each in named if each.resolve() in sources], flags))
     for patterns in TOGETHER:
         members = [each for each in sources if each in known and any(map(each.match, patterns))]
         groups.append((members, max((known[each] for each in members), key=len, default=[])))
