@@ -82,7 +82,8 @@ def test_callers_and_callees_can_be_followed_and_left(view):
 
 
 def test_the_tree_opens_and_closes_and_a_search_opens_it(view):
-    press(view, "3 Home Left", r"\+ app .*\n\n")
+    press(view, "3", r"- parse .*\n.*read_token")
+    press(view, "Home Left", r"\+ app .*\n\n")
     press(view, "Right Right Right Right Left Left", r"50.00% +\+ parse .*\n 45.00% +\+ render ")
     view.type("/pain")
     press(view, "Enter", r"- render .*\n.*\+ layout .*\n 15.00%  15.00% +paint ")
