@@ -1,16 +1,8 @@
 #pragma once
 
-#include <opcore/reports/annotate.hpp>
+#include <opcore/formats/browser_options.hpp>
 
 namespace opcore {
-
-struct browser_options {
-  any_disassembler decoder{};  ///< Without one there is source, but no assembly.
-  source_search sources{};
-  inlined_frames inlines = inlined_frames::hidden;  ///< To begin with.
-  std::vector<std::string>
-      watched{};  ///< When one of these files changes, the profile is loaded again.
-};
 
 /// As `opview`: lets the user browse a profile on the terminal, until they leave. `load` gives it
 /// with its stacks and threads. After the first time it is called on another thread, and then

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/formats/browser.hpp>
+#include <opcore/formats/browser_options.hpp>
 #include <opcore/formats/detail/browser/snapshots.hpp>
 #include <opcore/formats/detail/code_text.hpp>
 #include <opcore/formats/detail/text/fitting.hpp>

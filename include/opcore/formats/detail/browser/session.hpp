@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/duration.hpp>
+#include <opcore/formats/browser.hpp>
 #include <opcore/formats/detail/browser/analyst.hpp>
 #include <opcore/formats/detail/browser/background_job.hpp>
 #include <opcore/formats/detail/browser/window.hpp>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/tally.hpp>
+#include <opcore/base/ids.hpp>
 #include <opcore/formats/detail/text/palette.hpp>
 #include <opcore/model/event.hpp>
 #include <opcore/model/recording_info.hpp>

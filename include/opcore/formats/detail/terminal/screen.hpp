@@ -13,6 +13,7 @@
 #undef meta
 
 #include <clocale>
+#include <map>
 #include <opcore/base/progress.hpp>
 #include <opcore/formats/detail/terminal/signal_queue.hpp>
 #include <opcore/formats/detail/terminal/terminal_guard.hpp>
