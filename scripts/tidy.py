@@ -48,7 +48,7 @@ def joined(members: list[Path], folder: Path) -> Path:
     """One file that includes several, so that the engine's headers are checked once for them all.
 
     The static analyzer looks into included files only if the file's name has "UnifiedSource".
-    Each `main` gets a name of its own, and with that the duty to return a value.
+    Each `main` gets a name of its own.
     """
     unit = folder / f"UnifiedSource_{members[0].parent.name}_{members[0].name}"
     lines = [
@@ -74,8 +74,10 @@ def units_of(sources: list[Path], build: Path) -> dict[Path, list[str]]:
             groups.append(([each.resolve() for each in named if each.resolve() in sources], flags))
     for patterns in TOGETHER:
         members = [each for each in sources if each in known and any(map(each.match, patterns))]
-        groups.append((members, max((known[each] for each in members), key=len, default=[])))
-    shared = [f"-I{ROOT}", f"-I{ROOT}/disasm/include", "-Wno-return-type"]
+        flags = max((known[each] for each in members), key=len, default=[])
+        # Under another name, a `main` would have to return a value. The build checks the rest.
+        groups.append((members, [*flags, "-Wno-return-type"]))
+    shared = [f"-I{ROOT}", f"-I{ROOT}/disasm/include"]
     units = {joined(members, build): flags + shared for members, flags in groups if members}
     grouped = {each for members, _ in groups for each in members}
     return units | {s: known.get(s, unbuilt[s.suffix]) for s in sources if s not in grouped}

@@ -61,7 +61,8 @@ def test_a_signal_ends_the_wait_for_a_pipes_reader(sh, words, number):
 )
 def test_a_signal_ends_a_write_that_nobody_reads(sh, full_pipe, command, stream, number):
     tool = sh.start(*command.split(), **({stream: full_pipe} if stream else {}))
-    assert stop(tool, number) in (1, 128 + number, -number)
+    # The live view lets the signal through once it has given up.
+    assert stop(tool, number) in ((-number,) if "--live" in command else (1, 128 + number))
 
 
 def test_the_command_gets_its_signal_though_the_last_write_stalls(sh):

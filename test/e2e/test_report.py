@@ -192,7 +192,9 @@ def test_names_stay_text(sh):
     assert [row["symbol"] for row in document["rows"]] == shown
     for flag in ("-l", "-c", "--group-by=symbol"):
         assert all(name in sh.run("opreport", flag, "--input=odd").stdout for name in shown)
-    assert all(name in sh.run("opreport", "--tree", "--input=odd").stdout for name in shown[1:])
+    for flags, names in (([], ["=cmd\n", *shown[1:]]), (["-Dnormal"], shown)):
+        tree = sh.run("opreport", "--tree", *flags, "--input=odd").stdout
+        assert all(name in tree for name in names)
 
 
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])

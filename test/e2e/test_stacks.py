@@ -96,7 +96,7 @@ def test_stacks_equal_those_of_backtrace(anyone, build, compiler):
     own = {n for _, n in functions}
     stacks = anyone.stacks("--no-inline", "--where=symbol=work")
     assert len(truth) == 6
-    # The kernel copies nothing while it moves the stack's page.
+    # A rare stack is cut, and is then marked.
     assert stacks.pop((program.name, "[truncated]", "work"), 0) <= 2
     assert {tuple(n if n in own else "other" for n in s[1:]) for s in stacks} == truth
 
