@@ -48,6 +48,9 @@ detail::recording_options parse(const arguments& given) {
       "Record call stacks (the default, except with --system-wide)");
   flags.flag(
       "--no-callgraph", [&] { stacks = false; }, "Record only the running function");
+  flags.flag(
+      "--no-runtimes", [&] { options.sampling.runtimes = false; },
+      "Keep the stacks of Python, Java and node native");
   flags.option(
       "--duration", "TIME",
       [&](const std::string& text) { options.duration = detail::parse_duration(text); },

@@ -5,6 +5,7 @@
 #include <opcore/base/ids.hpp>
 #include <opcore/base/lookup.hpp>
 #include <opcore/model/symbol.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ enum class image_kind : std::uint8_t {
   vdso = 5,
   anonymous = 6,  ///< One process's generated code. Offsets are its run-time addresses.
   jit = 7,        ///< Generated code with load times. Each load has offsets of its own.
+  source = 8,     ///< A source file of Python, Java or JavaScript. It has its own names and lines.
 };
 
 /// An executable, a library, the kernel, or anything else that holds sampled code.
@@ -62,7 +64,16 @@ struct image {
 
 namespace detail {
 inline bool is_generated_code(const image& of) {
-  return of.kind == image_kind::anonymous || of.kind == image_kind::jit;
+  return of.kind == image_kind::anonymous || of.kind == image_kind::jit ||
+         (of.kind == image_kind::source && of.pid != 0);
+}
+
+/// The run-time address of a place in generated code. An interpreted line has none.
+inline std::optional<elf_address> generated_address(const image& owner, file_offset at) {
+  if (owner.kind == image_kind::anonymous) return elf_address{at.value};
+  const symbol* function = owner.symbol_at(at);
+  if (function == nullptr || function->address.value == 0) return std::nullopt;
+  return function->address + (at - function->start);
 }
 }  // namespace detail
 }  // namespace opcore

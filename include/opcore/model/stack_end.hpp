@@ -19,6 +19,8 @@ enum class stack_end : std::uint8_t {
   in_exec = 8,
   unsupported = 9,
   skid = 10,
+  late_read = 11,
+  runtime_frame = 12,
   complete = 255,
 };
 
@@ -39,6 +41,10 @@ inline std::string_view describe(stack_end reason) {
     case stack_end::unsupported: return "an architecture that opcore cannot unwind";
     case stack_end::skid:
       return "a precise sample whose function had ended when its stack was taken";
+    case stack_end::late_read:
+      return "Python frames that could not be read before the thread ran on";
+    case stack_end::runtime_frame:
+      return "a Java frame that was being made or taken down, or whose code had gone";
     default: return "no reason recorded";
   }
 }

@@ -87,7 +87,8 @@ class stack_builder {
     if (kernel_frames == 0) {
       // With precise sampling the registers are a little later than the sampled instruction.
       frames_.resize(std::max<std::size_t>(frames_.size(), 1));
-      frames_.front() = space.locate(sampled.ip).value_or(unmapped(sampled.ip));
+      if (catalog_[frames_.front().image].kind != image_kind::source)
+        frames_.front() = space.locate(sampled.ip).value_or(unmapped(sampled.ip));
     } else if (end == stack_end::bad_frame && frames_.size() == kernel_frames) {
       end = stack_end::in_exec;  // The code that entered the kernel is no longer mapped.
     }

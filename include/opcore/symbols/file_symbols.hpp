@@ -96,8 +96,8 @@ class file_symbols final : public symbol_files {
     if (is_generated_code(owner))
       return {owner.problem.empty() ? "it is generated code that no perf map or jitdump names"
                                     : owner.problem,
-              "Run node with --perf-basic-prof, or java with -XX:+UnlockDiagnosticVMOptions "
-              "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer."};
+              "operf names the code of Java and node if it records call stacks. Have any other "
+              "runtime write a perf map."};
     if (owner.in_kernel()) return explain_kernel_names(owner);
     if (owner.kind == image_kind::vdso && images_.open(owner) == nullptr)
       return {images_.problem(owner), "Record with operf, which stores its names."};

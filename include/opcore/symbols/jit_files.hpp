@@ -38,6 +38,17 @@ class jit_files {
                            "Record with 'perf record -k mono', or with operf."});
   }
 
+  /// For a reader that knows the runtime: the whole lines that the perf map has gained. From then
+  /// on, `poll` leaves the map alone.
+  std::string take_map_lines() {
+    is_map_taken_ = true;
+    const file source = open_map();
+    std::string text = source ? source.read_at(map_read_, source.size()) : "";
+    text.resize(text.rfind('\n') + 1);
+    map_read_ += text.size();
+    return text;
+  }
+
   void add_sampled(file_offset at) { sampled_.push_back(at); }
 
   /// Reads what has been written since the last call. Calls `name(symbol)` for each sampled
@@ -45,7 +56,7 @@ class jit_files {
   template <class Name>
   void poll(const image& owner, std::vector<code_load>& loads, Name name) {
     if (sampled_.empty()) return;
-    if (read_map()) named_ = 0;
+    if (!is_map_taken_ && read_map()) named_ = 0;
     for (; named_ < sampled_.size(); ++named_) {
       const symbol* known = owner.symbol_at(sampled_[named_]);
       const auto found = map_.find(sampled_[named_]);
@@ -95,10 +106,16 @@ class jit_files {
     return false;
   }
 
+  [[nodiscard]] std::string map_name() const { return fmt::format("perf-{}.map", writer_.pid); }
+
+  file open_map() {
+    file source = open_temporary(map_name());
+    return is_trusted(source, "/tmp/" + map_name()) ? std::move(source) : file{};
+  }
+
   bool read_map() {
-    const std::string name = fmt::format("perf-{}.map", writer_.pid);
-    const file source = open_temporary(name);
-    if (!is_trusted(source, "/tmp/" + name)) return false;
+    const file source = open_map();
+    if (!source) return false;
     // A line that was taken for whole has gone on.
     if (!map_tail_.empty() && map_tail_.back() != '\n' && source.size() > map_read_) {
       map_ = {};
@@ -115,7 +132,8 @@ class jit_files {
     if (taken == 0) return false;
     if (map_.add_lines(bytes{text}.substr(0, whole)) != 0)
       warnings_.push_back(
-          {"/tmp/" + name + " has lines that are not 'START SIZE NAME'; they were skipped", ""});
+          {"/tmp/" + map_name() + " has lines that are not 'START SIZE NAME'; they were skipped",
+           ""});
     map_.add_lines(bytes{text}.substr(whole, taken - whole));
     map_read_ += taken;
     map_tail_ =
@@ -144,6 +162,7 @@ class jit_files {
   std::uint64_t map_read_ = 0;
   std::uint64_t map_size_ = 0;
   std::string map_tail_;
+  bool is_map_taken_ = false;
   std::map<std::string, dump> dumps_;
   std::vector<notice> warnings_;
 };

@@ -7,23 +7,30 @@
 
 namespace opcore::detail {
 
-/// The "START SIZE NAME" lines that a JIT compiler writes to /tmp/perf-PID.map. They have no
+/// Calls `visit(start, end, name)` for the "START SIZE NAME" lines that a JIT compiler writes to
+/// /tmp/perf-PID.map. Returns how many were not understood.
+template <class Visit>
+std::size_t for_each_map_line(std::string_view text, Visit visit) {
+  std::size_t bad = 0;
+  for_each_line(text, [&](std::string_view line) {
+    const auto start = parse_number(take_word(line), 16);
+    const auto size = parse_number(take_word(line), 16);
+    if (!start || !size || trim(line).empty() || *start + *size < *start) {
+      ++bad;
+    } else if (*size != 0) {
+      visit(*start, *start + *size, trim(line));
+    }
+  });
+  return bad;
+}
+
+/// The names in a perf map. Its lines have no
 /// times, so an address that was given two names is reported as ambiguous.
 class perf_map {
  public:
   /// Takes whole lines. Returns how many were not understood.
   std::size_t add_lines(std::string_view text) {
-    std::size_t bad = 0;
-    for_each_line(text, [&](std::string_view line) {
-      const auto start = parse_number(take_word(line), 16);
-      const auto size = parse_number(take_word(line), 16);
-      if (!start || !size || trim(line).empty() || *start + *size < *start) {
-        ++bad;
-      } else if (*size != 0) {
-        add(*start, *start + *size, trim(line));
-      }
-    });
-    return bad;
+    return for_each_map_line(text, [&](auto... line) { add(line...); });
   }
 
   /// Offsets are run-time addresses.

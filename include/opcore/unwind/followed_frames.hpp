@@ -2,6 +2,7 @@
 
 #include <opcore/unwind/code_follower.hpp>
 #include <opcore/unwind/rule_cache.hpp>
+#include <opcore/unwind/walk_guide.hpp>
 
 namespace opcore::detail {
 
@@ -19,10 +20,7 @@ class followed_frames {
  public:
   using guess = followed_rule::guess;
 
-  struct caller {
-    register_set registers;
-    std::optional<std::uint64_t> return_slot;
-  };
+  using caller = caller_state;
 
   struct outcome {
     std::optional<caller> found{};

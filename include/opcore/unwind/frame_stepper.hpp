@@ -44,6 +44,20 @@ class frame_stepper {
     }
   }
 
+  /// The same, but a runtime is asked first about generated code. `guide` may be null.
+  outcome step(frame place, const frame_rule& rule, bool interrupted, const walk_guide* guide) {
+    if (guide == nullptr || rule.how != frame_rule::kind::generated)
+      return step(place, rule, interrupted);
+    const callee from{place, interrupted, registers, memory};
+    const auto follow = [&] { return followed_.find_caller(from, guess::tail_call, space_).found; };
+    const auto guided = guide->step({guide->registers.size() - 1, place.image, interrupted,
+                                     registers, memory, std::ref(follow)});
+    if (!guided) return step(place, rule, interrupted);
+    return_slot = guided->caller.return_slot;
+    if (!guided->end) registers = guided->caller.registers;
+    return guided->end;
+  }
+
   [[nodiscard]] std::optional<std::uint64_t> sp() const {
     return registers.get(Arch::stack_pointer);
   }
@@ -61,6 +75,7 @@ class frame_stepper {
  private:
   using word = std::uint64_t;
   using guess = followed_rule::guess;
+  using callee = typename followed_frames<Arch>::callee;
 
   [[nodiscard]] std::optional<frame> caller_at(word return_address) const {
     return space_.locate(runtime_address{Arch::code_address(return_address) - 1});

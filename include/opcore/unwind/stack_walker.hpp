@@ -34,10 +34,11 @@ class stack_walker : boost::noncopyable {
         rules_{catalog, std::move(open)},
         followed_{catalog, rules_, instructions} {}
 
-  /// Appends frames, innermost first, from the sampled registers and stack copy.
+  /// Appends frames, innermost first, from the sampled registers and stack copy. `guide` may be
+  /// null.
   template <class Space>
   stack_end walk(const user_state& user, const Space& space, std::vector<frame>& frames,
-                 stack_anchor& anchor) {
+                 stack_anchor& anchor, walk_guide* guide = nullptr) {
     frame_stepper<Arch, Space> stepper{rules_, evidence_, followed_, space, user};
     if (user.precise_address) stepper.registers.set(Arch::program_counter, user.chain[0]);
     const std::size_t first = frames.size();
@@ -48,15 +49,16 @@ class stack_walker : boost::noncopyable {
       const frame_rule& rule = rules_.rule_for(*place);
       // A trampoline is entered at its first byte, so the byte before is another function's.
       append(frames, place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0));
+      if (guide != nullptr) guide->registers.push_back(stepper.registers);
       const auto record = stepper.fp();
-      auto end = stepper.step(*place, rule, interrupted);
+      auto end = stepper.step(*place, rule, interrupted, guide);
       // Any thread may run a goroutine, so its stack alone allows no proof.
       if (stepper.return_slot && rule.how != kind::go)
         propose_anchor(*stepper.return_slot, stepper.memory, anchor);
       const bool reaches_anchor =
           stepper.return_slot && pass_slot(*stepper.return_slot, stepper.memory, anchor);
       if (reaches_anchor && end == stack_end::beyond_copy)
-        end = stepper.step(*place, rule, interrupted);
+        end = stepper.step(*place, rule, interrupted, guide);
       if (end) {
         if (*end != stack_end::beyond_copy) return *end;
         if (rule.role == go_role::grows_stack && stepper.sp())

@@ -2,6 +2,7 @@
 
 #include <opcore/analysis/detail/any_symbol_table.hpp>
 #include <opcore/analysis/detail/image_names.hpp>
+#include <opcore/model/source_code.hpp>
 
 namespace opcore::detail {
 
@@ -52,6 +53,8 @@ class function_table {
                          .size = found.size,
                          .is_named = true,
                          .is_placeholder = found.placeholder};
+    if (owner.kind == image_kind::source)
+      return add(added, source_code::block_of(found.start).value);
     return add(added, stays_put ? position_of(owner, added, found.start.value) : 0, found);
   }
 

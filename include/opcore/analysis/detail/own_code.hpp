@@ -63,8 +63,10 @@ class own_code {
     if (!has_installed_program || !globs_.empty()) return;
     for (std::size_t i = 0; i < is_own_image.size(); ++i) {
       const image& each = catalog_[image_id(i)];
-      is_own_image[i] = is_users_file(each) || std::ranges::any_of(each.symbols, [&](auto& named) {
-                          return is_generated_code(each) && is_users_script(named.second.name);
+      is_own_image[i] = is_users_file(each) || is_users_module(each) ||
+                        std::ranges::any_of(each.symbols, [&](auto& named) {
+                          return each.kind != image_kind::source && is_generated_code(each) &&
+                                 is_users_script(named.second.name);
                         });
     }
     std::vector<bool> has_own(catalog_.stack_count());
@@ -84,6 +86,10 @@ class own_code {
   static bool is_users_file(const image& owner) {
     return owner.kind == image_kind::file && !owner.path.starts_with('[') &&
            !is_system_binary(owner.path);
+  }
+
+  static bool is_users_module(const image& owner) {
+    return owner.kind == image_kind::source && !is_system_module(owner.path);
   }
 
   /// Generated code is the user's if it is named as a Java method, or after a script.
@@ -129,6 +135,7 @@ class own_code {
     const std::string& name = functions_.name(at.function);
     if (!globs_.empty())
       return is_chosen(file) || (is_chosen(owner.label()) && !is_system_source(file));
+    if (owner.kind == image_kind::source) return is_users_module(owner);
     if (!file.empty()) return is_users_source(file, name);
     if (is_generated_code(owner)) return is_users_script(name);
     if (owner.kind != image_kind::file) return !is_system_name(name) && !is_installed_path(name);

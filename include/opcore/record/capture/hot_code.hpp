@@ -12,7 +12,13 @@ class hot_code {
  public:
   /// Call soon after the sample, with its innermost frame.
   void note_sample(const catalog& catalog, frame place) {
-    if (catalog[place.image].kind != image_kind::anonymous || stored_ >= most_stored) return;
+    const image& owner = catalog[place.image];
+    const auto address =
+        is_generated_code(owner) ? generated_address(owner, place.offset) : std::nullopt;
+    if (!address || stored_ >= most_stored) return;
+    // One page holds the code of many source files.
+    place = {holders_.try_emplace({owner.pid, owner.created}, place.image).first->second,
+             {address->value}};
     const std::uint64_t within = place.offset.value % code_page::size;
     const std::uint64_t line = std::uint64_t{1} << within / code_page::line_size;
     page& known = pages_[{place.image, place.offset - within}];
@@ -57,6 +63,7 @@ class hot_code {
   };
 
   boost::unordered_flat_map<frame, page, frame_hash> pages_;
+  std::map<std::pair<pid_t, std::uint64_t>, image_id> holders_;  // By process.
   std::size_t stored_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <opcore/record/capture/held_files.hpp>
 #include <opcore/record/capture/remapped_text.hpp>
 #include <opcore/record/capture/untouched_pages.hpp>
+#include <opcore/record/runtimes/process_runtimes.hpp>
 #include <opcore/symbols/function_finder.hpp>
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/jit_tracker.hpp>
@@ -40,6 +41,13 @@ class live_code {
 
   held_files& files() { return files_; }
   [[nodiscard]] const held_files& files() const { return files_; }
+  /// Null if stacks are to stay native.
+  [[nodiscard]] process_runtimes* runtimes() const { return runtimes_; }
+  void use(process_runtimes* runtimes) { runtimes_ = runtimes; }
+  source_frames& sources() { return sources_; }
+  std::string take_perf_map_lines(image_id generated) {
+    return jit_.watch(generated).take_map_lines();
+  }
   deep_stacks& deep() { return deep_; }
 
   /// Frames so far are named first, while the modules that they are in may still be listed.
@@ -83,12 +91,15 @@ class live_code {
   void on_mapped(image_id id, const mapping_record& mapped) {
     if (identified_ && std::ranges::count(held_[id], identified_) == 0)
       held_[id].push_back(identified_);
+    if (identified_ && runtimes_ != nullptr)
+      runtimes_->note_mapping(mapped, identified_->code->elf());
     identified_ = nullptr;
     if (catalog_[id].kind == image_kind::anonymous) jit_.watch(id);
     // The kernel runs a copy of each probed instruction there.
     if (mapped.path == "[uprobes]")
       add_name(id, {.name = "[probed instruction]", .start = mapped.offset, .size = mapped.length});
     if (!jit_files::is_dump(mapped.path)) return;
+    if (runtimes_ != nullptr) runtimes_->note_dump(mapped.pid);
     file dump = file::open_regular(proc_path(mapped.pid, "root") + mapped.path);
     if (!dump) dump = file::open_regular(mapped.path);
     if (dump && dump.status().st_ino == mapped.inode)
@@ -98,7 +109,13 @@ class live_code {
   stack_end unwind(const user_state& user, const address_space& space, std::vector<frame>& frames) {
     sampled_thread_ = user.tid;
     stack_anchor anchor = deep_.anchor_for(user);
-    const stack_end end = unwinder_.unwind(host_architecture, user, space, frames, anchor);
+    const auto walk = [&](walk_guide* guide) {
+      return unwinder_.unwind(host_architecture, user, space, frames, anchor, guide);
+    };
+    runtime_context context{catalog_, sources_, decode_, [this](frame at) { return name(at); }};
+    const stack_end end = runtimes_ != nullptr && runtimes_->has_any(user.pid)
+                              ? runtimes_->guide(user, frames, context, walk)
+                              : walk(nullptr);
     if (end == stack_end::beyond_copy || end == stack_end::no_copy)
       untouched_.fill_in(
           user, user.perf_register(host_architecture == architecture::x86_64 ? 7 : 31).value_or(0));
@@ -217,6 +234,8 @@ class live_code {
       {decode_, [this](frame start, std::size_t size) { return read_generated(start, size); }}};
   deep_stacks deep_;
   untouched_pages untouched_;
+  process_runtimes* runtimes_ = nullptr;
+  source_frames sources_{catalog_};
   pid_t sampled_thread_ = 0;
   jit_tracker jit_{catalog_, describe_process};
   std::vector<pid_t> gone_;

@@ -36,8 +36,25 @@ class ring : boost::noncopyable {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// How many more bytes the kernel can write.
-  [[nodiscard]] std::size_t room() const {
-    return size_ - (__atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE) - control_->data_tail);
+  [[nodiscard]] std::size_t room() const { return size_ - (head() - control_->data_tail); }
+
+  [[nodiscard]] std::uint64_t head() const {
+    return __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
+  }
+
+  /// For a second reader, on the ring's own CPU: visits the records from `position` on, drained or
+  /// not, and moves it past them. If it has fallen far behind, they are passed over.
+  template <class Visit>
+  void peek(std::uint64_t& position, Visit visit) const {
+    const std::uint64_t end = head();
+    std::string joined;
+    while (position < end && head() - position <= size_ / 2) {
+      const auto next = record_at(position, end, joined);
+      if (!next) break;
+      position += next->size();
+      visit(*next);
+    }
+    position = end;
   }
 
   /// Visits and frees each record that has been written.
@@ -52,26 +69,32 @@ class ring : boost::noncopyable {
   /// The same until `take` returns false, which leaves that record in the ring.
   template <class Take>
   void drain_while(Take take) {
-    const std::uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
-    for (std::uint64_t tail = control_->data_tail; tail < head;) {
-      const std::size_t at = tail & (size_ - 1);
-      record next{data_ + at};
-      const std::size_t length = next.size() <= std::min(head - tail, size_) ? next.size() : 0;
-      if (at + length > size_)
-        next = record{
-            joined_.assign(data_ + at, size_ - at).append(data_, at + length - size_).data()};
-      if (length >= record::header_size && !take(next)) return;
-      tail = length >= record::header_size ? tail + length : head;
+    const std::uint64_t end = head();
+    for (std::uint64_t tail = control_->data_tail; tail < end;) {
+      const auto next = record_at(tail, end, joined_);
+      if (next && !take(*next)) return;
+      tail = next ? tail + next->size() : end;
       __atomic_store_n(&control_->data_tail, tail, __ATOMIC_RELEASE);
     }
   }
 
  private:
+  /// Nothing if its size is impossible. One that wraps around the end is put together in `joined`.
+  std::optional<record> record_at(std::uint64_t position, std::uint64_t end,
+                                  std::string& joined) const {
+    const std::size_t at = position & (size_ - 1);
+    const std::size_t length = record{data_ + at}.size();
+    if (length < record::header_size || length > std::min(end - position, size_))
+      return std::nullopt;
+    if (at + length <= size_) return record{data_ + at};
+    return record{joined.assign(data_ + at, size_ - at).append(data_, at + length - size_).data()};
+  }
+
   file owner_;
   perf_event_mmap_page* control_;
   char* data_;
   std::size_t size_;
-  std::string joined_;  // A record that wraps around the end.
+  std::string joined_;
 };
 
 /// Each CPU's rings. Mappings have their own, so that a flood of samples cannot cost us one, and so

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <boost/core/noncopyable.hpp>
@@ -14,6 +13,7 @@
 #include <opcore/record/capture/early_files.hpp>
 #include <opcore/record/capture/exec_arguments.hpp>
 #include <opcore/record/capture/reserve_samples.hpp>
+#include <opcore/record/runtimes/python_capture.hpp>
 #include <opcore/record/wall/thread_poller.hpp>
 #include <thread>
 
@@ -39,9 +39,12 @@ class ring_reader : boost::noncopyable {
   /// How soon a round comes when nothing happens.
   enum class pace : std::uint8_t { usual, prompt };
 
-  /// `poller` may be null. It is told of each context switch.
-  ring_reader(ring_set& rings, event_table& events, thread_poller* poller)
-      : rings_{rings}, events_{events}, poller_{poller}, thread_{[this] { run(); }} {}
+  /// `poller` is told of each context switch, and `python` of new processes. Both may be null.
+  ring_reader(ring_set& rings, event_table& events, thread_poller* poller,
+              python_capture* python = nullptr)
+      : rings_{rings}, events_{events}, poller_{poller}, python_{python}, thread_{[this] {
+          run();
+        }} {}
 
   ~ring_reader() { stop(); }
 
@@ -77,42 +80,30 @@ class ring_reader : boost::noncopyable {
   static constexpr std::size_t shed_stacks_above = std::size_t{48} << 20U;
   static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
 
-  /// Since Linux 6.12 anyone may, and then waits less behind busy threads.
-  static void ask_for_short_slices() {
-    struct {
-      std::uint32_t size, policy;
-      std::uint64_t flags;
-      std::int32_t nice;
-      std::uint32_t priority;
-      std::uint64_t runtime, deadline, period;
-    } wanted{};  // struct sched_attr, which the C library does not have.
-    if (::syscall(SYS_sched_getattr, 0, &wanted, sizeof wanted, 0) != 0 ||
-        wanted.policy != SCHED_OTHER)
-      return;
-    wanted.runtime = 100'000;
-    ::syscall(SYS_sched_setattr, 0, &wanted, 0);
-  }
-
   void run() {
     block_signals();
-    // Where it is allowed, so that a busy machine cannot starve this thread.
-    ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10);
-    ask_for_short_slices();
+    ask_to_run_promptly();
     std::vector<pollfd> watched{{stop_.descriptor(), POLLIN, 0}};
     for (const auto& cpu : rings_.cpus)
-      for (const auto* each : {&cpu.samples, &cpu.mappings, &cpu.exact})
+      for (const auto* each : {&cpu.mappings, &cpu.exact})
         if (*each) watched.push_back({(*each)->descriptor(), POLLIN, 0});
+    const std::size_t without_samples = watched.size();
+    for (const auto& cpu : rings_.cpus) watched.push_back({cpu.samples->descriptor(), POLLIN, 0});
     // What the first samples teach, such as which pages of a stack were never touched, helps only
     // those that are still to come.
     for (int early_wait_ms = 2; watched.front().revents == 0;
          early_wait_ms = std::min(early_wait_ms + 1, 50)) {
       const int longest_wait_ms = poller_ != nullptr || arguments_.is_waiting() ? 2
-                                  : pace_ == pace::prompt                       ? 10
+                                  : pace_ == pace::prompt || watches_python()   ? 10
                                                                                 : 50;
-      ::poll(watched.data(), watched.size(), std::min(early_wait_ms, longest_wait_ms));
+      // Each sample that wakes a Python watcher would wake this thread too.
+      ::poll(watched.data(), watches_python() ? without_samples : watched.size(),
+             std::min(early_wait_ms, longest_wait_ms));
       drain(watched.front().revents != 0);
     }
   }
+
+  [[nodiscard]] bool watches_python() const { return python_ != nullptr && python_->is_watching(); }
 
   std::string take_buffer() {
     const std::scoped_lock lock{mutex_};
@@ -122,7 +113,8 @@ class ring_reader : boost::noncopyable {
   }
 
   void drain(bool is_last) {
-    round next{take_buffer(), now()};
+    const std::uint64_t lag = watches_python() && !is_last ? python_capture::reading_time : 0;
+    round next{take_buffer(), std::max(now() - lag, last_round_)};
     for (const auto& cpu : rings_.cpus) {
       drain_samples(cpu, next);
       if (cpu.exact) cpu.exact->drain([&](record raw) { add(raw, next); });
@@ -154,10 +146,13 @@ class ring_reader : boost::noncopyable {
 
   void add_mapping(record raw, round& into) {
     into.records += raw.whole();
-    if (raw.type() != PERF_RECORD_COMM && raw.type() != PERF_RECORD_MMAP2) return;
+    if (raw.type() != PERF_RECORD_COMM && raw.type() != PERF_RECORD_MMAP2 &&
+        raw.type() != PERF_RECORD_FORK)
+      return;
     const perf_event_attr& writer = events_.entries().front().attr;
     const std::uint64_t time = event_table::time_of(raw, writer);
     if (reads_arguments_) arguments_.note(raw, time);
+    if (python_ != nullptr) python_->note(raw, time, writer);
     if (auto opened = opener_.open(raw, time, writer)) into.files.push_back(std::move(*opened));
   }
 
@@ -196,7 +191,8 @@ class ring_reader : boost::noncopyable {
   ring_set& rings_;
   event_table& events_;
   thread_poller* poller_;
-  std::uint64_t last_round_ = 0;
+  python_capture* python_;
+  std::uint64_t last_round_ = now();
   std::map<int, reserve_samples> reserves_;  // By CPU.
   file ready_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   file stop_{::eventfd(0, EFD_CLOEXEC)};

@@ -68,6 +68,14 @@ class event_set {
     }
   }
 
+  /// Calls `visit(cpu, descriptor, id, attributes)` for each open event whose samples have stacks.
+  template <class Visit>
+  void for_each_stack_sampler(Visit visit) const {
+    for (const opened& each : opened_)
+      if (each.serves == purpose::samples || each.serves == purpose::switch_stacks)
+        visit(each.cpu, each.handle.descriptor(), each.id, *each.attr);
+  }
+
   /// Whether a thread may have both inherited our events and been given its own.
   [[nodiscard]] bool may_overlap() const { return may_overlap_; }
 
@@ -128,6 +136,8 @@ class event_set {
     file handle;
     purpose serves;
     int cpu;
+    std::uint64_t id;
+    const perf_event_attr* attr;
     std::optional<event_id> hardware_event{};
     std::uint64_t last_count = 0;
   };
@@ -264,8 +274,8 @@ class event_set {
       turn(handle, true);
     const bool has_counter = entry.serves == purpose::samples && attr.type != PERF_TYPE_SOFTWARE &&
                              attr.type != PERF_TYPE_TRACEPOINT;
-    opened_.push_back(
-        {std::move(handle), entry.serves, cpu, has_counter ? entry.event : std::nullopt});
+    opened_.push_back({std::move(handle), entry.serves, cpu, id, &entry.attr,
+                       has_counter ? entry.event : std::nullopt});
     return true;
   }
 

@@ -23,7 +23,8 @@ struct sampling_options {
   std::uint64_t frequency = default_frequency;
   bool stacks = true;
   bool whole_system = false;
-  bool wall = false;  ///< Accounts for the time off the CPU as well.
+  bool runtimes = true;  ///< Shows the functions of Python, Java and node, if there are `stacks`.
+  bool wall = false;     ///< Accounts for the time off the CPU as well.
 };
 
 /// Works out what this kernel and this user can sample, by trying it on our own process.

@@ -40,7 +40,11 @@ class child_process : boost::noncopyable {
   /// A new thread inherits the events that were opened on the first, and takes its id in exec.
   enum class exec_by : std::uint8_t { first_thread, new_thread };
 
-  explicit child_process(std::vector<std::string> command, exec_by caller = exec_by::first_thread)
+  using variables = std::vector<std::pair<std::string, std::string>>;
+
+  /// `changed` are set in its environment.
+  explicit child_process(std::vector<std::string> command, exec_by caller = exec_by::first_thread,
+                         const variables& changed = {})
       : name_{command.front()} {
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
@@ -56,6 +60,8 @@ class child_process : boost::noncopyable {
     if (pid_ > 0) return;
     channel_ = {};
     if (char go = 0; theirs.read_some(&go, 1) != 1) ::_exit(127);
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): a forked child has one thread.
+    for (const auto& [name, value] : changed) ::setenv(name.c_str(), value.c_str(), 1);
     launch work{arguments.data(), theirs.descriptor()};
     if (pthread_t thread{};
         caller == exec_by::new_thread && ::pthread_create(&thread, nullptr, execute, &work) == 0)

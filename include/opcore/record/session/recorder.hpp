@@ -28,9 +28,18 @@ class recorder {
                  cgroup_.descriptor()}},
         probes_{probes},
         watches_kernel_{plan.may_sample_kernel},
+        runtimes_{plan.options().stacks && plan.options().runtimes
+                      ? std::make_unique<process_runtimes>(rings_, target_.node)
+                      : nullptr},
         poller_{!plan.options().stacks ? polled_stacks::none
                 : plan.switch_stacks   ? polled_stacks::of_earlier_waits
-                                       : polled_stacks::all} {
+                                       : polled_stacks::all,
+                runtimes_ ? &runtimes_->python().stacks() : nullptr} {
+    if (runtimes_)
+      runtimes_->read_perf_map = [this](pid_t pid) {
+        process_tracker& tracker = segment_->builder.tracker();
+        return segment_->code.take_perf_map_lines(tracker.generated_code(tracker.process_of(pid)));
+      };
     if (target_.is_whole_system() && watches_kernel_) interrupts_ = find_interrupt_code();
     segment_ = make_segment(started_here(target_.info), now());
     if (!target_.is_whole_system()) segment_->arguments.emplace();
@@ -43,6 +52,8 @@ class recorder {
     counters_.start();
     if (samples_at_once) start_timing_threads();
     if (samples_at_once) sampling_since_ = now();
+    if (runtimes_ && !target_.from_exec)
+      for (const pid_t pid : events_.processes()) runtimes_->python().note_running(pid);
     if (wall_ && !target_.from_exec)
       for (const pid_t pid : events_.processes()) start_waiting_threads(pid);
     start_reader();
@@ -120,6 +131,7 @@ class recorder {
     has_stopped_ = true;
     reader_->stop();
     take_rounds();
+    if (runtimes_) runtimes_->python().pause();
     release(~std::uint64_t{0});
     if (wall_) wall_->finish(end);
     segment_->builder.finish();
@@ -172,6 +184,7 @@ class recorder {
     made->builder.tracker().find_cgroup = [this](std::uint64_t id, pid_t tid) {
       return cgroups_.path_of(id, tid);
     };
+    made->code.use(runtimes_.get());
     made->builder.interrupts = interrupts_ ? &*interrupts_ : nullptr;
     made->builder.pid_0_is_idle = sees_all_processes();
     if (!target_.is_whole_system()) made->generated.emplace();
@@ -215,7 +228,9 @@ class recorder {
   }
 
   void start_reader() {
-    reader_.emplace(rings_, events_.table, wall_ ? &poller_ : nullptr);
+    python_capture* python = runtimes_ ? &runtimes_->python() : nullptr;
+    if (python != nullptr) python->use(events_);
+    reader_.emplace(rings_, events_.table, wall_ ? &poller_ : nullptr, python);
     if (segment_->arguments) reader_->read_arguments();
   }
 
@@ -223,6 +238,7 @@ class recorder {
   void catch_up(Action while_unread) {
     reader_->stop();
     take_rounds();
+    if (runtimes_) runtimes_->python().pause();
     while_unread();
     start_reader();
   }
@@ -244,8 +260,9 @@ class recorder {
       if (!has_stopped_ && may_fall_behind()) events_.use_reserve();
     }
     segment_->code.deep().yield_to_tracers();
-    reader_->set_pace(segment_->code.deep().has_watchpoints() ? ring_reader::pace::prompt
-                                                              : ring_reader::pace::usual);
+    const bool reads_late =
+        segment_->code.deep().has_watchpoints() || (runtimes_ && runtimes_->reads_late());
+    reader_->set_pace(reads_late ? ring_reader::pace::prompt : ring_reader::pace::usual);
   }
 
   /// Once it has, or when so many threads could make the reader wait for a CPU.
@@ -323,6 +340,7 @@ class recorder {
   probing* probes_;
   std::size_t cores_ = usable_cores();
   bool watches_kernel_;
+  std::unique_ptr<process_runtimes> runtimes_;
   recording_counters counters_{target_, events_};
   record_router router_{events_.table, probes_};
   module_watch modules_;

@@ -24,17 +24,17 @@ class recording_run {
   /// Returns once sampling has begun. If it throws, no earlier recording has been touched.
   explicit recording_run(const recording_options& options)
       : plan_{options.sampling},
-        child_{options.command.empty()
-                   ? nullptr
-                   : std::make_unique<child_process>(options.command,
-                                                     plan_.times_threads()
-                                                         ? child_process::exec_by::new_thread
-                                                         : child_process::exec_by::first_thread)},
+        node_{options.sampling.runtimes && options.sampling.stacks && options.target.pids.empty()
+                  ? node_launch::for_command(options.command)
+                  : nullptr},
+        child_{options.command.empty() ? nullptr : make_child(options.command)},
         target_{target_of(options, child_.get())},
         duration_{options.duration},
         interval_{options.rotation.interval} {
     for (const pid_t pid : options.target.pids)
       attached_[pid] = process_times::of(pid).value_or(process_times{}).started;
+    target_.node = node_.get();
+    if (node_) plan_.notes.push_back(node_->note());
     if (interval_)
       rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
     if (rotation_) target_.info.run = rotation_->run();
@@ -100,6 +100,7 @@ class recording_run {
     }
     // A JIT compiler may write its names only as it exits.
     if (outlives_recording && is_whole_) file_->write(recorder_->finish());
+    if (node_) node_->remove_files();
     return status_ = is_launched_ ? child_->wait() : 0;
   }
 
@@ -111,6 +112,15 @@ class recording_run {
  private:
   static std::uint64_t after(std::optional<std::chrono::nanoseconds> length) {
     return length ? now() + static_cast<std::uint64_t>(length->count()) : ~std::uint64_t{0};
+  }
+
+  [[nodiscard]] std::unique_ptr<child_process> make_child(
+      const std::vector<std::string>& command) const {
+    using exec_by = child_process::exec_by;
+    child_process::variables changed;
+    if (node_) changed.push_back(node_->variable());
+    return std::make_unique<child_process>(
+        command, plan_.times_threads() ? exec_by::new_thread : exec_by::first_thread, changed);
   }
 
   void begin_file() {
@@ -179,6 +189,7 @@ class recording_run {
   }
 
   sampling_plan plan_;
+  std::unique_ptr<node_launch> node_;
   std::unique_ptr<child_process> child_;
   stop_signals signals_;
   std::optional<stop_signals::request> request_;  // Until the command has been told.

@@ -23,14 +23,17 @@ class recording_segment {
     builder.tracker().host = catalog.info.host;
     const auto forked = [this](pid_t parent, pid_t child) {
       code.files().fork(parent, child);
+      if (code.runtimes() != nullptr) code.runtimes()->fork(parent, child, created(child));
       if (arguments) arguments->note_fork(child);
     };
     const auto called_exec = [this](pid_t pid) {
       code.files().exec(pid);
+      if (code.runtimes() != nullptr) code.runtimes()->forget(pid, created(pid));
       if (arguments) arguments->note_exec(pid);
     };
     const auto ended = [this](pid_t pid) {
       code.files().end(pid);
+      if (code.runtimes() != nullptr) code.runtimes()->forget(pid, ~std::uint64_t{0});
       if (arguments) arguments->note_end(pid);
     };
     const auto lacks_cmdline = [this](pid_t pid) {
@@ -46,6 +49,7 @@ class recording_segment {
     for (; generated && looked_at_ < builder.samples().size(); ++looked_at_)
       generated->note_sample(catalog, catalog[catalog.leaf(builder.samples()[looked_at_].stack)]);
     code.name_frames();
+    if (code.runtimes() != nullptr) code.runtimes()->end_round(time);
     code.files().close_unmapped(time);
   }
 
@@ -79,7 +83,9 @@ class recording_segment {
     looked_at_ = 0;
     auto news = code.take_news();
     for (code_load& each : news.loads) each.time -= std::min(each.time, builder.origin());
-    writer_.add(builder.samples(), news.names, news.loads);
+    const source_frames::news sources = code.sources().take_news();
+    news.names.insert(news.names.end(), sources.names.begin(), sources.names.end());
+    writer_.add(builder.samples(), news.names, news.loads, sources.lines);
     writer_.add_calls(calls);
     writer_.add_idle_tasks(std::exchange(idle_tasks, {}));
     builder.samples().clear();
@@ -100,6 +106,8 @@ class recording_segment {
   std::vector<task_id> idle_tasks;         ///< Threads that never ran, for the next `flush`.
 
  private:
+  std::uint64_t created(pid_t pid) { return builder.tracker().process_of(pid).created; }
+
   static opcore::catalog described(recording_info info, const std::vector<event>& events) {
     opcore::catalog made;
     made.info = std::move(info);

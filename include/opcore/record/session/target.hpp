@@ -6,6 +6,7 @@
 #include <opcore/model/recording_info.hpp>
 #include <opcore/record/events/event_set.hpp>
 #include <opcore/record/process/cgroups.hpp>
+#include <opcore/record/runtimes/node_launch.hpp>
 
 namespace opcore::detail {
 
@@ -26,6 +27,8 @@ struct recording_target {
   recording_info info{};
 
   effect_decoder decoder = nullptr;  ///< Without one, code that has no unwind rules cuts stacks.
+
+  node_launch* node = nullptr;  ///< If the command's environment has been changed for node.
 
   [[nodiscard]] bool is_whole_system() const { return pids.empty(); }
 };

@@ -4,6 +4,7 @@
 #include <opcore/base/duration.hpp>
 #include <opcore/perf/stretch.hpp>
 #include <opcore/record/process/process_info.hpp>
+#include <opcore/record/runtimes/python_stacks.hpp>
 #include <set>
 
 namespace opcore::detail {
@@ -23,6 +24,7 @@ struct thread_reading {
   std::uint64_t sp = 0;
   std::uint64_t pc = 0;
   std::string memory{};
+  std::optional<python::python_stack> python{};
 };
 
 /// The waits whose stacks are read from outside. Those that began before the recording have no
@@ -34,7 +36,8 @@ enum class polled_stacks : std::uint8_t { none, of_earlier_waits, all };
 /// is the first to learn of a switch.
 class thread_poller {
  public:
-  explicit thread_poller(polled_stacks stacks) : stacks_{stacks} {}
+  /// `python` may be null.
+  thread_poller(polled_stacks stacks, python_stacks* python) : stacks_{stacks}, python_{python} {}
 
   /// For a thread that was there before the recording.
   void add(pid_t pid, pid_t tid) {
@@ -64,6 +67,8 @@ class thread_poller {
     const auto look = [&](pid_t tid, bool (*read_into)(thread_reading&)) {
       thread_reading made{.pid = threads_.at(tid).pid, .tid = tid, .read = {now()}};
       if (!read_into(made)) return false;
+      if (made.of == subject::stack && python_ != nullptr)
+        made.python = python_->read_blocked(made.pid, tid, made.sp);
       made.read.until = now();
       found.push_back(std::move(made));
       return true;
@@ -153,6 +158,7 @@ class thread_poller {
   }
 
   polled_stacks stacks_;
+  python_stacks* python_;
   std::map<pid_t, thread> threads_;  // Those of which something is still to be read.
   std::set<pid_t> needs_stack_;
   std::set<pid_t> needs_delay_;

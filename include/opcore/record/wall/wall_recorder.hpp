@@ -102,6 +102,7 @@ class wall_recorder : boost::noncopyable {
                      "Run operf with sudo, or let it start the command itself."});
       return labelled(no_stack(), forbidden);
     }
+    if (read.python) segment_.code.runtimes()->python().stacks().keep(read.tid, 0, *read.python);
     const std::array values{read.sp, read.pc};
     sample_record sampled{.ip = {read.pc}};
     sampled.user = {

@@ -18,7 +18,7 @@ class writer {
   /// Encodes whatever the catalog has gained, then `samples`.
   void add(std::span<const sample> samples,
            const std::vector<std::pair<image_id, symbol>>& symbols = {},
-           const std::vector<code_load>& loads = {}) {
+           const std::vector<code_load>& loads = {}, const std::vector<frame>& with_lines = {}) {
     add_new(type::events, events_, catalog_.event_count(),
             [&](std::size_t i) { put_entry(payload_, catalog_[event_id(i)]); });
     add_new(type::images, images_, catalog_.image_count(),
@@ -29,6 +29,8 @@ class writer {
       put_entry(payload_, owned_symbol{each.first, each.second});
     });
     add_all(type::loads, loads, [&](const code_load& each) { put_entry(payload_, each); });
+    add_all(type::lines, with_lines,
+            [&](frame each) { put_lines(each, catalog_[each.image].lines.at(each.offset)); });
     add_new(type::frames, frames_, catalog_.frame_count(), [&](std::size_t i) {
       const frame place = catalog_[frame_id(i)];
       payload_.varint(index(place.image)).varint(place.offset.value);
@@ -65,9 +67,7 @@ class writer {
 
   void add_lines(image_id owner, const decltype(image::lines)& lines) {
     add_all(type::lines, lines, [&](const auto& each) {
-      std::uint32_t level = 0;
-      for (const source_location& source : each.second)
-        put_entry(payload_, owned_location{{owner, each.first}, level++, source});
+      put_lines({owner, each.first}, each.second);
     });
   }
 
@@ -93,6 +93,12 @@ class writer {
  private:
   static constexpr std::size_t usual_chunk = std::size_t{1} << 20U;
   static constexpr std::size_t usual_samples = 8192;  // Decoded, they fit a core's own cache.
+
+  void put_lines(frame place, const std::vector<source_location>& chain) {
+    std::uint32_t level = 0;
+    for (const source_location& source : chain)
+      put_entry(payload_, owned_location{place, level++, source});
+  }
 
   void emit(bytes type) {
     if (payload_.size() != 0) packer_.append(out_, type, payload_.data());

@@ -38,6 +38,38 @@ inline bool is_system_source(std::string_view path) {
                              "/lib/rustlib/", "/libgcc/", "/libstdc++-v3/"});
 }
 
+/// For a source file of a runtime. Java gives only a file's place among the packages, so there the
+/// most widely used libraries are known by name.
+inline bool is_system_module(std::string_view path) {
+  // The text of `python -c` and `node -e` is the user's.
+  if (path == "<string>" || path == "<stdin>" || path == "[eval]") return false;
+  return is_system_source(path) || starts_with_any(path, {"[",
+                                                          "node:",
+                                                          "java/",
+                                                          "javax/",
+                                                          "jdk/",
+                                                          "sun/",
+                                                          "com/sun/",
+                                                          "jakarta/",
+                                                          "kotlin/",
+                                                          "kotlinx/",
+                                                          "scala/",
+                                                          "clojure/",
+                                                          "groovy/",
+                                                          "org/codehaus/groovy/",
+                                                          "org/springframework/",
+                                                          "org/hibernate/",
+                                                          "org/junit/",
+                                                          "org/slf4j/",
+                                                          "org/apache/commons/",
+                                                          "org/apache/logging/",
+                                                          "io/netty/",
+                                                          "com/google/common/",
+                                                          "com/google/gson/",
+                                                          "com/google/protobuf/",
+                                                          "com/fasterxml/"});
+}
+
 /// The libraries of a language count wherever they are, as in a conda environment.
 inline bool is_system_binary(std::string_view path) {
   return is_installed_path(path) ||

@@ -6,14 +6,6 @@
 
 namespace opcore::detail {
 
-/// The run-time address of a place in generated code.
-inline std::optional<elf_address> generated_address(const image& owner, file_offset at) {
-  if (owner.kind == image_kind::anonymous) return elf_address{at.value};
-  const symbol* function = owner.symbol_at(at);
-  if (function == nullptr) return std::nullopt;
-  return function->address + (at - function->start);
-}
-
 /// The `ImageCode` of one process's generated code, from the pages that its recording holds. Where
 /// an address has held different code, and both were sampled, it gives none.
 class generated_code {
@@ -31,10 +23,12 @@ class generated_code {
       if (!versions.empty()) versions.back().sampled_lines |= each.sampled_lines;
     }
     for (const auto& [start, each] : owner.symbols)
-      functions_.emplace(generated_address(owner, start).value_or(elf_address{}), &each);
+      if (const auto address = generated_address(owner, start)) functions_.emplace(*address, &each);
   }
 
-  [[nodiscard]] bool empty() const { return pages_.empty(); }
+  [[nodiscard]] bool empty() const {
+    return pages_.empty() || (functions_.empty() && owner_.kind == image_kind::source);
+  }
   [[nodiscard]] std::string format() const {
     return set_ == instruction_set::aarch64 ? "elf64-littleaarch64" : "elf64-x86-64";
   }

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <opcore/base/text.hpp>
+#include <opcore/runtimes/source_frames.hpp>
+
+namespace opcore::detail::v8 {
+
+/// `file:///a%20b/c.mjs` as `/a b/c.mjs`. Anything else stays as it is.
+inline std::string path_of_script(std::string_view script) {
+  if (!script.starts_with("file:///")) return std::string{script};
+  script.remove_prefix(7);
+  std::string path;
+  for (script = script.substr(0, script.find_first_of("?#")); !script.empty();) {
+    const auto escaped = script[0] == '%' && script.size() >= 3
+                             ? parse_number<std::uint8_t>(script.substr(1, 2), 16)
+                             : std::nullopt;
+    path += escaped ? static_cast<char>(*escaped) : script[0];
+    script.remove_prefix(escaped ? 3 : 1);
+  }
+  return path;
+}
+
+/// The function that V8 calls `KIND:TIERname script:line:column`. All tiers are one function. The
+/// text of a regular expression or of a `data:` script may be the program's data, so is left out.
+inline source_function function_called(std::string_view text) {
+  if (text.starts_with("RegExp")) return {"RegExp", "[node]"};
+  const std::string_view whole = text;
+  const std::string_view kind = take_until(text, ':');
+  if (kind != "JS" && kind != "Eval" && kind != "Script" && kind != "Function" &&
+      kind != "LazyCompile" && kind != "InterpretedFunction")
+    return {std::string{whole.substr(0, 256)}, "[node]"};
+  if (!text.empty() && std::string_view{"~^+*"}.find(text[0]) != std::string_view::npos)
+    text.remove_prefix(1);
+  if (text.starts_with('\'')) text.remove_prefix(1);  // Code that is specialized for its context.
+  std::optional<std::uint32_t> line;
+  std::string_view rest = text;
+  for (int i = 0; i < 2; ++i) {
+    const std::size_t colon = rest.rfind(':');
+    line = colon != std::string_view::npos ? parse_number<std::uint32_t>(rest.substr(colon + 1))
+                                           : std::nullopt;
+    if (!line)
+      return {std::string{trim(text).empty() ? "(anonymous)" : trim(text)},
+              "[node]"};  // WebAssembly
+    rest = rest.substr(0, colon);
+  }
+  // Both the name, as in `get size`, and the path may have spaces.
+  std::size_t space = std::string_view::npos;
+  for (const std::string_view start : {" /", " file:", " node:", " data:", " ./"})
+    space = std::min(space, rest.find(start));
+  if (space == std::string_view::npos) space = rest.rfind(' ');
+  const std::string_view name = space != std::string_view::npos ? rest.substr(0, space) : "";
+  const std::string_view script = rest.substr(space + 1);
+  const bool has_file = !script.empty() && !script.starts_with("data:");
+  return {std::string{!name.empty()                        ? name
+                      : kind == "Eval" || kind == "Script" ? "(script)"
+                                                           : "(anonymous)"},
+          has_file ? path_of_script(script) : "[eval]", *line};
+}
+
+/// The lines of V8's perf map, in the order in which they are written. A later one replaces those
+/// that it overlaps, since the collector frees code.
+class code_names {
+ public:
+  struct entry {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::string text{};
+    std::uint64_t read_at = 0;
+    std::string replaced{};  ///< The text of other code that was there before.
+    std::optional<source_function> function{};
+    std::optional<compiled_code> placed{};
+  };
+
+  void add(std::uint64_t start, std::uint64_t end, std::string_view text, std::uint64_t time) {
+    constexpr std::size_t longest = 4096;
+    entry added{start, end, std::string{text.substr(0, longest)}, time};
+    auto next = entries_.upper_bound(start);
+    if (next != entries_.begin() && std::prev(next)->second.end > start) --next;
+    for (; next != entries_.end() && next->first < end; next = entries_.erase(next))
+      if (next->second.text != added.text) added.replaced = std::move(next->second.text);
+    entries_.emplace(start, std::move(added));
+  }
+
+  /// Null if no line covers it.
+  entry* find(std::uint64_t address) {
+    auto* last = last_up_to(entries_, address);
+    return last != nullptr && address < last->second.end ? &last->second : nullptr;
+  }
+
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+ private:
+  std::map<std::uint64_t, entry> entries_;
+};
+
+}  // namespace opcore::detail::v8
