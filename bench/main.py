@@ -5,8 +5,9 @@ from html_report import html_report
 from measure import run_parts
 from reading import reading
 from recording import recording
+from runtimes import runtimes
 from scale import replay, scale
 
 if __name__ == "__main__":
-    parts = (reading, recording, scale, replay, html_report, browser)
+    parts = (reading, recording, runtimes, scale, replay, html_report, browser)
     run_parts({part.__name__: part for part in parts})

@@ -49,6 +49,20 @@ def run(command: Command | str) -> Run:
         return Run(seconds, cpu_seconds, int(memory.read()) / 1024, output.read())
 
 
+def paired_slowdown(profiler: Command, command: Command, pairs: int) -> list[float]:
+    """In percent, for a command that prints `took SECONDS`. The order within a pair alternates."""
+
+    def seconds(words: Command) -> float:
+        return float(run(words).output.split("took ")[1].split()[0])
+
+    found = []
+    for number in range(pairs):
+        order = [command, [*profiler, *command]][:: 1 if number % 2 else -1]
+        times = [seconds(each) for each in order][:: 1 if number % 2 else -1]
+        found.append(100 * (times[1] / times[0] - 1))
+    return found
+
+
 def spread(values: list[float]) -> str:
     """The median and the range."""
     return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"

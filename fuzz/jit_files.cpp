@@ -1,4 +1,5 @@
 // The perf maps and jitdump files that name generated code.
+#include <opcore/runtimes/v8/code_names.hpp>
 #include <opcore/symbols/jit_dump.hpp>
 #include <opcore/symbols/perf_map.hpp>
 
@@ -12,6 +13,11 @@ using namespace detail;
 void run_map(bytes input) {
   perf_map map;
   map.add_lines(input);
+  v8::code_names of_node;
+  for_each_map_line(input, [&](std::uint64_t start, std::uint64_t end, std::string_view text) {
+    of_node.add(start, end, text, 0);
+    expect(!v8::function_called(of_node.find(start)->text).name.empty(), "node's code has a name");
+  });
   for_each_line(input, [&](std::string_view line) {
     const file_offset at{parse_number(take_word(line), 16).value_or(0)};
     for (const file_offset each : {at, at - 1, at + 1})
@@ -21,7 +27,8 @@ void run_map(bytes input) {
 }
 
 strings map_seeds() {
-  return {"1000 20 first\n0x1010 0x20 LazyCompile:*f a.js:1\r\n\n2000 0 none"};
+  return {"1000 20 first\n0x1010 0x20 LazyCompile:*f a.js:1\r\n\n2000 0 none",
+          "10 8 JS:~get a file:///b%20c.mjs:1:2\n14 8 RegExp:a\n"};
 }
 
 /// The first byte says in what steps the file grows.

@@ -27,6 +27,21 @@ install_from_conda() {
   done
 }
 
+# Runtimes to profile, as PACKAGE=VERSION. They go into the build folder, which `nobody` can reach.
+install_runtimes() {
+  local wanted
+  for wanted in "$@"; do
+    if [[ -d $build/runtimes/${wanted/=/-} ]]; then
+      continue
+    elif command -v micromamba >/dev/null; then
+      micromamba create -y -q -p "$build/runtimes/${wanted/=/-}" -c conda-forge "$wanted" >&2 ||
+        echo "Could not be installed: $wanted" >&2
+    else
+      echo "Not installed, and there is no micromamba to fetch it: $wanted" >&2
+    fi
+  done
+}
+
 # The locked npm packages of a folder.
 install_from_npm() {
   command -v npm >/dev/null || install_packages npm

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "oprofile_rules", "output_support", "viewers")
+pytest.register_assert_rewrite(
+    "support", "runtime_support", "oprofile_rules", "output_support", "viewers"
+)
 
 from annotate_support import make_project  # noqa: E402
 from support import BUILD, WORKLOADS, Shell, need, need_root  # noqa: E402

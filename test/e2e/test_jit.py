@@ -21,7 +21,9 @@ def share(sh, pattern):
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(anyone, flag):
-    anyone.record(need("node"), flag, shutil.copy(WORKLOADS / "jit.js", anyone.folder))
+    anyone.record(
+        "--no-runtimes", need("node"), flag, shutil.copy(WORKLOADS / "jit.js", anyone.folder)
+    )
     remove_perf_maps(anyone)
     for dump in anyone.folder.glob("jit-*.dump"):
         dump.unlink()
@@ -36,7 +38,7 @@ def test_java(anyone):
         "-XX:+DumpPerfMapAtExit",
         "-XX:+PreserveFramePointer",
     ]
-    anyone.record(need("java"), *flags, "-cp", ".", "Jit")
+    anyone.record("--no-runtimes", need("java"), *flags, "-cp", ".", "Jit")
     remove_perf_maps(anyone)
     assert share(anyone, "*Jit.fib*") > 0.1 and share(anyone, "*Jit.maps*") > 0.05
     assert_complete(anyone.stacks(), "_start", "start_thread", share=0.99)
@@ -99,7 +101,7 @@ def test_a_map_left_by_an_earlier_process_is_ignored(sh, build):
 def test_a_map_written_at_exit_counts_after_the_duration(sh):
     sh.run(need("javac"), "-d", ".", WORKLOADS / "Jit.java")
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
-    sh.record("--duration=400ms", need("java"), *flags, "-cp", ".", "Jit")
+    sh.record("--no-runtimes", "--duration=400ms", need("java"), *flags, "-cp", ".", "Jit")
     remove_perf_maps(sh)
     images = sh.counts("symbol", "--where=image=[anon]")
     assert images.total() > images["[anon]"]

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <deque>
 #include <functional>
 #include <opcore/base/byte_cursor.hpp>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace opcore::detail {
 
@@ -24,14 +23,16 @@ class process_memory {
 
   static constexpr std::size_t largest_read = std::size_t{16} << 20U;
 
-  explicit process_memory(reader read) : read_{std::move(read)} {}
+  /// `block_size` divides the size of a page.
+  explicit process_memory(reader read, std::size_t block_size = 4096)
+      : read_{std::move(read)}, block_size_{block_size} {}
 
-  /// From a copy of its page, which is kept until `forget`.
+  /// From a copy of its block, which is kept until `forget`.
   template <class T>
   T get(std::uint64_t address) {
-    const std::size_t within = address % page_size;
-    if (within + sizeof(T) > page_size) return load<T>(read(address, sizeof(T)).data());
-    return load<T>(page(address - within).data() + within);
+    const std::size_t within = address % block_size_;
+    if (within + sizeof(T) > block_size_) return load<T>(read(address, sizeof(T)).data());
+    return load<T>(block(address - within) + within);
   }
 
   std::uint64_t word(std::uint64_t address) { return get<std::uint64_t>(address); }
@@ -60,29 +61,55 @@ class process_memory {
     return content;
   }
 
-  void forget() { pages_.clear(); }
+  void forget() {
+    blocks_.clear();
+    copies_.clear();
+  }
+
+  /// Copies blocks that are likely to be needed, in one go. Call it after `forget`.
+  void fetch(std::span<const std::uint64_t> starts) {
+    std::vector<piece> pieces;
+    for (const std::uint64_t each : starts) pieces.push_back({each, block_size_});
+    copies_.resize(pieces.size() * block_size_);
+    copies_.resize(pieces.empty() ? 0 : read_(pieces, copies_.data()) / block_size_ * block_size_);
+    for (std::size_t i = 0; i < copies_.size() / block_size_; ++i)
+      blocks_[starts[i]] = {i * block_size_};
+  }
+
+  /// Those that have been asked for since `forget`.
+  [[nodiscard]] std::vector<std::uint64_t> blocks_used() const {
+    std::vector<std::uint64_t> used;
+    for (const auto& [start, each] : blocks_)
+      if (each.is_used) used.push_back(start);
+    return used;
+  }
 
  private:
-  static constexpr std::size_t page_size = 4096;
-  static constexpr std::size_t most_pages = 512;
-  using page_copy = std::array<char, page_size>;
+  static constexpr std::size_t most_blocks = 1024;
+
+  struct copy {
+    std::size_t at = 0;
+    bool is_used = false;
+  };
 
   [[noreturn]] static void refuse() { throw malformed{"the process's memory cannot be read"}; }
 
-  const page_copy& page(std::uint64_t start) {
-    if (const auto known = pages_.find(start); known != pages_.end()) return *known->second;
-    if (pages_.size() == most_pages) forget();
-    if (pages_.size() == copies_.size()) copies_.emplace_back();
-    page_copy& copy = copies_[pages_.size()];
-    const piece whole{start, page_size};
-    if (read_({&whole, 1}, copy.data()) != page_size) refuse();
-    pages_.emplace(start, &copy);
-    return copy;
+  const char* block(std::uint64_t start) {
+    auto known = blocks_.find(start);
+    if (known == blocks_.end()) {
+      if (copies_.size() >= most_blocks * block_size_) forget();
+      const std::size_t at = copies_.size();
+      copies_ += read(start, block_size_);
+      known = blocks_.emplace(start, copy{at}).first;
+    }
+    known->second.is_used = true;
+    return &copies_[known->second.at];
   }
 
   reader read_;
-  boost::unordered_flat_map<std::uint64_t, const page_copy*> pages_;
-  std::deque<page_copy> copies_;
+  std::size_t block_size_;
+  boost::unordered_flat_map<std::uint64_t, copy> blocks_;
+  std::string copies_;
 };
 
 }  // namespace opcore::detail

@@ -70,24 +70,20 @@ class source_frames {
     return memoized(frames_, {generated, function.key, at.line}, [&] {
       const image_id owner = image_of(generated, function);
       add_name(owner, function, {function.name, function.block, source_code::most_lines});
-      return add_lines({owner, function.block + at.line}, {at});
+      return add_lines({owner, function.block + at.line}, at);
     });
   }
 
-  /// `find_lines()` gives the functions that are inlined at `address`, innermost first, and then
-  /// the one that was compiled. It is called once for each address.
-  template <class FindLines>
-  frame in_code(image_id generated, const source_function& function, const compiled_code& code,
-                std::uint64_t address, FindLines find_lines) {
-    if (!code.start) return at_line(generated, find_lines().back());
-    const file_offset at = *code.start + (address - code.address);
-    return memoized(frames_, {generated, function.key, at - function.block}, [&] {
-      const std::vector<source_line> chain = find_lines();
-      // Reports count an inlined call as its function's, so that must have a symbol.
-      for (const source_line& each : chain) at_line(generated, {each.function});
+  /// For a sampled instruction, which can then be disassembled.
+  frame in_code(image_id generated, source_line at, const compiled_code& code,
+                std::uint64_t address) {
+    if (!code.start) return at_line(generated, at);
+    const source_function& function = *at.function;
+    const file_offset offset = *code.start + (address - code.address);
+    return memoized(frames_, {generated, function.key, offset - function.block}, [&] {
       const image_id owner = image_of(generated, function);
       add_name(owner, function, {function.name, *code.start, code.size, {code.address}});
-      return add_lines({owner, at}, chain);
+      return add_lines({owner, offset}, at);
     });
   }
 
@@ -104,18 +100,15 @@ class source_frames {
   void add_name(image_id owner, const source_function& function, symbol named) {
     if (catalog_[owner].symbols.contains(named.start)) return;
     add_lines({owner, named.start},
-              {{&function, named.address.value != 0 ? function.first_line : 0}});
+              {&function, named.address.value != 0 ? function.first_line : 0});
     catalog_.add(owner, named);
     news_.names.emplace_back(owner, std::move(named));
   }
 
-  frame add_lines(frame place, const std::vector<source_line>& chain) {
-    std::vector<source_location> levels;
-    for (const auto& [function, line] : chain)
-      levels.push_back({function->name, function->has_source() ? function->file : "", line,
-                        function->first_line});
-    levels.back().function.clear();
-    catalog_.add(place, std::move(levels));
+  frame add_lines(frame place, source_line at) {
+    const source_function& function = *at.function;
+    catalog_.add(place,
+                 {{"", function.has_source() ? function.file : "", at.line, function.first_line}});
     news_.lines.push_back(place);
     return place;
   }

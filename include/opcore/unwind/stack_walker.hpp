@@ -60,6 +60,8 @@ class stack_walker : boost::noncopyable {
       if (reaches_anchor && end == stack_end::beyond_copy)
         end = stepper.step(*place, rule, interrupted, guide);
       if (end) {
+        if (*end == stack_end::complete && depth != 0)
+          note_thread_start(frames.end()[-2], frames.back());
         if (*end != stack_end::beyond_copy) return *end;
         if (rule.role == go_role::grows_stack && stepper.sp())
           return growth_.finish(frames, first, *stepper.sp(), stepper.memory, space);
@@ -118,7 +120,7 @@ class stack_walker : boost::noncopyable {
 
   static void propose_anchor(std::uint64_t slot, const stack_memory& memory, stack_anchor& anchor) {
     const std::uint64_t half = memory.copy.content.size() / 2;
-    const bool is_past_large_frame = !memory.copy.read(slot) && slot - anchor.latest > half;
+    const bool is_past_large_frame = slot - anchor.latest > half;
     if (slot - memory.copy.start <= half || is_past_large_frame) anchor.proposed = slot;
   }
 
@@ -157,9 +159,21 @@ class stack_walker : boost::noncopyable {
       if (rule.how == kind::outermost ||
           (rule.how == kind::go_switch && rule.has_frame_record && is_last))
         return stack_end::complete;
-      if (!keeps_record(*place, rule)) break;
+      if (keeps_record(*place, rule)) continue;
+      const frame* clone = find_value(clones_, *place);
+      if (clone == nullptr) break;
+      frames.push_back(*clone);
+      return stack_end::complete;
     }
     return stack_end::beyond_copy;
+  }
+
+  /// The C library's `start_thread` keeps no frame record, but has only one caller.
+  void note_thread_start(frame callee, frame outermost) {
+    if (callee.image == outermost.image && !clones_.contains(callee) &&
+        base_name(catalog_[callee.image].path).starts_with("libc.so") &&
+        may_start_thread(callee, false))
+      clones_.emplace(callee, outermost);
   }
 
   /// A leaf that has not saved its link register has no frame record, so the chain skips its
@@ -200,6 +214,7 @@ class stack_walker : boost::noncopyable {
   go_stack_growth<Arch> growth_{rules_, evidence_};
   precise_leaf<Arch> precise_{rules_, evidence_};
   boost::unordered_flat_map<frame, bool, frame_hash> thread_starts_;
+  boost::unordered_flat_map<frame, frame, frame_hash> clones_;
 };
 
 }  // namespace opcore::detail

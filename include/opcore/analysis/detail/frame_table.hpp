@@ -78,7 +78,7 @@ class frame_table {
   }
 
   /// The frame's address as a disassembler shows it; its offset where that is not known, and the
-  /// line of interpreted code.
+  /// line of a runtime's frame that has no machine code.
   std::uint64_t address(frame_id id) {
     const function& found = functions_[holder(id)];
     const file_offset at = catalog_[id].offset;
@@ -130,27 +130,12 @@ class frame_table {
     note_progress("finding source lines");
   }
 
-  /// Whether a runtime inlines a call changes while the program runs, so there an inlined copy
-  /// counts as the function itself.
-  function_id inlined_function(const image& owner, const source_location& call) {
-    if (owner.kind != image_kind::source) return functions_.add_inlined(owner, call);
-    for (; images_seen_ < catalog_.image_count(); ++images_seen_)
-      if (const image& each = catalog_[image_id(images_seen_)]; each.kind == image_kind::source)
-        sources_[{each.pid, each.created, each.path.starts_with('[') ? "" : each.path}] = &each;
-    const auto* home = find_value(sources_, {owner.pid, owner.created, call.file});
-    const symbol* own =
-        home != nullptr
-            ? (*home)->symbol_at(source_code::block_for(call.function, call.function_line))
-            : nullptr;
-    return own != nullptr ? functions_.add(**home, *own) : functions_.add_inlined(owner, call);
-  }
-
   std::vector<code_location> find_locations(frame_id id) {
     const image& owner = catalog_[catalog_[id].image];
     std::vector<code_location> chain;
     for (const source_location& each : lines_at(catalog_[id])) {
       const auto inlined =
-          each.function.empty() ? std::nullopt : std::optional{inlined_function(owner, each)};
+          each.function.empty() ? std::nullopt : std::optional{functions_.add_inlined(owner, each)};
       const text_id file = texts_.intern(each.file);
       chain.push_back({inlined ? *inlined : holder(id), file, each.line});
     }
@@ -165,8 +150,6 @@ class frame_table {
   function_table& functions_;
   bool shows_inlines_;
   bool has_sought_lines_ = false;
-  std::map<std::tuple<std::int32_t, std::uint64_t, std::string>, const image*> sources_;
-  std::size_t images_seen_ = 0;
   std::vector<frame_state> frames_;
   boost::unordered_flat_map<function_id, code_location> origins_;
 };

@@ -88,8 +88,17 @@ class own_code {
            !is_system_binary(owner.path);
   }
 
-  static bool is_users_module(const image& owner) {
-    return owner.kind == image_kind::source && !is_system_module(owner.path);
+  /// The text of `python -c` or `node -e` has no file, but neither has code that libraries
+  /// generate.
+  bool is_users_module(const image& owner) {
+    if (owner.kind != image_kind::source) return false;
+    if (owner.path != "<string>" && owner.path != "<stdin>" && owner.path != "[eval]")
+      return !is_system_module(owner.path);
+    for (; !has_users_module_ && images_seen_ < catalog_.image_count(); ++images_seen_) {
+      const image& each = catalog_[image_id(images_seen_)];
+      has_users_module_ = each.kind == image_kind::source && !is_system_module(each.path);
+    }
+    return !has_users_module_;
   }
 
   /// Generated code is the user's if it is named as a Java method, or after a script.
@@ -174,6 +183,8 @@ class own_code {
   std::set<text_id> programs_;
   std::set<text_id> hosts_;  // Programs that ran own code.
   std::size_t tasks_seen_ = 0;
+  std::size_t images_seen_ = 0;
+  bool has_users_module_ = false;
   bool has_looked_ = false;
   bool has_found_any_ = false;
 };

@@ -13,11 +13,12 @@ namespace opcore::detail {
 /// files that this causes: a perf map in /tmp and a log in the working directory.
 class node_launch : boost::noncopyable {
  public:
-  /// Null for any other command, and where the flags would keep node from starting.
+  /// Null for any other command, where the flags would keep node from starting, and if the user has
+  /// asked for a jitdump.
   static std::unique_ptr<node_launch> for_command(const std::vector<std::string>& command) {
     std::string own = environment("NODE_OPTIONS") + " " + join(command, " ");
     std::ranges::replace(own, '_', '-');
-    if (command.empty() || has_word(own, "--jitless") ||
+    if (command.empty() || has_word(own, "--jitless") || has_word(own, "--perf-prof") ||
         !runs_node(find_command(command.front()), own) || ::access("/tmp", W_OK) != 0)
       return nullptr;
     std::vector<std::string_view> missing = split(v8::naming_flags, ' ');

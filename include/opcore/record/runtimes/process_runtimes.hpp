@@ -108,7 +108,7 @@ class process_runtimes : boost::noncopyable {
 
  private:
   struct process {
-    /// Python is last, because it alone changes the number of frames.
+    /// The JVM is first, because it knows its frames by their depth in the walk.
     std::tuple<std::shared_ptr<hotspot::runtime>, std::shared_ptr<v8::runtime>,
                std::shared_ptr<python::runtime>>
         all{};

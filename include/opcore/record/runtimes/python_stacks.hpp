@@ -52,7 +52,10 @@ class python_stacks {
         !any_word(sampled.stack, [&](std::uint64_t each) { return loaded.holds(each); }) &&
         sampled.stack.size() < cut_copy)
       return;
-    const std::scoped_lock lock{known->mutex};
+    // To sleep would be to let the thread run.
+    std::unique_lock lock{known->mutex, std::try_to_lock};
+    for (const std::uint64_t end = lock ? 0 : now() + longest_spin; !lock && !lock.try_lock();)
+      if (now() > end) return;
     python::python_stack found =
         known->reader.read({sampled.tid, sampled.tid == sampled.pid, *sp}, sampled.time);
     const bytes copied = sampled.stack.substr(0, compared_bytes);
@@ -102,6 +105,7 @@ class python_stacks {
   }
 
  private:
+  static constexpr std::uint64_t longest_spin = 100'000;
   static constexpr std::size_t compared_bytes = 2048;
   static constexpr std::size_t cut_copy = 8192;  // No copy is limited to less.
   static constexpr std::size_t most_kept_frames = 2'000'000;

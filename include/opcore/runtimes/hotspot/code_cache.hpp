@@ -4,6 +4,22 @@
 
 namespace opcore::detail::hotspot {
 
+/// How much of a compiled method's frame exists at some instruction.
+struct frame_extent {
+  std::uint64_t size = 0;  ///< From the stack pointer to the caller's.
+  /// If not, the caller's frame pointer is still in its register, as is the link register.
+  bool has_record = true;
+};
+
+/// A method at one of its bytecodes.
+struct scope {
+  std::shared_ptr<const method> running;
+  std::int64_t index = -1;
+};
+
+/// A compiled method, and then those that are inlined at some instruction.
+using scope_chain = std::vector<scope>;
+
 /// One piece of the code cache: a compiled method, the interpreter, or some stubs.
 struct blob {
   /// Where a compiled method's debug information says which bytecode an address belongs to.
@@ -21,6 +37,7 @@ struct blob {
   // The rest is for compiled methods.
   std::shared_ptr<const method> compiled{};
   std::uint64_t entry = 0;
+  bool is_for_loop = false;  ///< It takes over from the interpreter in a loop.
   std::array<std::uint64_t, 2> deoptimization_handlers{};
   std::uint64_t original_pc_offset = 0;
   std::vector<debug_point> points{};
@@ -30,7 +47,9 @@ struct blob {
 
   // What the unwinder has found out.
   std::optional<source_function> stub{};
-  std::optional<compiled_code> placed{};
+  boost::unordered_flat_map<std::uint64_t, compiled_code> placed{};  ///< By function.
+  boost::unordered_flat_map<std::uint64_t, scope_chain> chains{};
+  boost::unordered_flat_map<std::uint64_t, frame_extent> extents{};
 
   [[nodiscard]] bool contains(std::uint64_t pc) const {
     return pc - code_start < code_end - code_start;
@@ -188,9 +207,8 @@ class code_cache {
       made.scopes = between(scopes, first_point);
       made.metadata = between(start + number("nmethod::_metadata_offset"), scopes);
     }
-    // Code that takes over from the interpreter in a loop has an entry of its own.
-    if (static_cast<std::int32_t>(number("nmethod::_entry_bci")) >= 0)
-      made.entry = pointer("nmethod::_osr_entry_point");
+    made.is_for_loop = static_cast<std::int32_t>(number("nmethod::_entry_bci")) >= 0;
+    if (made.is_for_loop) made.entry = pointer("nmethod::_osr_entry_point");
     add_points(made, points);
     return made;
   }

@@ -4,25 +4,18 @@
 
 namespace opcore::detail::hotspot {
 
-/// How much of a compiled method's frame exists at some instruction.
-struct frame_extent {
-  std::uint64_t size = 0;  ///< From the stack pointer to the caller's.
-  /// If not, the caller's frame pointer is still in its register, as is the link register.
-  bool has_record = true;
-};
-
 /// A compiled frame has a fixed size, except in the prologue and the epilogue. There the
 /// instructions tell how much has been pushed, or is left to pop.
 class compiled_frame {
  public:
   compiled_frame(const blob& code, effect_decoder decode) : code_{code}, decode_{decode} {}
 
-  /// Nothing if it cannot be told.
-  [[nodiscard]] std::optional<frame_extent> at(std::uint64_t pc) const {
-    if (code_.frame_size == 0 || pc <= code_.entry) return frame_extent{pushed_by_call, false};
-    if (decode_ == nullptr) return std::nullopt;
-    if (const auto growing = in_prologue(pc)) return growing;
-    return in_epilogue(pc).value_or(frame_extent{code_.frame_size});
+  [[nodiscard]] frame_extent at(std::uint64_t pc) const {
+    if (code_.frame_size == 0 || pc == code_.entry || (pc < code_.entry && !code_.is_for_loop))
+      return {pushed_by_call, false};
+    if (decode_ == nullptr) return {code_.frame_size};
+    if (const auto growing = in_prologue(pc)) return *growing;
+    return by_what_follows(pc);
   }
 
  private:
@@ -68,20 +61,33 @@ class compiled_frame {
     return at == pc && made.size <= code_.frame_size ? std::optional{made} : std::nullopt;
   }
 
-  /// The only branch on the way is that of the poll, which is not taken.
-  [[nodiscard]] std::optional<frame_extent> in_epilogue(std::uint64_t pc) const {
-    constexpr int longest = 8;
-    frame_extent left{pushed_by_call, false};
+  /// In an epilogue, what is left to pop before the return, or before the jump that passes on an
+  /// exception. Its only branch is the poll's, which is not taken. Elsewhere the frame, and any
+  /// words that the code has pushed for a moment.
+  [[nodiscard]] frame_extent by_what_follows(std::uint64_t pc) const {
+    constexpr int longest = 12;
+    constexpr std::int64_t most_pushed = 32;
+    std::int64_t popped = 0;
+    std::int64_t pushed = 0;
+    bool has_record = false;
+    bool is_straight = true;
     for (int i = 0; i < longest; ++i) {
       const auto effect = decode_(host_architecture, code_.code_at(pc));
-      if (effect && effect->flow == control::returns) return left;
-      const auto change = effect ? stack_change(*effect) : std::nullopt;
-      if (!change || (effect->flow != control::next && effect->flow != control::branch)) break;
-      left.size += static_cast<std::uint64_t>(*change);
-      left.has_record = left.has_record || has_move(*effect, false);
+      if (!effect) break;
+      const bool is_whole = static_cast<std::uint64_t>(popped) + pushed_by_call >= code_.frame_size;
+      if (effect->flow == control::returns || (effect->flow == control::jump && is_whole))
+        return {static_cast<std::uint64_t>(popped) + pushed_by_call, has_record};
+      const auto change = effect->flow == control::call ? 0 : stack_change(*effect);
+      if (!change || (effect->flow != control::next && effect->flow != control::branch &&
+                      effect->flow != control::call))
+        break;
+      popped += *change;
+      has_record = has_record || has_move(*effect, false);
+      is_straight = is_straight && effect->flow != control::branch && *change <= 8;
+      if (is_straight && !has_record && popped <= most_pushed) pushed = std::max(pushed, popped);
       pc += effect->size;
     }
-    return std::nullopt;
+    return {code_.frame_size + static_cast<std::uint64_t>(pushed)};
   }
 
   const blob& code_;

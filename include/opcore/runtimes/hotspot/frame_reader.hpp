@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <boost/core/noncopyable.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/runtimes/hotspot/compiled_frame.hpp>
@@ -14,7 +15,7 @@ namespace opcore::detail::hotspot {
 class frame_reader : boost::noncopyable {
  public:
   struct result {
-    std::optional<frame> named{};
+    boost::container::small_vector<frame, 4> frames{};  ///< Innermost first.
     guided_step step{};
   };
 
@@ -124,25 +125,22 @@ class frame_reader : boost::noncopyable {
     if (std::ranges::count(code.deoptimization_handlers, pc) != 0 && !callee.interrupted)
       pc = callee.memory.read(sp_of(callee) + code.original_pc_offset).value_or(0);
     const word place = pc - (callee.interrupted ? 0 : 1);
-    const source_function& function = code.compiled->function;
-    result made{{}, lost()};
-    if (!code.placed)
-      code.placed = offsets_.place(function, code.code_start, code.code_end - code.code_start);
-    scope_finder::chain scopes;
-    const auto find_lines = [&] {
-      scopes = scope_finder{code, methods_, vm_.version(), is_dense_, context.decode, time_}.at(
+    result made;
+    if (!code.contains(place))
+      return {{context.sources.at_line(callee.image, {&code.compiled->function})}, lost()};
+    const scope_chain& chain = memoized(code.chains, place, [&] {
+      return scope_finder{code, methods_, vm_.version(), is_dense_, context.decode, time_}.at(
           pc, callee.interrupted);
-      std::vector<source_line> lines;
-      for (const auto& each : scopes | ranges::views::reverse)
-        lines.push_back(each.running->line_at(each.index));
-      return lines;
-    };
-    made.named = code.contains(place) ? context.sources.in_code(callee.image, function,
-                                                                *code.placed, place, find_lines)
-                                      : context.sources.at_line(callee.image, {&function});
-    const auto extent = !callee.interrupted ? frame_extent{code.frame_size}
-                                            : compiled_frame{code, context.decode}.at(pc);
-    if (extent) made.step = by_extent(callee, *extent);
+    });
+    // Whether a call is inlined changes while the program runs, so all are frames alike.
+    for (const scope& each : chain | ranges::views::reverse) {
+      const source_line line = each.running->line_at(each.index);
+      made.frames.push_back(made.frames.empty() ? innermost(callee, code, line, context)
+                                                : context.sources.at_line(callee.image, line));
+    }
+    made.step = by_extent(callee, memoized(code.extents, pc, [&] {
+                            return compiled_frame{code, context.decode}.at(pc);
+                          }));
     // The wrapper of a native method moves the stack pointer on its slow paths.
     if (made.step.end == stack_end::runtime_frame && code.name != "nmethod" && callee.interrupted)
       made.step = by_record(callee, fp_of(callee), fp_of(callee) + 16);
@@ -152,15 +150,19 @@ class frame_reader : boost::noncopyable {
   result read_stub(const generated_frame& callee, blob& code, runtime_context& context) {
     const word pc = pc_of(callee.registers);
     if (pc == call_stub_return_)
-      return {context.sources.at_line(callee.image, {&call_stub_}),
+      return {{context.sources.at_line(callee.image, {&call_stub_})},
               by_record(callee, fp_of(callee), fp_of(callee) + 16, false)};
     if (!code.stub) code.stub.emplace(code.name.empty() ? "stub" : code.name, "[java]");
-    if (!code.placed)
-      code.placed = offsets_.place(*code.stub, code.code_start, code.code_end - code.code_start);
-    return {context.sources.in_code(callee.image, *code.stub, *code.placed,
-                                    pc - (callee.interrupted ? 0 : 1),
-                                    [&] { return std::vector<source_line>{{&*code.stub}}; }),
-            leave_stub(callee, code)};
+    return {{innermost(callee, code, {&*code.stub}, context)}, leave_stub(callee, code)};
+  }
+
+  frame innermost(const generated_frame& callee, blob& code, source_line line,
+                  runtime_context& context) {
+    if (callee.depth != 0) return context.sources.at_line(callee.image, line);
+    const compiled_code& placed = memoized(code.placed, line.function->key, [&] {
+      return offsets_.place(*line.function, code.code_start, code.code_end - code.code_start);
+    });
+    return context.sources.in_code(callee.image, line, placed, pc_of(callee.registers));
   }
 
   guided_step leave_stub(const generated_frame& callee, const blob& code) {
@@ -171,20 +173,26 @@ class frame_reader : boost::noncopyable {
       // The frames of a virtual thread that are still on the heap are behind such an address.
       if (!call_before(code, pc).is_call) return lost();
       // Foreign code calls Java through an upcall stub.
-      return by_record(callee, fp_of(callee), fp_of(callee) + 16,
-                       !to_lower(code.name).starts_with("upcall"));
+      const guided_step by_pointer = by_record(callee, fp_of(callee), fp_of(callee) + 16,
+                                               !to_lower(code.name).starts_with("upcall"));
+      return by_pointer.end == stack_end::runtime_frame ? by_code(callee) : by_pointer;
     }
     const bool only_jumps = code.name == "vtable chunks" || code.name == "InlineCacheBuffer" ||
                             code.name == "MethodHandles adapters" ||
                             code.name == "I2C/C2I adapters";
     if (only_jumps) return by_extent(callee, {pushed_by_call, false});
-    if (const auto followed = callee.follow_code()) {
-      const word address = pc_of(followed->registers);
-      if (!cache_.covers(address) || is_return_point(address)) return {*followed};
-    }
+    if (const guided_step followed = by_code(callee); !followed.end) return followed;
     const guided_step by_pointer = by_record(callee, fp_of(callee), fp_of(callee) + 16);
     return !by_pointer.end && may_have_called(pc_of(by_pointer.caller.registers), code) ? by_pointer
                                                                                         : lost();
+  }
+
+  guided_step by_code(const generated_frame& callee) {
+    const auto followed = callee.follow_code();
+    const word address = followed ? pc_of(followed->registers) : 0;
+    return followed && (!cache_.covers(address) || is_return_point(address))
+               ? guided_step{*followed}
+               : lost();
   }
 
   /// The frame pointer may still be that of some outer frame, which another call has made.
@@ -205,7 +213,7 @@ class frame_reader : boost::noncopyable {
     const bool is_above =
         fp >= sp_of(callee) + 8 * interpreter::fixed_words && fp - sp_of(callee) < word{1} << 20U;
     if (is_above && now == stage::body && !slot(0))
-      return {context.sources.at_line(callee.image, {&interpreter_name_}),
+      return {{context.sources.at_line(callee.image, {&interpreter_name_})},
               {{.return_slot = fp + 8}, stack_end::beyond_copy}};
     const bool is_own = is_above && (now == stage::body || slot(interpreter::last_sp) == 0);
     const auto running =
@@ -219,7 +227,7 @@ class frame_reader : boost::noncopyable {
     if (index >= running->bytecode_size && running->bytecode_size != 0)
       return between_frames(callee, now, context);
     return {
-        context.sources.at_line(callee.image, running->line_at(static_cast<std::int64_t>(index))),
+        {context.sources.at_line(callee.image, running->line_at(static_cast<std::int64_t>(index)))},
         by_record(callee, fp, slot(interpreter::sender_sp).value_or(0))};
   }
 
@@ -230,8 +238,8 @@ class frame_reader : boost::noncopyable {
     const auto value = [&](std::size_t number) { return callee.registers.get(number).value_or(0); };
     const auto entered =
         is_entry ? methods_.find(value(interpreter::method_register), time_) : nullptr;
-    result made{context.sources.at_line(
-                    callee.image, entered ? entered->line_at(0) : source_line{&interpreter_name_}),
+    result made{{context.sources.at_line(
+                    callee.image, entered ? entered->line_at(0) : source_line{&interpreter_name_})},
                 lost()};
     if (now == interpreter::stage::body) return made;
     const word sp = sp_of(callee);

@@ -48,6 +48,7 @@ class methods {
         pool_length_{vm["ConstantPool::_length"]},
         file_index_{vm["ConstantPool::_source_file_name_index"]},
         pool_entries_{vm["ConstantPool"]},
+        class_pool_{vm["InstanceKlass::_constants"]},
         class_name_{vm["Klass::_name"]},
         symbol_length_{vm["Symbol::_length"]},
         symbol_text_{vm["Symbol::_body"]} {}
@@ -77,11 +78,12 @@ class methods {
   };
 
   std::shared_ptr<const method> read(std::uint64_t address) {
-    const std::uint64_t virtual_table = memory_.word(address);
-    if (virtual_table_ != 0 && virtual_table != virtual_table_) return nullptr;
     const std::uint64_t constant = memory_.word(address + constant_part_);
     const std::uint64_t pool = memory_.word(constant + pool_);
-    const std::string owner = symbol(memory_.word(memory_.word(pool + holder_) + class_name_));
+    const std::uint64_t holder = memory_.word(pool + holder_);
+    // A method that has been redefined keeps an older pool of its class.
+    if (memory_.word(memory_.word(holder + class_pool_) + holder_) != holder) return nullptr;
+    const std::string owner = symbol(memory_.word(holder + class_name_));
     const std::string name = pool_symbol(pool, memory_.get<std::uint16_t>(constant + name_index_));
     if (owner.empty() || name.empty()) return nullptr;
     const std::string file = pool_symbol(pool, memory_.get<std::uint16_t>(pool + file_index_));
@@ -93,8 +95,6 @@ class methods {
     const std::string place = file.empty() || owner.find("+0x") != std::string::npos
                                   ? "[java]"
                                   : owner.substr(0, owner.rfind('/') + 1) + file;
-    if (name == "<init>" || name == "main" || owner.starts_with("java/"))
-      virtual_table_ = virtual_table;
     return std::make_shared<method>(method{{class_name(owner) + "." + name, place, first_line},
                                            constant + code_,
                                            size,
@@ -141,8 +141,7 @@ class methods {
   int version_;
   std::uint64_t constant_part_, pool_, size_in_words_, flags_, code_size_, name_index_, code_;
   std::uint64_t holder_, pool_length_, file_index_, pool_entries_;
-  std::uint64_t class_name_, symbol_length_, symbol_text_;
-  std::uint64_t virtual_table_ = 0;  // Once a name has shown that it is a method's.
+  std::uint64_t class_pool_, class_name_, symbol_length_, symbol_text_;
   boost::unordered_flat_map<std::uint64_t, entry> known_;
 };
 

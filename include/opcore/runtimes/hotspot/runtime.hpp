@@ -26,14 +26,27 @@ class runtime : boost::noncopyable {
     }
     const auto pc = callee.registers.get(host_machine::program_counter).value_or(0);
     if (!reader_ || !reader_->covers(host_machine::code_address(pc))) return std::nullopt;
-    const frame_reader::result found = reader_->read(callee, read_since_, context);
-    if (found.named) named_.emplace_back(callee.depth, *found.named);
+    frame_reader::result found = reader_->read(callee, read_since_, context);
+    if (!named_.empty() && named_.back().first == callee.depth) named_.pop_back();
+    if (!found.frames.empty()) named_.emplace_back(callee.depth, std::move(found.frames));
     return found.step;
   }
 
   void translate(native_stack& stack, runtime_context& /*context*/) {
-    for (const auto& [depth, named] : named_)
-      if (depth < stack.frames.size()) stack.frames[depth] = named;
+    if (named_.empty()) return;
+    std::vector<frame> frames;
+    std::vector<register_set> registers;
+    registers.reserve(2 * stack.frames.size());
+    auto next = named_.begin();
+    for (std::size_t depth = 0; depth < stack.frames.size(); ++depth) {
+      if (next == named_.end() || next->first != depth)
+        frames.push_back(stack.frames[depth]);
+      else
+        std::ranges::copy(next++->second, std::back_inserter(frames));
+      registers.resize(frames.size(), stack.registers[depth]);
+    }
+    stack.frames = std::move(frames);
+    stack.registers = std::move(registers);
     named_.clear();
   }
 
@@ -67,7 +80,8 @@ class runtime : boost::noncopyable {
   std::function<bool()> is_forbidden_;
   std::optional<vm_structs> vm_;
   std::optional<frame_reader> reader_;
-  std::vector<std::pair<std::size_t, frame>> named_;  // In the walk under way, by depth.
+  std::vector<std::pair<std::size_t, decltype(frame_reader::result::frames)>>
+      named_;  // In the walk under way, by depth.
   std::uint64_t read_since_ = 0;
   int tries_ = 0;
   bool is_refused_ = false;

@@ -12,11 +12,7 @@ namespace opcore::detail::hotspot {
 /// one of them as its poll.
 class scope_finder {
  public:
-  struct scope {
-    std::shared_ptr<const method> running;
-    std::int64_t index = -1;
-  };
-  using chain = std::vector<scope>;  ///< Outermost first.
+  using chain = scope_chain;
 
   /// `is_dense` says that the compiler describes all instructions. `decode` may be null.
   scope_finder(const blob& code, methods& known, int version, bool is_dense, effect_decoder decode,

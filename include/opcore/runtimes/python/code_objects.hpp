@@ -2,6 +2,7 @@
 
 #include <utf8.h>
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <memory>
 #include <opcore/runtimes/python/build.hpp>
 
@@ -22,12 +23,14 @@ class code_objects {
   explicit code_objects(const layout& offsets) : at_{offsets} {}
 
   /// The objects at `addresses`, which are a stack's, innermost first. Null for an object of
-  /// another type. `time` is in nanoseconds.
+  /// another type. All but the first `changed` are where they were in the last stack. `time` is in
+  /// nanoseconds.
   std::vector<std::shared_ptr<const code>> find(process_memory& memory,
                                                 const std::vector<std::uint64_t>& addresses,
-                                                std::uint64_t time) {
+                                                std::size_t changed, std::uint64_t time) {
     if (known_.size() > most_known) known_.clear();
-    check(memory, addresses, time);
+    if (reused_.size() > most_known) reused_.clear();
+    check(memory, addresses, changed, time);
     std::vector<std::shared_ptr<const code>> found;
     found.reserve(addresses.size());
     for (const std::uint64_t each : addresses)
@@ -47,6 +50,7 @@ class code_objects {
     fingerprint fields{};
     std::array<piece, 2> texts{};  ///< Of its name and file, with their ends.
     std::string text_bytes{};
+    std::uint64_t read_at = 0;
     std::uint64_t texts_checked = 0;
     std::uint64_t pass = 0;
   };
@@ -65,30 +69,37 @@ class code_objects {
             word(at_.has_inlined_calls() ? at_.object_size : at_.code_bytecode)};
   }
 
-  /// Forgets the objects that have changed. Their names can change with all addresses the same, as
-  /// in a loop around `exec`, but outer frames come and go slowly.
+  /// Forgets the objects that have changed. A name can change with all addresses the same, as in a
+  /// loop around `exec`. So names are checked too: always in a new object, and now and then in one
+  /// that has lasted.
   void check(process_memory& memory, const std::vector<std::uint64_t>& addresses,
-             std::uint64_t time) try {
-    constexpr std::size_t always_checked = 8;
-    constexpr std::uint64_t check_interval = 20'000'000;
+             std::size_t changed, std::uint64_t time) try {
+    constexpr std::uint64_t check_interval = 10'000'000;
+    constexpr std::uint64_t new_for = 100'000'000;
+    constexpr std::size_t innermost = 4;
     std::vector<piece> pieces;
     std::vector<std::pair<std::uint64_t, bool>> checked;
     ++pass_;
-    for (const std::uint64_t address : addresses) {
-      entry* known = find_value(known_, address);
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      entry* known = find_value(known_, addresses[i]);
       if (known == nullptr || std::exchange(known->pass, pass_) == pass_) continue;
+      const bool is_new = time - known->read_at < new_for || reused_.contains(addresses[i]);
       const bool with_texts =
-          checked.size() < always_checked || time - known->texts_checked > check_interval;
-      checked.emplace_back(address, with_texts);
-      pieces.push_back({address, known->content ? header_size() : at_.object_type + 8});
+          (is_new && i < changed + innermost) || time - known->texts_checked > check_interval;
+      if (!with_texts && i >= changed) continue;
+      checked.emplace_back(addresses[i], with_texts);
+      pieces.push_back({addresses[i], known->content ? header_size() : at_.object_type + 8});
       if (!with_texts || !known->content) continue;
       pieces.insert(pieces.end(), known->texts.begin(), known->texts.end());
       known->texts_checked = time;
     }
     const std::string content = memory.read(pieces);
     byte_cursor in{content};
-    for (const auto& [address, with_texts] : checked)
-      if (!is_unchanged(known_.at(address), in, with_texts)) known_.erase(address);
+    for (const auto& [address, with_texts] : checked) {
+      if (is_unchanged(known_.at(address), in, with_texts)) continue;
+      known_.erase(address);
+      reused_.insert(address);
+    }
   } catch (const malformed&) {
     for (const std::uint64_t each : addresses) known_.erase(each);
   }
@@ -103,6 +114,7 @@ class code_objects {
   entry read(process_memory& memory, std::uint64_t address, std::uint64_t time) {
     if (!is_code_type(memory, memory.word(address + at_.object_type))) return {};
     entry made{.fields = fields_of(memory.read(address, header_size()).data()),
+               .read_at = time,
                .texts_checked = time};
     const auto [type, name, file, lines, first_line, bytecode] = made.fields;
     std::string name_text = read_text(memory, name, made.texts[0], made.text_bytes);
@@ -154,6 +166,7 @@ class code_objects {
 
   layout at_;
   boost::unordered_flat_map<std::uint64_t, entry> known_;
+  boost::unordered_flat_set<std::uint64_t> reused_;
   std::uint64_t code_type_ = 0;
   std::uint64_t pass_ = 0;
 };

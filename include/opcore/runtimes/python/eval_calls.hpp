@@ -95,6 +95,7 @@ class eval_calls {
   /// The compiler moves rare paths to a function of their own. In a stripped file that has no name,
   /// but it has the eval function's large frame.
   void add_cold_parts() {
+    if (std::exchange(has_cold_parts_, true)) return;
     const auto size_of = [&](std::size_t i) { return sp(i + 1) - sp(i); };
     const auto model = std::ranges::find_if(
         evals_, [&](std::size_t each) { return each != 0 && sp(each + 1) != 0; });
@@ -104,9 +105,8 @@ class eval_calls {
       const bool is_part = name(i).empty()
                                ? size != 0 && size_of(i) == size && is_entered_as_eval(i)
                                : name(i).starts_with("_PyEval_EvalFrameDefault");
-      if (is_part) cold_.push_back(i);
+      if (is_part) evals_.push_back(i);
     }
-    evals_.insert(evals_.end(), cold_.begin(), cold_.end());
     std::ranges::sort(evals_);
   }
 
@@ -119,7 +119,7 @@ class eval_calls {
   const native_stack& stack_;
   const runtime_context& context_;
   std::vector<std::size_t> evals_;
-  std::vector<std::size_t> cold_;
+  bool has_cold_parts_ = false;
 };
 
 }  // namespace opcore::detail::python

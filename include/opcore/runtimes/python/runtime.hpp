@@ -1,9 +1,9 @@
 #pragma once
 
-#include <opcore/runtimes/python/bytecode_pointer.hpp>
 #include <opcore/runtimes/python/eval_calls.hpp>
 #include <opcore/runtimes/python/line_table.hpp>
 #include <opcore/runtimes/python/qualified_names.hpp>
+#include <opcore/runtimes/python/recent_reads.hpp>
 
 namespace opcore::detail::python {
 
@@ -24,23 +24,20 @@ class runtime {
   void translate(native_stack& stack, runtime_context& context) {
     eval_calls calls{loaded_, stack, context};
     const auto read = host_.frames_of(stack.sampled);
-    const auto paired = read ? calls.pair_with(*read) : std::nullopt;
-    const stack_slice copy{stack.registers[0].get(host_machine::stack_pointer).value_or(0),
-                           stack.sampled.stack};
-    const auto eval_at = [&](std::size_t i) {
-      return bytecode_pointer::eval_frame{stack.registers[i], copy, i == 0, stack.sampled.time};
-    };
-    if (paired) {
+    if (const auto paired = read ? calls.pair_with(*read) : std::nullopt) {
       if (!paired->empty() && paired->front() < stack.frames.size())
-        pointer_.learn(eval_at(paired->front()), read->frames.front());
+        recent_.add(stack, paired->front(), *read);
       return replace(stack, context, calls, *read, *paired);
     }
     if (calls.known().empty()) return;
     if (!read && host_.is_forbidden(stack.sampled))
       return context.catalog.warn(memory_is_forbidden("Python"));
     const std::size_t innermost = calls.known().front();
-    if (const python_frame found = pointer_.find(eval_at(innermost)); found.running)
-      stack.frames[innermost] = frame_of(found, stack.sampled, context);
+    const auto like = recent_.find(stack, innermost);
+    if (const auto paired = like && like->is_whole ? calls.pair_with(like->frames) : std::nullopt)
+      return replace(stack, context, calls, like->frames, *paired);
+    if (like)
+      stack.frames[innermost] = frame_of(like->frames.frames.front(), stack.sampled, context);
     stack.frames.resize(innermost + 1);
     stack.registers.resize(innermost + 1);
     stack.end = stack_end::late_read;
@@ -61,6 +58,8 @@ class runtime {
   void replace(native_stack& stack, runtime_context& context, const eval_calls& calls,
                const python_stack& read, const std::vector<std::size_t>& paired) {
     native_stack made{stack.sampled, {}, {}, read.is_too_deep ? stack_end::too_deep : stack.end};
+    made.frames.reserve(stack.frames.size() + paired.size() + 1);
+    made.registers.reserve(made.frames.capacity());
     const auto add = [&](frame place, const register_set& registers) {
       made.frames.push_back(place);
       made.registers.push_back(registers);
@@ -135,7 +134,7 @@ class runtime {
 
   interpreter loaded_;
   host host_;
-  bytecode_pointer pointer_;
+  recent_reads recent_;
   boost::unordered_flat_map<std::uint64_t, bool> is_glue_;
   std::unordered_map<std::uint64_t, source_function> qualified_;
   std::map<std::string, qualified_names> modules_;

@@ -10,6 +10,8 @@ struct python_frame {
   std::optional<std::uint64_t> position{};  ///< In bytes of its bytecode.
   /// From 3.11: an address in the C frame of the eval call that runs it.
   std::uint64_t eval_call = 0;
+  std::uint64_t address = 0;
+  std::uint64_t instruction = 0;  ///< The address of its position.
 };
 
 /// A thread's Python frames, innermost first.
@@ -24,7 +26,7 @@ struct python_stack {
 class stack_reader {
  public:
   stack_reader(const interpreter& loaded, process_memory::reader read)
-      : loaded_{loaded}, at_{loaded.offsets}, memory_{std::move(read)}, codes_{at_} {}
+      : loaded_{loaded}, at_{loaded.offsets}, memory_{std::move(read), block_size}, codes_{at_} {}
 
   [[nodiscard]] const interpreter& loaded() const { return loaded_; }
   [[nodiscard]] const process_memory& memory() const { return memory_; }
@@ -38,23 +40,28 @@ class stack_reader {
   /// `time` is in nanoseconds. Throws `malformed`.
   python_stack read(const thread& wanted, std::uint64_t time) {
     constexpr std::uint64_t longest_trust = 100'000'000;
+    if (threads_.size() > most_threads) threads_.clear();
+    known_thread& known = threads_[wanted.tid];
     memory_.forget();
-    if (ids_.size() > most_threads) ids_.clear();
-    known_id& known = ids_[wanted.tid];
+    memory_.fetch(known.blocks);
     chain found;
     // A thread that is newer than the list would be taken for its neighbour.
     const bool is_settled = known.times >= 2 && known.id == id_of(wanted);
     if (!is_settled || time - listed_at_ > longest_trust || !follow_thread(known.id, found)) {
       list_threads(time);
-      known = {id_of(wanted), id_of(wanted) == known.id ? known.times + 1 : 1};
+      known.times = id_of(wanted) == known.id ? known.times + 1 : 1;
+      known.id = id_of(wanted);
+      memory_.forget();
       if (!follow_thread(known.id, found = {}) && found.is_broken)
         throw malformed{"the frames cannot be followed"};
     }
     if (at_.has_inlined_calls() && found.has_several_states) found.sort_by_eval_call();
-    return resolve(found, time);
+    known.blocks = memory_.blocks_used();
+    return resolve(found, known.frames, time);
   }
 
  private:
+  static constexpr std::size_t block_size = 1024;
   static constexpr std::size_t most_frames = 8192;
   static constexpr std::size_t most_threads = 16384;
   static constexpr std::uint8_t owned_by_interpreter = 3;
@@ -64,11 +71,15 @@ class stack_reader {
     std::uint64_t code = 0;  ///< 0 for an entry frame.
     std::uint64_t position = 0;
     std::uint64_t eval_call = 0;
+
+    friend bool operator==(const raw_frame&, const raw_frame&) = default;
   };
 
-  struct known_id {
+  struct known_thread {
     std::uint64_t id = 0;
-    std::uint64_t times = 0;  ///< How many lists in a row have given it.
+    std::uint64_t times = 0;              ///< How many lists in a row have given that id.
+    std::vector<std::uint64_t> blocks{};  ///< What its last read needed, and the next is likely to.
+    std::vector<raw_frame> frames{};
   };
 
   struct chain {
@@ -142,23 +153,35 @@ class stack_reader {
     }
   }
 
-  python_stack resolve(const chain& found, std::uint64_t time) {
+  /// `last` are the thread's frames at its last read, and become these.
+  python_stack resolve(const chain& found, std::vector<raw_frame>& last, std::uint64_t time) {
+    const auto changed_end =
+        std::mismatch(found.frames.rbegin(), found.frames.rend(), last.rbegin(), last.rend())
+            .first.base();
+    const auto changed = static_cast<std::size_t>(std::count_if(
+        found.frames.begin(), changed_end, [](const raw_frame& each) { return each.code != 0; }));
+    last = found.frames;
     std::vector<std::uint64_t> addresses;
     for (const raw_frame& each : found.frames)
       if (each.code != 0) addresses.push_back(each.code);
-    auto codes = codes_.find(memory_, addresses, time);
+    auto codes = codes_.find(memory_, addresses, changed, time);
     python_stack made{.is_too_deep = found.frames.size() >= most_frames,
                       .thread_state = found.state};
     made.frames.reserve(found.frames.size());
     auto next = codes.begin();
     for (const raw_frame& each : found.frames) {
-      python_frame& added = made.frames.emplace_back(python_frame{.eval_call = each.eval_call});
+      python_frame& added = made.frames.emplace_back(
+          python_frame{.eval_call = each.eval_call, .address = each.address});
       if (each.code == 0) continue;
       added.running = std::move(*next++);
       if (!added.running && at_.minor < 13) throw malformed{"a frame has no code"};
       // From 3.13 a shim checks what a constructor has returned.
       if (added.running && added.running->function.file == "__init__") added.running = nullptr;
-      if (added.running) added.position = position_of(each, *added.running);
+      if (!added.running) continue;
+      added.position = position_of(each, *added.running);
+      added.instruction = at_.has_inlined_calls()
+                              ? each.position
+                              : added.running->bytecode + added.position.value_or(0);
     }
     return made;
   }
@@ -182,7 +205,7 @@ class stack_reader {
   process_memory memory_;
   code_objects codes_;
   std::multimap<std::uint64_t, std::uint64_t> states_;  // By thread id.
-  boost::unordered_flat_map<std::int32_t, known_id> ids_;
+  boost::unordered_flat_map<std::int32_t, known_thread> threads_;
   std::uint64_t main_thread_ = 0;
   std::uint64_t listed_at_ = 0;
 };

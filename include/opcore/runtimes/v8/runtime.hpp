@@ -39,7 +39,7 @@ class runtime {
       }
       if (time > read_at_) read_names(read_at_ = now());
       if (code_names::entry* code = names_.find(each.offset.value))
-        each = frame_in(*code, each, time, context);
+        each = frame_in(*code, each, &each == stack.frames.data(), time, context);
       else if (names_.empty() && !has_dump_ && ++unnamed_ == enough_to_warn)
         warn(context,
              "JavaScript functions have no names, because node runs without --perf-basic-prof");
@@ -73,7 +73,7 @@ class runtime {
                       });
   }
 
-  frame frame_in(code_names::entry& code, frame place, std::uint64_t time,
+  frame frame_in(code_names::entry& code, frame place, bool is_leaf, std::uint64_t time,
                  runtime_context& context) {
     // Code that has run is not collected and replaced at once. After longer, the order is unknown.
     constexpr std::uint64_t shortest_reuse = 50'000'000;
@@ -90,10 +90,9 @@ class runtime {
         return context.sources.at_line(place.image, {&either});
       }
     }
-    return context.sources.in_code(
-        place.image, *code.function, *code.placed, place.offset.value, [&] {
-          return std::vector<source_line>{{&*code.function, code.function->first_line}};
-        });
+    const source_line line{&*code.function, code.function->first_line};
+    return is_leaf ? context.sources.in_code(place.image, line, *code.placed, place.offset.value)
+                   : context.sources.at_line(place.image, line);
   }
 
   std::function<std::string()> read_map_;

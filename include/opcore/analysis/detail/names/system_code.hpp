@@ -41,8 +41,6 @@ inline bool is_system_source(std::string_view path) {
 /// For a source file of a runtime. Java gives only a file's place among the packages, so there the
 /// most widely used libraries are known by name.
 inline bool is_system_module(std::string_view path) {
-  // The text of `python -c` and `node -e` is the user's.
-  if (path == "<string>" || path == "<stdin>" || path == "[eval]") return false;
   return is_system_source(path) || starts_with_any(path, {"[",
                                                           "node:",
                                                           "java/",

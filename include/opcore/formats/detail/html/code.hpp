@@ -50,6 +50,7 @@ class html_code {
   static std::optional<elf_address> address_of(naming& names, frame_id id) {
     const frame place = names.catalog[id];
     const image& owner = names.catalog[place.image];
+    if (owner.kind == image_kind::source) return elf_address{names.frames.address(id)};
     if (is_generated_code(owner)) return generated_address(owner, place.offset);
     if (names.table.files == nullptr) return elf_address{names.frames.address(id)};
     return names.table.files->address_of(owner, place.offset);

@@ -61,7 +61,8 @@ class code_chooser {
   }
 
   void take(function_id function, budget& left) {
-    const std::uint64_t size = names_[function].size;
+    const bool has_only_lines = names_[function].size == source_code::most_lines;
+    const std::uint64_t size = has_only_lines ? 0 : names_[function].size;
     if (left.functions == 0 || size > left.bytes || taken_.contains(function)) return;
     if (!has_code_(function)) return;
     taken_.insert(function);

@@ -28,6 +28,7 @@ class code_loader {
     const auto is_readable = [&](function_id id) { return has_code(names_[id].image); };
     for (const auto& [id, functions] : code_chooser{stacks, names_, is_readable}.choose()) {
       const image& owner = names_.catalog[id];
+      if (owner.kind == image_kind::source) list_lines(owner, functions);
       if (is_generated_code(owner)) {
         generated_code code{names_.catalog, owner};
         list(code, functions, 0);
@@ -44,6 +45,8 @@ class code_loader {
     const auto [known, is_new] = has_code_.try_emplace(id, false);
     if (!is_new) return known->second;
     const image& owner = names_.catalog[id];
+    if (owner.kind == image_kind::source && !owner.path.starts_with('['))
+      return known->second = true;
     known->second = is_generated_code(owner) ? !generated_code{names_.catalog, owner}.empty()
                                              : symbols_->images().open_for_code(owner) != nullptr;
     if (const auto note = known->second ? doubt_about(owner) : absence_of(owner))
@@ -64,6 +67,25 @@ class code_loader {
     why.text = fmt::format("the code of {} is not annotated: {}", owner.label(),
                            why.text.empty() ? "no file holds it" : why.text);
     return why;
+  }
+
+  /// A runtime's frame that has no instruction gets a row for its line.
+  void list_lines(const image& owner, const std::map<function_id, visited_frames>& functions) {
+    for (const auto& [id, frames] : functions) {
+      code_listing made{{id, names_}};
+      std::map<std::uint32_t, text_id> lines;
+      for (const auto* each : {&frames.running, &frames.calling})
+        for (const frame_id place : *each)
+          if (const code_location at = names_.frames.line(place);
+              at.line != 0 && !generated_address(owner, names_.catalog[place].offset))
+            lines.emplace(at.line, at.file);
+      for (const auto& [line, file] : lines)
+        made.instructions.push_back({.address = {line},
+                                     .decoded = {1, fmt::format("line {}", line)},
+                                     .source = {{"", names_[file], line}}});
+      if (!lines.empty()) loaded_.listings.push_back(std::move(made));
+      loaded_.built[id] = 0;
+    }
   }
 
   template <ImageCode Code>

@@ -69,6 +69,8 @@ class annotator {
   }
 
   void add_image(const image& owner, const sampled_image& sampled) {
+    if (request_.assembly && request_.source && is_generated_code(owner) && !owner.lines.empty())
+      lines_.add(sampled, 0);
     if (request_.assembly && is_generated_code(owner)) return add_generated(owner, sampled);
     image_store& store = symbols_.images();
     binary* file = request_.assembly ? store.open_for_code(owner) : store.open(owner);
@@ -119,6 +121,8 @@ class annotator {
   void explain_absence(const image& owner, const sampled_image& sampled) {
     const found_file& found = symbols_.images().outcome(owner);
     notice why = found.problem;
+    if (owner.kind == image_kind::source && request_.assembly)
+      why = {"they have no machine code", "--source shows their lines."};
     if (owner.kind == image_kind::file) {
       why.remedy = symbols_.explain_missing_file(owner).remedy;
     } else if (!matters(sampled) && !found.was_expected) {
@@ -148,8 +152,9 @@ class annotator {
     if (is_generated_code(owner)) {
       // Pages with hardly any samples are not stored.
       if (listed[0].percent_of(wanted[0]) < 95 && matters(sampled))
-        warn("some samples in " + owner.label() +
-                 " are not annotated: their code was replaced, or had gone before it was read",
+        warn("some samples in " + owner.label() + " are not annotated: their code was " +
+                 (owner.kind == image_kind::source ? "interpreted, or " : "") +
+                 "replaced, or had gone before it was read",
              "'opreport -d' shows their addresses.");
     } else if (std::is_neq(rank(listed, wanted)))
       warn("some samples in " + owner.label() + " are not annotated: their code cannot be read",

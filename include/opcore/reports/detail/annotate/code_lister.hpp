@@ -44,9 +44,10 @@ class code_lister {
       if (take_samples(made, pending)) listings.push_back(std::move(complete(made)));
     };
 
-    const auto start = code_.address_of(holder.start);
-    if (holder.is_named && holder.size > 1 && start) {
-      code_listing whole = decode(*start, holder.size);
+    for (const auto& [offset, size] : bodies_of(holder, sampled)) {
+      const auto start = code_.address_of(offset);
+      if (!start) continue;
+      code_listing whole = decode(*start, size);
       whole.label = names_[holder.linkage_name];
       keep(std::move(whole));
     }
@@ -70,6 +71,22 @@ class code_lister {
  private:
   using samples_by_address = std::map<elf_address, std::pair<tallies, tallies>>;  // Own, and calls.
   static constexpr std::uint64_t longest_stretch = 4096;
+
+  /// A runtime compiles a function many times, and inlines it into others.
+  [[nodiscard]] std::map<file_offset, std::uint64_t> bodies_of(
+      const function& holder, const sampled_function& sampled) const {
+    std::map<file_offset, std::uint64_t> found;
+    if (names_.catalog[holder.image].kind != image_kind::source) {
+      if (holder.is_named && holder.size > 1) found.emplace(holder.start, holder.size);
+      return found;
+    }
+    for (const auto& each : sampled.frames) {
+      const frame place = names_.catalog[each.first];
+      if (const symbol* body = names_.catalog[place.image].symbol_at(place.offset))
+        found.emplace(body->start, body->size);
+    }
+    return found;
+  }
 
   static elf_address end_of(const code_listing& made) {
     return made.instructions.back().address + made.instructions.back().decoded.size;

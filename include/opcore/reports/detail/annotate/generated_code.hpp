@@ -24,6 +24,8 @@ class generated_code {
     }
     for (const auto& [start, each] : owner.symbols)
       if (const auto address = generated_address(owner, start)) functions_.emplace(*address, &each);
+    for (const auto& [offset, each] : owner.lines)
+      if (const auto address = generated_address(owner, offset)) lines_.emplace(*address, &each);
   }
 
   [[nodiscard]] bool empty() const {
@@ -36,7 +38,12 @@ class generated_code {
     return generated_address(owner_, at);
   }
   static std::string section_at(elf_address /*at*/) { return ".text"; }
-  static std::vector<source_location> lines_at(elf_address /*at*/) { return {}; }
+
+  /// A runtime's recording has them for the instructions that were sampled.
+  [[nodiscard]] std::vector<source_location> lines_at(elf_address at) const {
+    const auto* found = find_value(lines_, at);
+    return found != nullptr ? **found : std::vector<source_location>{};
+  }
 
   [[nodiscard]] std::optional<symbol> symbol_at(elf_address at) const {
     auto after = functions_.upper_bound(at);
@@ -99,6 +106,7 @@ class generated_code {
   instruction_set set_;
   std::map<std::uint64_t, std::vector<version>> pages_;
   std::map<elf_address, const symbol*> functions_;
+  std::map<elf_address, const std::vector<source_location>*> lines_;
 };
 
 }  // namespace opcore::detail

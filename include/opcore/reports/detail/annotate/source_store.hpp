@@ -62,6 +62,11 @@ class source_store {
     if (!search_.root.empty() && recorded.starts_with('/'))
       places.push_back(search_.root + recorded);
     places.push_back(recorded);
+    // A class names its source by its package, and build tools keep those here.
+    if (recorded.ends_with(".java") || recorded.ends_with(".kt") || recorded.ends_with(".scala"))
+      for (const char* folder :
+           {"src/", "src/main/java/", "src/test/java/", "src/main/kotlin/", "src/main/scala/"})
+        places.push_back(folder + recorded);
     return places;
   }
 

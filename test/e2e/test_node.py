@@ -1,0 +1,97 @@
+"""A command that is node names its code, and leaves nothing behind."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from runtime_support import (
+    assert_few_cut,
+    at_most,
+    copy_workload,
+    count,
+    line_of,
+    sampled,
+    unprivileged,
+    versions,
+)
+from support import need
+
+FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
+SPIN = "function spin() { for (const end = Date.now() + 400; Date.now() < end; ); } spin();"
+
+
+@pytest.fixture(params=versions("node", "nodejs", "node"))
+def node(request):
+    return unprivileged(request, request.param)
+
+
+def maps_of(sh):
+    return [path for pid in sh.counts("pid") if (path := Path(f"/tmp/perf-{pid}.map")).exists()]
+
+
+def test_functions_have_names_files_and_lines(node):
+    script = copy_workload(node, "jit.js")
+    done = node.record(node.path, script)
+    assert f"added to NODE_OPTIONS, so that node names its code: {FLAGS}" in done.stderr
+    stacks = sampled(node.stacks())
+    assert_few_cut(stacks)
+    assert count(stacks, lambda stack: "[anon]" in stack) <= at_most(0.01, stacks.total())
+    assert count(stacks, lambda stack: "fib" in stack) > 0.1 * stacks.total()
+    assert node.counts("own_line")[f"{script}:{line_of('jit.js', 'function fib')}"] > 50
+    assert maps_of(node) == [] and not list(node.folder.glob("*.log"))
+
+
+def test_a_script_keeps_the_users_options_and_its_children_are_named(node):
+    script = node.folder / "my tool.mjs"
+    script.write_text(
+        f"#!/usr/bin/env {node.path}\nimport {{ execFileSync }} from 'node:child_process';\n"
+        f"console.log(process.env.NODE_OPTIONS); {SPIN}\n"
+        f"execFileSync(process.execPath, ['-e', '{SPIN}'], {{ cwd: 'inner' }});\n"
+        "console.log((await import('node:fs')).readdirSync('.').join());\n"
+    )
+    script.chmod(0o755)
+    (node.folder / "inner").mkdir()
+    (node.folder / "inner").chmod(0o777)
+    done = node.record(script, env={"NODE_OPTIONS": "--no-warnings"})
+    assert done.stdout == f"{FLAGS} --no-warnings\ninner,my tool.mjs,oprofile_data\n"
+    assert len(node.counts("pid", "--where=stack=spin")) == 2
+    assert node.counts("own_line")[f"{script}:3"] > 100
+    assert maps_of(node) == [] and not list(node.folder.rglob("*.log"))
+
+
+def test_files_that_the_user_asked_for_stay(node):
+    node.record(node.path, "--perf-basic-prof", "--prof", "-e", SPIN)
+    (kept,) = maps_of(node)
+    kept.unlink()
+    assert len(list(node.folder.glob("isolate-*.log"))) == 1
+
+
+def test_a_regular_expression_is_not_recorded(node):
+    script = "const r = new RegExp('hun' + 'ter2|(a+)+b'); for (const n of [1, 2, 25]) r.test('a'.repeat(n))"
+    node.record(node.path, "-e", script)
+    names = node.counts("symbol")
+    assert names["RegExp"] > 20 and not any("hunter2" in name for name in names)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("sh", "-c", "echo $NODE_OPTIONS"), ("--no-runtimes", "node"), ("node", "--jitless")],
+)
+def test_no_other_commands_environment_changes(sh, command):
+    need("node")
+    done = sh.record(*command, "-p", "process.env.NODE_OPTIONS ?? ''")
+    assert done.stdout == "\n" and "NODE_OPTIONS" not in done.stderr.split("Profiling done")[0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "missing"),
+    [([], "--perf-basic-prof"), (["--perf-basic-prof"], "--interpreted-frames-native-stack")],
+)
+def test_another_node_is_told_what_it_lacks(node, flags, missing):
+    script = f"console.log('running'); for (;;) {{ {SPIN} }}"
+    target = node.start(node.path, *flags, "-e", script, stdout=subprocess.PIPE)
+    target.stdout.readline()
+    done = node.record("--pid", target.pid, "--duration=700ms")
+    Path(f"/tmp/perf-{target.pid}.map").unlink(missing_ok=True)
+    assert done.stderr.count(f"because node runs without {missing}\n") == 1
+    assert f"NODE_OPTIONS='{FLAGS}'" in done.stderr

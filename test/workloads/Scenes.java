@@ -1,0 +1,72 @@
+// usage: Scenes SCENE SECONDS
+import java.util.*;
+import java.util.stream.*;
+import java.util.zip.Deflater;
+
+public class Scenes {
+  static long end;
+  static long sink;
+
+  static boolean goesOn() {
+    return System.nanoTime() < end;
+  }
+
+  static long three(long x, int rounds) {
+    for (int i = 0; i < 3 * rounds; i++) x = x * 6364136223846793005L + (x >>> 7);
+    return x;
+  }
+
+  static long one(long x, int rounds) {
+    for (int i = 0; i < rounds; i++) x = x * 6364136223846793005L + (x >>> 7);
+    return x;
+  }
+
+  static long both(long x, int rounds) {
+    return one(three(x, rounds), rounds);
+  }
+
+  static long fib(int n) {
+    return n < 2 ? n : fib(n - 1) + fib(n - 2);
+  }
+
+  static int collections() {
+    Map<String, Integer> seen = new HashMap<>();
+    for (int i = 0; i < 100000; i++) seen.merge("k" + (i % 20000), 1, Integer::sum);
+    return seen.size()
+        + new Random(1).ints(100000).boxed().sorted().collect(Collectors.toList()).size();
+  }
+
+  static int compress(byte[] data) {
+    Deflater deflater = new Deflater();
+    deflater.setInput(data);
+    deflater.finish();
+    int size = deflater.deflate(new byte[2 * data.length]);
+    deflater.end();
+    return size;
+  }
+
+  static long descend(int depth) {
+    if (depth > 0) return descend(depth - 1) + 1;
+    while (goesOn()) sink += fib(25);
+    return 0;
+  }
+
+  static void nap() throws InterruptedException {
+    Thread.sleep(20);
+  }
+
+  public static void main(String[] arguments) throws InterruptedException {
+    end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
+    byte[] data = new byte[200000];
+    new Random(1).nextBytes(data);
+    System.out.println("running");
+    while (goesOn()) {
+      switch (arguments[0]) {
+        case "split" -> sink = both(sink + 1, 5000);
+        case "mixed" -> sink += fib(32) + collections() + compress(data);
+        case "deep" -> descend(2000);
+        default -> nap();
+      }
+    }
+  }
+}
