@@ -49,18 +49,27 @@ def run(command: Command | str) -> Run:
         return Run(seconds, cpu_seconds, int(memory.read()) / 1024, output.read())
 
 
-def paired_slowdown(profiler: Command, command: Command, pairs: int) -> list[float]:
-    """In percent, for a command that prints `took SECONDS`. The order within a pair alternates."""
+def paired_slowdown(profiler: Command, command: Command, runs: int, turns: int = 100) -> str:
+    """In percent, with twice its standard error. A shared machine's speed changes within seconds,
+    so the program runs twice at once, with and without the profiler, and the two take turns. It
+    does some 20 ms of work for each line of input, and answers `took SECONDS`."""
 
-    def seconds(words: Command) -> float:
-        return float(run(words).output.split("took ")[1].split()[0])
+    def take_turn(process: subprocess.Popen[str]) -> float:
+        assert process.stdin and process.stdout
+        print(file=process.stdin, flush=True)
+        return float(next(line for line in process.stdout if line.startswith("took")).split()[1])
 
-    found = []
-    for number in range(pairs):
-        order = [command, [*profiler, *command]][:: 1 if number % 2 else -1]
-        times = [seconds(each) for each in order][:: 1 if number % 2 else -1]
-        found.append(100 * (times[1] / times[0] - 1))
-    return found
+    def start(words: Command) -> subprocess.Popen[str]:
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        return subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=nowhere, text=True)
+
+    medians = []
+    for _ in range(runs):
+        with start(command) as plain, start([*profiler, *command]) as profiled:
+            ratios = [take_turn(profiled) / take_turn(plain) for _ in range(turns * 3 // 2)]
+        medians.append(100 * statistics.median(ratios[-turns:]) - 100)
+    error = 2 * statistics.stdev(medians) / runs**0.5
+    return f"{statistics.mean(medians):.1f} ± {error:.1f}"
 
 
 def spread(values: list[float]) -> str:

@@ -1,7 +1,6 @@
 """What the stacks of Python, Java and node cost the program, beside py-spy."""
 
 import shutil
-import statistics
 
 from measure import WORKLOADS, Command, Recordings, paired_slowdown, print_row, print_titles, run
 
@@ -9,11 +8,21 @@ RATE = "971"
 
 
 def runtimes(_: Recordings, rounds: int) -> None:
-    """Each program does a fixed amount of work, and prints how long that took."""
     run(["javac", "-d", ".", WORKLOADS / "Timed.java"])
     python: Command = ["/usr/bin/python3", WORKLOADS / "timed.py"]
     operf: Command = ["operf", "-o", "cost.opcore"]
-    spy: Command = ["py-spy", "record", "--native", "-r", RATE, "-f", "raw", "-o", "spy.txt", "--"]
+    spy: Command = [
+        "py-spy",
+        "record",
+        "--native",
+        "-r",
+        RATE,
+        "-f",
+        "raw",
+        "-o",
+        "spy.txt",
+        "--",
+    ]
     print_titles("Program", "Profiler", "Slowdown in %")
     for title, command, profilers in (
         ("Python, 5 frames", [*python, "0"], (operf, [*operf, "--no-runtimes"], spy)),
@@ -21,13 +30,15 @@ def runtimes(_: Recordings, rounds: int) -> None:
         ("Java", ["java", "Timed"], (operf, [*operf, "--no-runtimes"])),
     ):
         for profiler in profilers:
-            if not shutil.which(str(profiler[0])):
-                print_row(title, f"{profiler[0]} is not installed", "")
+            if profiler is spy and not shutil.which("py-spy"):
+                print_row(title, "py-spy is not installed", "")
                 continue
-            pairs = 2 if profiler is spy else 8 * rounds
-            ratios = paired_slowdown(profiler, command, pairs)
-            error = 2 * 1.25 * statistics.stdev(ratios) / len(ratios) ** 0.5
-            name = " ".join(
-                str(word) for word in profiler if word == profiler[0] or "--n" in str(word)
+            result = paired_slowdown(
+                profiler, command, *((2, 4) if profiler is spy else (2 * rounds,))
             )
-            print_row(title, f"`{name}`", f"{statistics.median(ratios):.1f} ± {error:.1f}")
+            name = (
+                "py-spy --native"
+                if profiler is spy
+                else " ".join(map(str, ["operf", *profiler[3:]]))
+            )
+            print_row(title, f"`{name}`", result)

@@ -27,7 +27,7 @@ def recorded_stacks(sh, *flags):
     sh.run("opexport", "--no-inline", "--where=image!=[unsampled]", "-o", "stacks.pb.gz", *flags)
     raw = pprof(sh, "-raw", "-symbolize=none", "stacks.pb.gz")
     samples, locations, mappings = re.split(r"^(?:Locations|Mappings)\n", raw, flags=re.M)
-    images = dict(re.findall(r"^(\d+): \S+ (\S+)", mappings, re.M))
+    images = dict(re.findall(r"^(\d+): \S+ (\S*)", mappings, re.M))
     frames = {}
     # A location's last line has the function that the others were inlined into.
     location = r"^ *(\d+): (\w+) (?:M=(\d+) )?(?:.*\n {13})*(\S*)"

@@ -192,5 +192,8 @@ def span(start, size):
 
 @cache
 def binary(image):
-    """None for an image without a file, such as the vDSO or generated code."""
-    return Binary(image) if image.startswith("/") and Path(image).is_file() else None
+    """None for an image without an ELF file, such as the vDSO, generated code or a script."""
+    if not image.startswith("/") or not Path(image).is_file():
+        return None
+    with open(image, "rb") as content:
+        return Binary(image) if content.read(4) == b"\x7fELF" else None

@@ -81,7 +81,7 @@ def test_a_known_split_reads_right(java, flags):
     total = counts["Scenes.three"] + counts["Scenes.one"]
     assert total > 0.9 * counts.total(), counts.most_common(4)
     assert_share(counts["Scenes.three"], total, 0.75)
-    assert java.counts("own_line").most_common(1)[0][0] == f"{SOURCE}:{line_of(SOURCE, '3 * rou')}"
+    assert java.counts("own_line").most_common(1)[0][0] == f"{SOURCE}:{line_of(SOURCE, 'longer')}"
 
 
 def test_loops_without_polls_are_never_charged_to_the_wrong_method(java):
@@ -103,7 +103,7 @@ def test_source_and_assembly(java):
     shutil.copy(WORKLOADS / SOURCE, java.folder / "src/main/java")
     java.record(*java.scenes(), "split", 0.7)
     source = java.run("opannotate", "--source").stdout
-    assert int(next(each for each in source.splitlines() if "3 * rounds" in each).split()[0]) > 100
+    assert int(next(each for each in source.splitlines() if "// longer" in each).split()[0]) > 100
     code = java.run("opannotate", "--assembly", "-i", "Scenes.three").stdout
     assert "<Scenes.three>:" in code and "mul" in code
 

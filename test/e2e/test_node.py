@@ -67,7 +67,8 @@ def test_files_that_the_user_asked_for_stay(node):
 
 
 def test_a_regular_expression_is_not_recorded(node):
-    script = "const r = new RegExp('hun' + 'ter2|(a+)+b'); for (const n of [1, 2, 25]) r.test('a'.repeat(n))"
+    script = "const r = new RegExp('hun' + 'ter2|(a+)+b');"
+    script += "for (const n of [1, 2, 25]) r.test('a'.repeat(n))"
     node.record(node.path, "-e", script)
     names = node.counts("symbol")
     assert names["RegExp"] > 20 and not any("hunter2" in name for name in names)

@@ -1,5 +1,6 @@
 """Python functions stand in place of the interpreter's frames, with no flag."""
 
+import csv
 import os
 import re
 import shutil
@@ -245,7 +246,7 @@ def test_the_recording_has_no_values_and_needs_no_source(system):
     assert system.counts("own_line", "--input=r").most_common(1)[0][0].endswith("secret.py:2")
 
 
-def test_opdiff_names_the_function_that_grew(system):
+def test_opdiff_follows_a_function_to_another_line_and_folder(system):
     for name, rounds in (("before", 1), ("after", 4)):
         (folder := system.folder / name).mkdir()
         (folder / "job.py").write_text(
@@ -254,4 +255,5 @@ def test_opdiff_names_the_function_that_grew(system):
         )
         system.record("-o", f"{name}.opcore", system.path, folder / "job.py")
     rows = system.run("opdiff", "--format=csv", "before.opcore", "--vs", "after.opcore").stdout
-    assert "grows" in rows.splitlines()[1] and rows.count("grows") == 1
+    (row,) = (each for each in csv.reader(rows.splitlines()) if each[0] == "grows")
+    assert float(row[4]) > 2 * float(row[3]) > 0

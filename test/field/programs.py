@@ -39,13 +39,15 @@ class Run:
 class Program:
     title: str
     prepare: Callable[..., Run]
-    #: The least share of complete stacks. None if the stacks are not judged.
-    complete: float | None
+    #: The least share of complete stacks.
+    complete: float
+    #: That of its source frames, if it has any.
+    language: str | None
 
 
-def program(title, complete=0.99):
+def program(title, complete=0.99, language=None):
     def register(prepare):
-        PROGRAMS[prepare.__name__] = Program(title, prepare, complete)
+        PROGRAMS[prepare.__name__] = Program(title, prepare, complete, language)
         return prepare
 
     return register
@@ -162,7 +164,7 @@ def bash(sh, build):
     return Run((need("bash"), "-c", script), status=3)
 
 
-@program("CPython")
+@program("CPython", language="Python")
 def python(sh, build):
     script = """if True:
         import argparse, ast, inspect, json, zlib
@@ -193,7 +195,7 @@ def xz(sh, build):
     return Run((need("xz"), "-2", "-T2", "-c", need_file(TYPESCRIPT)))
 
 
-@program("numpy with OpenBLAS: dgemm", 0.95)
+@program("numpy with OpenBLAS: dgemm", 0.95, "Python")
 def openblas(sh, build):
     need_module(sh, "numpy")
     script = """if True:
@@ -254,13 +256,23 @@ def ripgrep(sh, build):
     return Run((need("rg"), "--sort=path", "-or", "$1", pattern, *[need_file(TYPESCRIPT)] * 20))
 
 
-@program("javac (Java)", None)
+@program("javac (Java)", 0.98, "Java")
 def javac(sh, build):
-    (sh.folder / "Jit.java").write_text((WORKLOADS / "Jit.java").read_text())
-    return Run((need("javac"), "-Xlint:all", "Jit.java"), products="*.class")
+    names = ("Jit.java", "Scenes.java", "Timed.java")
+    for name in names:
+        (sh.folder / name).write_text((WORKLOADS / name).read_text())
+    return Run((need("javac"), "-Xlint:all", *names), products="*.class")
 
 
-@program("tsc (JavaScript)", None)
+@program("pygmentize (Python)", language="Python")
+def pygments(sh, build):
+    need_module(sh, "pygments")
+    source = max(Path("/usr/lib").glob("python3.*/_pydecimal.py"))
+    (sh.folder / "long.py").write_text(source.read_text() * 4)
+    return Run((PYTHON, "-m", "pygments", "-f", "html", "long.py"))
+
+
+@program("tsc (JavaScript)", language="JavaScript")
 def tsc(sh, build):
     (sh.folder / "sum.ts").write_text("export const sum = [1, 2].reduce((a, b) => a + b);\n")
     return Run((need("tsc"), "--lib", "es2020", "sum.ts"), products="sum.js")

@@ -14,10 +14,11 @@ from conftest import build, shell_of, tools  # noqa: F401
 from address_stacks import CUT, is_complete, perf_stacks, recorded_stacks
 from call_audit import FALSE, PROVEN, UNDECIDED, audit, describe, instructions_up_to, pairs_with
 from programs import PROGRAMS
+from source_audit import JUDGES, source_stacks
 from support import BUILD, IS_ROOT, PARANOID, UNSAMPLED, Shell, need, need_x86_64, stolen_time
 
 PAIRS = ("Proven", "Undecided", "False")
-COLUMNS = ("Output", "Weight", "Unwrapped", "Stacks", "Complete", "perf", *PAIRS)
+COLUMNS = ("Output", "Weight", "Unwrapped", "Stacks", "Complete", "perf", *PAIRS, "Source")
 # /proc rounds user and kernel time down to 10 ms each.
 ROUNDING = 20_000_000
 KEPT = BUILD / "field"
@@ -90,14 +91,8 @@ def trial(request, tools, build, table):  # noqa: F811
 
 
 @pytest.fixture(scope="module")
-def native(trial):
+def stacks(trial):
     need_x86_64()
-    if PROGRAMS[trial.name].complete is None:
-        pytest.skip("the frames of generated code are not judged")
-
-
-@pytest.fixture(scope="module")
-def stacks(trial, native):
     stacks = recorded_stacks(trial.reader, "--input", trial.recording)
     trial.row["Stacks"] = str(stacks.total())
     assert stacks.total() >= 100
@@ -177,7 +172,20 @@ def test_callers(trial, stacks):
     assert pairs_with(PROVEN, findings), "the audit had nothing to judge"
 
 
-def test_perf(trial, native):
+def test_source_frames(trial):
+    if not (language := PROGRAMS[trial.name].language):
+        pytest.skip("it has no runtime")
+    stacks = source_stacks(trial.reader, "--input", trial.recording)
+    verdicts = JUDGES[language](stacks)
+    false = [each for each, holds in verdicts.items() if not holds]
+    trial.row["Source"] = f"{len(verdicts) - len(false)} of {len(verdicts)}"
+    assert len(verdicts) >= 30 and not false, false[:10]
+    leaves = trial.reader.counts("symbol", "--input", trial.recording)
+    assert leaves["[anon]"] + leaves["_PyEval_EvalFrameDefault"] < 0.01 * leaves.total()
+
+
+def test_perf(trial):
+    need_x86_64()
     # A kernel may refuse a user any event that would have the kernel's frames.
     flags = ("--quiet", "--no-buildid-cache", "-e", "cpu-clock:u", "--user-callchains", "-F", 499)
     outcome = trial.outcome(need("perf"), "record", *flags, "--call-graph", "dwarf", "--")

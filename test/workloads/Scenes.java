@@ -12,7 +12,7 @@ public class Scenes {
   }
 
   static long three(long x, int rounds) {
-    for (int i = 0; i < 3 * rounds; i++) x = x * 6364136223846793005L + (x >>> 7);
+    for (int i = 0; i < rounds; i++) x = x * 6364136223846793005L + (x >>> 7); // longer
     return x;
   }
 
@@ -22,7 +22,7 @@ public class Scenes {
   }
 
   static long both(long x, int rounds) {
-    return one(three(x, rounds), rounds);
+    return one(three(x, 3 * rounds), rounds);
   }
 
   static long fib(int n) {

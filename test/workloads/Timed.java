@@ -1,4 +1,4 @@
-// Does a fixed amount of work, after the same to warm up.
+// Does a fixed amount of work for each line of input.
 import java.util.*;
 
 public class Timed {
@@ -8,7 +8,7 @@ public class Timed {
 
   static long work() {
     long sum = 0;
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 3; round++) {
       Map<Integer, Integer> seen = new TreeMap<>();
       for (int i = 0; i < 10000; i++) seen.merge(i * 7919 % 1009, 1, Integer::sum);
       sum += fib(30) + seen.size();
@@ -17,9 +17,10 @@ public class Timed {
   }
 
   public static void main(String[] arguments) {
-    long sum = work();
-    long start = System.nanoTime();
-    sum += work();
-    System.out.println("took " + (System.nanoTime() - start) / 1e9 + " " + sum);
+    for (Scanner input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {
+      long start = System.nanoTime();
+      long sum = work();
+      System.out.println("took " + (System.nanoTime() - start) / 1e9 + " " + sum);
+    }
   }
 }

@@ -1,4 +1,4 @@
-"""usage: timed.py DEPTH. Does a fixed amount of work under that many more frames."""
+"""usage: timed.py DEPTH. For each line of input, does fixed work under that many more frames."""
 
 import json
 import sys
@@ -10,16 +10,16 @@ def fib(n):
 
 
 def work():
-    for _ in range(20):
-        json.loads(json.dumps([{"key": str(i)} for i in range(5000)]))
-        for _ in range(8000):
-            fib(4)
+    json.loads(json.dumps([{"key": str(i)} for i in range(10000)]))
+    for _ in range(12000):
+        fib(4)
 
 
 def descend(depth):
     return descend(depth - 1) if depth else work()
 
 
-start = time.perf_counter()
-descend(int(sys.argv[1]))
-print("took", time.perf_counter() - start)
+for _ in sys.stdin:
+    start = time.perf_counter()
+    descend(int(sys.argv[1]))
+    print("took", time.perf_counter() - start, flush=True)

@@ -146,11 +146,13 @@ class writer {
     const auto [entry, is_new] = mappings_.try_emplace(place.image);
     extent& mapped = entry->second;
     // Functions that took turns at one address are told apart only by their offsets.
-    if ((is_new || holder.address.value != 0) && catalog_[place.image].kind != image_kind::jit)
+    const image_kind kind = catalog_[place.image].kind;
+    if ((is_new || holder.address.value != 0) && kind != image_kind::jit &&
+        kind != image_kind::source)
       mapped.shift = names_.frames.address(id) - place.offset.value;
     // To disassemble, pprof needs whole functions, and Go's needs a file from its very start.
     const bool is_whole = holder.image == place.image && holder.size > 1;
-    const bool is_file = catalog_[place.image].kind == image_kind::file;
+    const bool is_file = kind == image_kind::file;
     mapped.first = is_file ? file_offset{} : std::min(mapped.first, place.offset);
     mapped.last = std::max(
         {mapped.last, place.offset, is_whole ? holder.start + (holder.size - 1) : place.offset});
