@@ -91,13 +91,11 @@ const description& described() {
   return one;
 }
 
-enum : std::uint64_t {
-  heap = base + 0x800,
-  blob = heap + 8,
-  code = base + 0xa00,
-  codelet = base + 0xe00,
-  stack = base + 0xf00
-};
+constexpr std::uint64_t heap = base + 0x800;
+constexpr std::uint64_t blob = heap + 8;
+constexpr std::uint64_t code = base + 0xa00;
+constexpr std::uint64_t codelet = base + 0xe00;
+constexpr std::uint64_t stack = base + 0xf00;
 
 /// Unwinds from a few places, and gives the names that were found.
 std::string unwind(const fake_process& process, const hotspot::build& file) {
@@ -140,22 +138,20 @@ fake_process with_tables(bytes fuzzed) {
 void run_memory(bytes input) { unwind(with_tables(input), described().file); }
 
 std::string one_method(std::uint64_t version) {
-  enum : std::uint64_t {
-    list = base + 0x80,
-    space = base + 0xc0,
-    map = base + 0x100,
-    queue = base + 0x140,
-    method = base + 0x180,
-    constant = base + 0x200,
-    pool = base + 0x280,
-    holder = base + 0x300,
-    name = base + 0x340,
-    kind = base + 0x380,
-    metadata = base + 0xb00,
-    scopes = metadata + 8,
-    points = scopes + 16,
-    end = points + 32
-  };
+  constexpr std::uint64_t list = base + 0x80;
+  constexpr std::uint64_t space = base + 0xc0;
+  constexpr std::uint64_t map = base + 0x100;
+  constexpr std::uint64_t queue = base + 0x140;
+  constexpr std::uint64_t method = base + 0x180;
+  constexpr std::uint64_t constant = base + 0x200;
+  constexpr std::uint64_t pool = base + 0x280;
+  constexpr std::uint64_t holder = base + 0x300;
+  constexpr std::uint64_t name = base + 0x340;
+  constexpr std::uint64_t kind = base + 0x380;
+  constexpr std::uint64_t metadata = base + 0xb00;
+  constexpr std::uint64_t scopes = metadata + 8;
+  constexpr std::uint64_t points = scopes + 16;
+  constexpr std::uint64_t end = points + 32;
   fake_process made;
   const auto fill = [&](std::uint64_t object,
                         std::initializer_list<std::pair<const char*, std::uint64_t>> fields) {

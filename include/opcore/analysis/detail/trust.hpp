@@ -195,8 +195,8 @@ inline notice describe_stacks(const catalog& catalog, const coverage& shown) {
   if (shown.has_generated_code && shown.truncated.contains(stack_end::no_rule) &&
       percent(shown.truncated.at(stack_end::no_rule), shown.with_stacks) >= 5)
     summary.remedy =
-        "Generated code needs frame pointers, or even its unmarked stacks may skip callers. For "
-        "Java add -XX:+PreserveFramePointer.";
+        "Generated code needs frame pointers, or even its unmarked stacks may skip callers. Java "
+        "needs none if operf records it without --no-runtimes.";
   if (shown.truncated.contains(stack_end::no_image))
     summary.remedy = catalog.counted(counter::probe_hits) != 0
                          ? "A stack that is sampled inside a probe ends at [probed instruction], "
