@@ -7,6 +7,10 @@ set(OPCORE_TOOLS ${recording_tools} ${reading_tools} PARENT_SCOPE)
 add_executable(opcore_tools main.cpp command_line.cpp)
 set_target_properties(opcore_tools PROPERTIES OUTPUT_NAME opcore UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_link_libraries(opcore_tools PRIVATE opcore::compiled opcore::disasm CLI11::CLI11)
+add_dependencies(opcore_tools opheap)
+include(GNUInstallDirs)
+file(RELATIVE_PATH way_to_hook ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/opcore)
+target_compile_definitions(opcore_tools PRIVATE OPCORE_HOOK_FOLDER="${way_to_hook}")
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS OPCORE_VERSION="${PROJECT_VERSION}")
 

@@ -40,8 +40,8 @@ exit_status compare(const diff_options& options) {
     failures.resize(most_named);
     failures.push_back(fmt::format("and {} more", count - most_named));
   }
-  note(
-      {fmt::format("slower by more than {}%: {}", *options.fail_above, fmt::join(failures, "; "))});
+  note({fmt::format("{} by more than {}%: {}", name_of(verdict::slower, found.measured.unit),
+                    *options.fail_above, fmt::join(failures, "; "))});
   return slower;
 }
 

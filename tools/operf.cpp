@@ -21,8 +21,22 @@ void check_rotation(const detail::recording_options& options) {
                 "Leave out one of them."};
 }
 
+void check_heap(const detail::recording_options& options, bool attaches) {
+  if (!options.sampling.heap_interval) return;
+  if (attaches || options.sampling.whole_system)
+    throw error{
+        "--heap needs a library loaded as a program starts, so it cannot see one that is "
+        "running",
+        "", std::string{"Let operf start the program. Or else: "} + detail::heap::other_ways};
+  if (!options.sampling.events.empty() || options.sampling.wall || !options.sampling.stacks ||
+      !options.probes.specifications.empty() || !options.target.cpus.empty() ||
+      options.rotation.interval)
+    throw error{"--heap makes a recording of its own, in one file and with stacks", "",
+                "Leave out --events, --wall, --probe, --cpus, --no-callgraph and --rotate."};
+}
+
 detail::recording_options parse(const arguments& given) {
-  detail::recording_options options;
+  detail::recording_options options{.hook_folder = OPCORE_HOOK_FOLDER};
   std::optional<bool> stacks;
   arguments processes;
   bool has_no_children = false;
@@ -91,6 +105,16 @@ detail::recording_options parse(const arguments& given) {
       },
       "Record one container or service, as --system-wide does");
   flags.flag("--wall", options.sampling.wall, "Record the time that threads spend waiting, too");
+  flags.flag(
+      "--heap",
+      [&] { options.sampling.heap_interval = options.sampling.heap_interval.value_or(0); },
+      "Record who allocates memory: in all, at the peak, and still at the end");
+  flags.option(
+      "--heap-interval", "BYTES",
+      [&](const std::string& text) {
+        options.sampling.heap_interval = parse_count(text, "a number of bytes");
+      },
+      "The same, sampling every BYTES on average; 1 is exact (default: as fits the program)");
   flags.repeated("--probe", "SPEC", options.probes.specifications,
                  "Count and time each call of [IMAGE:]FUNCTION, a glob, or a USDT marker "
                  "PROVIDER:NAME (repeatable; needs root)");
@@ -124,6 +148,7 @@ detail::recording_options parse(const arguments& given) {
     throw error{processes.empty() ? "nothing to profile"
                                   : "--pid and another target cannot both be profiled",
                 "", "Run 'operf COMMAND', 'operf --pid PID' or 'operf --system-wide'."};
+  check_heap(options, !processes.empty());
   if (has_no_children && processes.empty())
     throw error{"--no-children goes with --pid", "", "Add --pid, or leave it out."};
   if (!processes.empty()) options.target.pids = detail::find_processes(processes);
@@ -145,6 +170,11 @@ void announce(const detail::recording_run& run, const std::vector<int>& cpus) {
       note({fmt::format("CPU {} is offline, and gives no samples while it is", each)});
   for (const std::string& each : run.plan().notes) note({each});
   if (const auto small = run.explain_small_copy()) warn(*small);
+  if (const auto interval = run.plan().options().heap_interval)
+    return note({"Profiler started: " +
+                 (*interval == 0   ? "a sample of the allocations"
+                  : *interval == 1 ? "every allocation"
+                                   : fmt::format("allocations every {} bytes", *interval))});
   arguments events;
   for (std::size_t i = 0; i < run.catalog().event_count(); ++i) {
     const event& each = run.catalog()[event_id(i)];
@@ -169,6 +199,7 @@ void conclude(const detail::recording_options& options, const std::string& path,
   if (!options.output.file.empty()) place = " --input " + detail::shell_word(path);
   const char* report = !options.probes.specifications.empty() ? "opreport --probes"
                        : options.sampling.wall                ? "opreport --group-by own_line,state"
+                       : options.sampling.heap_interval       ? "opreport --group-by own_line"
                                                               : "opreport -l";
   if (on_terminal)
     detail::write_all(STDERR_FILENO,

@@ -1,9 +1,9 @@
 // The chosen function between its callers and its callees.
 import { byId, element, nameCell, nameText, shareCell } from "./dom.js";
-import { percentText } from "./format.js";
+import { percentText, weightText } from "./format.js";
 import { RowList } from "./list.js";
 import { memo } from "./memo.js";
-import { confidence, sumCalls } from "./sums.js";
+import { confidence, statedError, sumCalls } from "./sums.js";
 import { changeView, choosing } from "./view.js";
 
 /** @import { Report } from "./report.js" */
@@ -18,6 +18,17 @@ function shareWithInterval({ selected, event }, weight) {
   if (!event.hasSamplingError || selected.weight === 0) return share;
   const { low, high } = confidence(weight, selected);
   return `${share} (${(100 * low).toFixed(1)} to ${(100 * high).toFixed(1)})`;
+}
+
+/**
+ * @param {Report} report
+ * @param {number} fn
+ * @param {number} total Its weight with its callees.
+ */
+function totalWithError({ profile, selected, event }, fn, total) {
+  const isWithin = profile.stacks.atOrBelow((each) => each === fn);
+  const error = statedError(profile, selected, (node) => Boolean(isWithin[node]));
+  return `: ${weightText(total, event)} ±${weightText(error, event)}`;
 }
 
 /** @param {Report} report */
@@ -58,6 +69,7 @@ export function callsPart(report) {
       " ",
       element("span", "", `total ${shareWithInterval(report, total[fn])}`),
     ];
+    if (calls && report.event.statesError) shares.push(totalWithError(report, fn, total[fn]));
     byId("function-share").replaceChildren(...(calls ? shares : []));
     const hasCalls = profile.stackCount > 0 || profile.arcs.length > 0;
     const none = hasCalls ? "None." : "The profile has no call stacks.";

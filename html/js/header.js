@@ -2,7 +2,7 @@
 import { byId, element } from "./dom.js";
 import { clipped, countText, plural, sentence, timeText, weightText } from "./format.js";
 import { memo } from "./memo.js";
-import { selectRows, samplingError } from "./sums.js";
+import { selectRows, samplingError, statedError } from "./sums.js";
 
 /** @import { Groups } from "./groups.js" */
 /** @import { Profile, SampledEvent } from "./profile.js" */
@@ -62,6 +62,11 @@ function showVerdict({ profile, event, selected, groups }) {
     verdict.push(
       `sampling error${scope} at most ±${samplingError(selected).toPrecision(2)} points (95%)`,
     );
+  }
+  if (event.statesError) {
+    const error = statedError(profile, selected);
+    const amount = weightText(selected.weight, event);
+    verdict.push(error > 0 ? `${amount} ±${weightText(error, event)} (95%)` : `exactly ${amount}`);
   }
   byId("verdict").textContent = verdict.join(" · ");
 }

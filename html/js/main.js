@@ -5,6 +5,7 @@ import { watchCopying } from "./copy.js";
 import { byId, onKeys } from "./dom.js";
 import { flamePart } from "./flame.js";
 import { headerPart } from "./header.js";
+import { heapSizePart } from "./heap_size.js";
 import { readProfile } from "./profile.js";
 import { rangeFieldsPart } from "./range_fields.js";
 import { Report } from "./report.js";
@@ -13,6 +14,7 @@ import { threadsPart } from "./threads.js";
 import { timelinePart } from "./timeline.js";
 import { toolbarPart } from "./toolbar.js";
 import { changeView, currentView, resetView, watchView } from "./view.js";
+import { wakersPart } from "./wakers.js";
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -64,9 +66,11 @@ async function start() {
     threadsPart,
     rangeFieldsPart,
     timelinePart,
+    heapSizePart,
     flamePart,
     tablePart,
     callsPart,
+    wakersPart,
     codePart,
   ];
   const updates = parts.map((part) => part(report));

@@ -25,6 +25,8 @@ function readEvent(data) {
     isWall,
     /** Waits are measured, and the samples of a heap profile are objects. */
     hasSamplingError: isSampled && !isWall && unit !== "bytes",
+    /** Each weight is an estimate, and comes with its standard error. */
+    statesError: data.flag(),
     period: data.number(),
     frequency: data.number(),
   };
@@ -38,6 +40,7 @@ export const NO_EVENT = {
   isSampled: true,
   isWall: false,
   hasSamplingError: false,
+  statesError: false,
   period: 0,
   frequency: 0,
 };
@@ -122,6 +125,8 @@ function readRows(data) {
     ticks: readKey(),
     samples: data.fill(new Float64Array(count)),
     weights: data.fill(new Float64Array(count)),
+    /** Empty unless some event states them. */
+    errors: data.fill(new Float64Array(data.flag() ? count : 0)),
   };
 }
 
@@ -172,7 +177,18 @@ export function readProfile(data) {
       state: data.number(),
       /** Its rows last from their tick for as long as their weight. */
       lasts: data.flag(),
+      /** Who ended its waits, among `wakers`; else -1. */
+      waker: data.number() - 1,
     })),
+    wakers: data.list(() => ({
+      name: data.text(),
+      thread: data.text(),
+      /** Among `wakerFunctions`, innermost first. */
+      stack: data.list(() => data.number()),
+    })),
+    wakerFunctions: data.list(() => data.text()),
+    /** The live bytes of all processes, in order of time. */
+    heapSizes: data.list(() => ({ time: data.number(), bytes: data.number() })),
     listings: new Map(data.list(() => readListing(data)).map((each) => [each.fn, each])),
     files: data.list(() => ({
       path: data.text(),

@@ -137,6 +137,20 @@ export function sumHolders(profile, sums, holders, fn) {
 }
 
 /**
+ * By how much the selected weight may be off (95%), for an event that states its errors.
+ * @param {Profile} profile
+ * @param {SelectedRows} selected
+ * @param {(node: number) => boolean} counts Which stacks to count.
+ */
+export function statedError({ rows }, { parts }, counts = () => true) {
+  const variance = rows.errors.reduce(
+    (sum, error, row) => (counts(rows.nodes[row]) ? sum + parts[row] * error * error : sum),
+    0,
+  );
+  return 1.959964 * Math.sqrt(variance);
+}
+
+/**
  * Wilson's 95% interval for a share, as `tally::confidence_in` has it.
  * @param {number} weight
  * @param {SelectedRows} whole

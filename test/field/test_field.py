@@ -18,7 +18,7 @@ from source_audit import JUDGES, source_stacks
 from support import BUILD, IS_ROOT, PARANOID, UNSAMPLED, Shell, need, need_x86_64, stolen_time
 
 PAIRS = ("Proven", "Undecided", "False")
-COLUMNS = ("Output", "Weight", "Unwrapped", "Stacks", "Complete", "perf", *PAIRS, "Source")
+COLUMNS = ("Output", "Heap", "Weight", "Unwrapped", "Stacks", "Complete", "perf", *PAIRS, "Source")
 # /proc rounds user and kernel time down to 10 ms each.
 ROUNDING = 20_000_000
 KEPT = BUILD / "field"
@@ -127,6 +127,21 @@ def test_output(trial):
     is_same = recorded[:2] == plain[:2] and plain.errors in recorded.errors
     trial.row["Output"] = "same" if is_same else "differs"
     assert is_same, (plain, recorded)
+
+
+def test_output_under_the_heap_hook(trial):
+    recorded, _ = trial.record("--heap")
+    if "--heap cannot see" in recorded.errors:
+        trial.row["Heap"] = "refused"
+        assert trial.name in ("musl", "esbuild")
+        return
+    plain = trial.outcome()
+    is_same = recorded[:2] == plain[:2] and plain.errors in recorded.errors
+    trial.row["Heap"] = "same" if is_same else "differs"
+    assert is_same, (plain, recorded)
+    assert "lost" not in recorded.errors and "did not load" not in recorded.errors
+    assert set(trial.reader.weights("event")) >= {"alloc_space", "peak_space"}
+    assert float(trial.reader.stats()["complete_stacks_percent"]) >= 95
 
 
 def check_weight(trial, column, used, allowance, *flags):

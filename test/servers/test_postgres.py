@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import nobody, tools  # noqa: F401
+from conftest import nobody, sh, tools  # noqa: F401
 from support import assert_complete, free_port, wait_for
 
 CLIENTS = 4
@@ -40,3 +40,16 @@ def test_attaching_to_the_postmaster_shows_its_backends(nobody, server):  # noqa
     assert len({line for _, line in busiest}) == CLIENTS
     assert all(line.startswith("postgres: nobody postgres 127.0.0.1(") for _, line in busiest)
     assert_complete(nobody.stacks(), "PostmasterMain", share=0.99)
+
+
+def test_waits_on_row_locks_are_ended_by_a_commit(sh, nobody, server):  # noqa: F811
+    postmaster, pgbench = server
+    nobody.start(*pgbench)
+    wait_for(lambda: len(backends_of(postmaster)) == CLIENTS)
+    done = sh.record("--wall", "--pid", postmaster, "--duration", "3s")
+    if "wakers are not recorded" in done.stderr:
+        pytest.skip(done.stderr)
+    wakers = sh.weights("waker_stack", "--where=stack=XactLockTableWait", "--where=state=blocked")
+    by_commit = sum(weight for stack, weight in wakers.items() if "CommitTransaction" in stack)
+    print(f"{by_commit / wakers.total():.1%} of {wakers.total()} ns")
+    assert by_commit > 0.8 * wakers.total(), wakers.most_common(3)

@@ -12,11 +12,14 @@ struct row {
   std::string event_name{};
   std::vector<std::string> labels{};
   tally amount{};
-  tally total{};  ///< Of all rows of this event.
+  tally total{};              ///< Of all rows of this event.
+  bool states_error = false;  ///< As its event does. `amount.error()` then gives it.
 
   [[nodiscard]] double percent() const { return amount.percent_of(total); }
   /// The true share is in this range for 95% of recordings.
-  [[nodiscard]] interval confidence() const { return amount.confidence_in(total); }
+  [[nodiscard]] interval confidence() const {
+    return amount.confidence_in(total, {.states_error = states_error});
+  }
   [[nodiscard]] std::string label() const { return detail::join(labels, "  "); }
 };
 
@@ -39,7 +42,11 @@ class grouping {
     names_->require_same(naming_of(taken));
     const event_id event = taken.raw().event;
     const auto [position, is_new] = positions_.insert({event, policy_.key(taken)});
-    if (is_new) rows_.push_back({event, taken.event().name, labels_of(policy_, taken)});
+    if (is_new)
+      rows_.push_back({.event = event,
+                       .event_name = taken.event().name,
+                       .labels = labels_of(policy_, taken),
+                       .states_error = taken.event().states_error});
     return position;
   }
 

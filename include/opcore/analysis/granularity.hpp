@@ -12,8 +12,8 @@ enum class inlined_frames : std::uint8_t { hidden, shown };
 enum class name_length : std::uint8_t { by_reader, shortened, whole };
 
 /// Which samples a dataset keeps apart. It adds up the others, which saves memory and time. Event,
-/// mode, state, program, thread name and sampled instruction are always kept apart. A key, a filter
-/// or a report that needs something else which was not kept throws.
+/// mode, state, waker, program, thread name and sampled instruction are always kept apart. A key, a
+/// filter or a report that needs something else which was not kept throws.
 struct granularity {
   bool stacks = true;
   bool threads = true;

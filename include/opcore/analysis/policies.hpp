@@ -96,6 +96,11 @@ inline constexpr detail::by_key address{{detail::key::field::address}};
 inline constexpr detail::by_key own_symbol{{detail::key::field::own_symbol}};
 inline constexpr detail::by_key own_line{{detail::key::field::own_line}};
 
+/// Who ended a wait: its `own_symbol`, its thread, and its whole stack from the outermost function.
+inline constexpr detail::by_key waker{{detail::key::field::waker}};
+inline constexpr detail::by_key waker_thread{{detail::key::field::waker_thread}};
+inline constexpr detail::by_key waker_stack{{detail::key::field::waker_stack}};
+
 /// Slices of time, labelled by their start in seconds.
 inline auto time(std::chrono::nanoseconds interval) {
   if (interval.count() <= 0) throw error{"by::time needs a positive interval"};

@@ -16,6 +16,8 @@ inline tally& amount_in(sample_view& view);
 
 inline tally tally_of(const sample& taken) {
   const auto weight = static_cast<double>(taken.weight);
+  if (taken.precision != 0)
+    return {taken.count, taken.weight, weight * weight * relative_variance(taken.precision)};
   if (taken.count == 1) return {1, taken.weight, weight * weight};
   return {taken.count, taken.weight,
           taken.count == 0 ? 0 : weight * weight / static_cast<double>(taken.count)};
@@ -72,6 +74,17 @@ class sample_view {
       for (const detail::code_location& each : names_->frames.shown_locations(catalog().leaf(at)))
         all.push_back({{each.function, *names_}, (*names_)[each.file], each.line});
     return all;
+  }
+
+  /// The same wait with the task and stack of the recorded thread that ended it, if one did.
+  [[nodiscard]] std::optional<sample_view> waker() const {
+    const opcore::waker& found = catalog()[sample_.waker];
+    if (found.stack == stack_id::empty) return std::nullopt;
+    sample_view seen = *this;
+    seen.sample_.stack = found.stack;
+    seen.sample_.task = found.task;
+    seen.sample_.waker = waker_id::unknown;
+    return seen;
   }
 
   /// `pattern` is a name, with or without its parameters, or a shell glob.

@@ -12,6 +12,7 @@ enum class image_id : std::uint32_t { unknown = 0, truncated = 1 };
 enum class task_id : std::uint32_t { unknown = 0 };
 enum class frame_id : std::uint32_t {};
 enum class stack_id : std::uint32_t { empty = 0 };
+enum class waker_id : std::uint32_t { unknown = 0 };
 
 namespace detail {
 

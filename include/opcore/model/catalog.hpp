@@ -35,6 +35,7 @@ class catalog {
     add(image{.kind = image_kind::unknown, .path = "[unknown]"});
     add(image{.kind = image_kind::truncated, .path = "[truncated]"});
     add(task{});
+    add(waker{});
     add(frame{});  // The leaf of the empty stack.
   }
 
@@ -61,6 +62,7 @@ class catalog {
   }
 
   task_id add(const task& added) { return tasks_.intern(added); }
+  waker_id add(const waker& added) { return wakers_.intern(added); }
   frame_id add(frame added) { return frames_.intern(added); }
 
   /// The stack in which `caller` has called `leaf`.
@@ -88,6 +90,7 @@ class catalog {
   const event& operator[](event_id id) const { return events_[detail::index(id)]; }
   const image& operator[](image_id id) const { return images_[detail::index(id)]; }
   const task& operator[](task_id id) const { return tasks_[id]; }
+  const waker& operator[](waker_id id) const { return wakers_[id]; }
   frame operator[](frame_id id) const { return frames_[id]; }
 
   [[nodiscard]] frame_id leaf(stack_id stack) const { return stacks_[stack].leaf; }
@@ -101,6 +104,7 @@ class catalog {
   [[nodiscard]] std::size_t task_count() const { return tasks_.size(); }
   [[nodiscard]] std::size_t frame_count() const { return frames_.size(); }
   [[nodiscard]] std::size_t stack_count() const { return stacks_.size(); }
+  [[nodiscard]] std::size_t waker_count() const { return wakers_.size(); }
 
   /// A counter's value; 0 if nothing was counted under that name.
   [[nodiscard]] std::uint64_t counted(std::string_view name) const {
@@ -123,8 +127,9 @@ class catalog {
   /// From a source without whole stacks: how often each caller was seen above each callee. Each is
   /// a stack of two frames, and is no part of any total.
   std::vector<sample> arcs;
-  std::vector<notice> warnings;     ///< Damage that the source met and went on from.
-  bool has_skipped_stacks = false;  ///< Its reader was told that each sample's own frame will do.
+  std::vector<heap_size> heap_sizes;  ///< From `operf --heap`.
+  std::vector<notice> warnings;       ///< Damage that the source met and went on from.
+  bool has_skipped_stacks = false;    ///< Its reader was told that each sample's own frame will do.
 
  private:
   friend struct detail::catalog_access;
@@ -139,6 +144,7 @@ class catalog {
   detail::interner<frame, frame_id, boost::unordered_flat_map<frame, frame_id, detail::frame_hash>>
       frames_;
   detail::stack_trie stacks_;
+  detail::ordered_interner<waker, waker_id> wakers_;
   std::vector<detail::call_group> calls_;
   std::deque<detail::code_page> code_;
 };

@@ -30,6 +30,8 @@ struct event {
   stack_method stacks = stack_method::none;
   /// False if only weights are known, as for measured times. Its samples then have a count of 0.
   bool is_sampled = true;
+  /// Each weight is an estimate that comes with its variance, as those of `operf --heap` do.
+  bool states_error = false;
 
   [[nodiscard]] bool is_clock() const { return unit == weight_unit::nanoseconds; }
 
@@ -42,5 +44,7 @@ namespace detail {
 inline bool counts_samples(const event& of) {
   return of.is_sampled && of.unit != weight_unit::bytes;
 }
+
+inline bool has_known_error(const event& of) { return counts_samples(of) || of.states_error; }
 }  // namespace detail
 }  // namespace opcore

@@ -89,7 +89,7 @@ batch_reader batches_of(Source& source) {
     const catalog& catalog = source.catalog();
     const auto is_defined = [&](const sample& each) {
       return index(each.stack) < catalog.stack_count() && index(each.task) < catalog.task_count() &&
-             index(each.event) < catalog.event_count();
+             index(each.event) < catalog.event_count() && index(each.waker) < catalog.waker_count();
     };
     if (!is_trusted && !std::ranges::all_of(batch, is_defined))
       throw error{"a sample has an event, a task or a stack that its catalog lacks", "",

@@ -61,6 +61,9 @@ inline constexpr const char* wall_time = "wall_time_ns";
 inline constexpr const char* threads_started = "threads_started";
 inline constexpr const char* switch_stacks = "switch_stacks";
 inline constexpr const char* lost_switch_stacks = "lost_switch_stacks";
+inline constexpr const char* wake_ups = "wake_ups";
+inline constexpr const char* lost_wake_ups = "lost_wake_ups";
+inline constexpr const char* heap_samples = "heap_samples";
 }  // namespace detail::counter
 
 namespace detail {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <opcore/base/address.hpp>
 #include <opcore/base/ids.hpp>
@@ -41,6 +43,24 @@ namespace detail {
 inline constexpr std::array state_names{"running", "blocked", "runnable", "idle"};
 }  // namespace detail
 
+/// Who or what ended a wait.
+struct waker {
+  /// The numbers are stored in recordings.
+  enum class kind : std::uint8_t { unknown = 0, thread = 1, exit = 2, timer = 3, interrupt = 4 };
+
+  kind is{};
+  task_id task{};    ///< For a thread, and for one that woke another by its exit.
+  stack_id stack{};  ///< Empty unless the thread was being recorded.
+
+  friend auto operator<=>(const waker&, const waker&) = default;
+};
+
+/// The bytes that all recorded processes had allocated and not freed, at one moment.
+struct heap_size {
+  std::uint64_t time = 0;
+  std::uint64_t bytes = 0;
+};
+
 /// One sample, or `count` equal ones. The ids refer to the source's catalog.
 struct sample {
   stack_id stack{};
@@ -54,8 +74,29 @@ struct sample {
   thread_state state = thread_state::running;
   /// It is no point in time, but covers `weight` nanoseconds from `time` on, as a wait does.
   bool lasts = false;
+  /// For an event that `states_error`: the variance of `weight`, as a share of its square, is
+  /// 2^((1 - precision) / 8). 255 means exact.
+  std::uint8_t precision = 0;
+  waker_id waker{};  ///< For blocked time.
 
   friend bool operator==(const sample&, const sample&) = default;
 };
+
+namespace detail {
+
+inline constexpr std::uint8_t exact_precision = 255;
+
+/// For a relative variance from 0 to 1. It is never 0, which is left to samples without a stated
+/// error.
+inline std::uint8_t precision_of(double relative_variance) {
+  if (relative_variance <= 0) return exact_precision;
+  return static_cast<std::uint8_t>(std::clamp(1.5 - 8 * std::log2(relative_variance), 1.0, 255.0));
+}
+
+inline double relative_variance(std::uint8_t precision) {
+  return precision == exact_precision ? 0 : std::exp2((1 - precision) / 8.0);
+}
+
+}  // namespace detail
 
 }  // namespace opcore

@@ -49,6 +49,9 @@ class event_table {
     exit_times,
     switches,
     switch_stacks,
+    wake_ups,
+    waker_stacks,
+    thread_ids,
     probe
   };
 
@@ -146,6 +149,9 @@ inline const char* loss_counter(event_table::purpose of) {
     case event_table::purpose::exit_times: return counter::lost_exit_times;
     case event_table::purpose::switches: return counter::lost_switches;
     case event_table::purpose::switch_stacks: return counter::lost_switch_stacks;
+    case event_table::purpose::wake_ups:
+    case event_table::purpose::waker_stacks:
+    case event_table::purpose::thread_ids: return counter::lost_wake_ups;
     case event_table::purpose::probe: return counter::lost_probe_hits;
     default: return counter::lost_samples;
   }

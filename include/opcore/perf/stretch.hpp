@@ -29,6 +29,7 @@ struct stretch {
   std::uint64_t wake_up_delay = 0;
   /// How many samples its time is worth. What is left over goes to the thread's next stretch.
   std::uint64_t count = 0;
+  waker_id waker{};
 
   [[nodiscard]] std::uint64_t end() const { return start + length; }
   [[nodiscard]] std::uint64_t time_asleep() const { return length - wake_up_delay; }

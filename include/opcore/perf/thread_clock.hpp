@@ -20,8 +20,12 @@ class thread_clock {
   /// The task that a thread is at this moment, if that is settled.
   using task_finder = std::function<std::optional<task_id>(std::int32_t pid, std::int32_t tid)>;
 
-  thread_clock(std::uint64_t period, task_finder find_task, stretch_sink emit)
-      : period_{period}, find_task_{std::move(find_task)}, emit_{std::move(emit)} {}
+  thread_clock(std::uint64_t period, task_finder find_task, stretch_sink emit,
+               bool expects_wakers = false)
+      : period_{period},
+        find_task_{std::move(find_task)},
+        emit_{std::move(emit)},
+        expects_wakers_{expects_wakers} {}
 
   /// For a thread that was there before the recording. `running` may also mean runnable.
   void attach(std::int32_t pid, std::int32_t tid, thread_state state, std::uint64_t time) {
@@ -45,6 +49,7 @@ class thread_clock {
       own.now.state = thread_state::runnable;
     if (!is_new && own.now.state != thread_state::running)
       own.delays.note_end_of_wait(own.now.state, own.entered, time);
+    if (own.now.state == thread_state::blocked) own.now.waker = own.take_waker(late_wakers_);
     if (!is_new) settle(own, time);
     if (!own.has_run && own.now.state == thread_state::blocked)
       own.first_wait = {std::min(own.entered, time), time};
@@ -69,6 +74,19 @@ class thread_clock {
   /// The stack with which a running thread is about to be switched out.
   void expect_switch(std::int32_t tid, stack_id stack) {
     if (thread* own = find_value(threads_, tid)) own->coming_stack = stack;
+  }
+
+  [[nodiscard]] bool has(std::int32_t tid) const { return threads_.contains(tid); }
+
+  /// The last to wake a thread ends its wait.
+  void note_wake_up(std::int32_t tid, waker_id by, std::uint64_t time) {
+    if (thread* own = find_value(threads_, tid)) own->woken = {by, time};
+  }
+
+  /// The parts of a wait that are emitted before its end get a number that stands in
+  /// for its waker. This gives each such number, with the waker, once that is known.
+  std::vector<std::pair<waker_id, waker_id>> take_late_wakers() {
+    return std::exchange(late_wakers_, {});
   }
 
   /// Whether the thread has been blocked ever since `time`, and its stack is not yet known.
@@ -101,6 +119,7 @@ class thread_clock {
     if (!gone) return;
     ++ended_threads_;
     thread& own = gone.mapped();
+    if (own.now.state == thread_state::blocked) own.now.waker = own.take_waker(late_wakers_);
     if (own.first_wait)
       woken_to_exit_.emplace_back(find_task_(own.now.pid, tid).value_or(task_id::unknown),
                                   *own.first_wait);
@@ -123,8 +142,11 @@ class thread_clock {
         const std::uint64_t asleep_until =
             own.seen_awake ? own.seen_asleep : std::max(own.seen_asleep, overdue);
         const bool may_get_stack = !own.now.stack && own.entered > overdue;
-        if (asleep_until > own.entered + short_waits::longest && !may_get_stack)
+        if (asleep_until > own.entered + short_waits::longest && !may_get_stack) {
+          if (expects_wakers_ && own.now.waker == waker_id::unknown)
+            own.now.waker = waker_id(next_stand_in_--);
           if (const auto past = take_wait(own, asleep_until)) emit(own, *past);
+        }
       } else {
         settle(own, own.may_be_runnable() ? overdue : time);
       }
@@ -169,6 +191,17 @@ class thread_clock {
     wake_up_delays delays;
     short_waits waits;
     std::uint64_t uncounted = 0;
+    std::pair<waker_id, std::uint64_t> woken{};  ///< By whom it last was, and when.
+
+    /// For the wait that is ending.
+    waker_id take_waker(std::vector<std::pair<waker_id, waker_id>>& late) {
+      // A thread that is on its way to sleep can be woken just before its switch is recorded.
+      constexpr std::uint64_t longest_switch = 100'000;
+      const auto [by, time] = std::exchange(woken, {});
+      if (time + longest_switch < entered) return waker_id::unknown;
+      if (now.waker != waker_id::unknown) late.emplace_back(now.waker, by);
+      return by;
+    }
 
     [[nodiscard]] bool may_be_runnable() const {
       return !has_run && now.state == thread_state::running;
@@ -236,6 +269,7 @@ class thread_clock {
     first.length -= past.wake_up_delay;
     stretch queued = past;
     queued.state = thread_state::runnable;
+    queued.waker = waker_id::unknown;
     queued.start += first.length;
     queued.length = past.wake_up_delay;
     for (stretch* part : {&first, &queued}) {
@@ -250,9 +284,12 @@ class thread_clock {
   std::uint64_t period_;
   task_finder find_task_;
   stretch_sink emit_;
+  bool expects_wakers_;
   std::map<std::int32_t, thread> threads_;
   std::vector<std::pair<task_id, time_span>> woken_to_exit_;  // Each with its `first_wait`.
   std::size_t ended_threads_ = 0;
+  std::uint32_t next_stand_in_ = ~std::uint32_t{0};  // Far from the numbers of real wakers.
+  std::vector<std::pair<waker_id, waker_id>> late_wakers_;
 };
 
 }  // namespace opcore::detail

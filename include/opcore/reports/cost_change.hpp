@@ -14,6 +14,12 @@ inline std::string_view name_of(verdict of) {
   return std::array{"slower", "faster", "unsure", "same"}.at(static_cast<std::size_t>(of));
 }
 
+/// For people to read: bytes get larger and smaller.
+inline std::string_view name_of(verdict of, weight_unit unit) {
+  if (unit != weight_unit::bytes || of > verdict::faster) return name_of(of);
+  return of == verdict::slower ? "larger" : "smaller";
+}
+
 inline bool is_change(verdict of) { return of == verdict::slower || of == verdict::faster; }
 
 /// The change in one cost, judged so that chance alone passes for one with probability `risk`.

@@ -104,6 +104,7 @@ OPCORE_API std::vector<notice> warnings_of(const dataset& data, bool about_lines
       check_lines(data.catalog(), contents.covered, *files, found);
     std::ranges::move(files->doubts(), std::back_inserter(found));
   }
+  if (contents.names->has_sought_wakers) check_wakers(data.catalog(), found);
   if (contents.names->own.has_missed_globs())
     found.push_back({"no sampled source file or image matches --own",
                      "opreport --group-by image,file lists them."});

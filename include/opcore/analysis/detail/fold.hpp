@@ -36,10 +36,11 @@ class sample_folder {
   std::vector<sample_view> take() { return std::move(sums_); }
 
  private:
-  using identity = std::array<std::uint64_t, 3>;
+  using identity = std::array<std::uint64_t, 4>;
   struct hash {
     std::size_t operator()(const identity& of) const {
-      return of[0] + of[1] * 0x9e3779b97f4a7c15U + of[2] * 0xc2b2ae3d27d4eb4fU;
+      return of[0] + of[1] * 0x9e3779b97f4a7c15U + of[2] * 0xc2b2ae3d27d4eb4fU +
+             of[3] * 0xd6e8feb86659fd93U;
     }
   };
 
@@ -77,19 +78,21 @@ class sample_folder {
                                    : 0;
     const auto is_like = [&](const sample& first) {
       return first.task == owner && first.cpu == cpu && first.time == time &&
-             first.event == taken.event && first.mode == taken.mode && first.state == taken.state;
+             first.event == taken.event && first.mode == taken.mode && first.state == taken.state &&
+             first.waker == taken.waker;
     };
     // Most places have one sum, which is found without a hash.
     std::uint32_t* number = &first_at_[place];
     if (*number != 0 && !is_like(sums_[*number - 1].raw())) {
       const std::size_t kind =
           index(taken.event) << 3U | index(taken.state) << 1U | index(taken.mode);
-      number = &others_[{pack(owner, place), pack(kind, cpu), time}];
+      number = &others_[{pack(owner, place), pack(kind, cpu), time, index(taken.waker)}];
     }
     if (*number == 0) {
-      sums_.emplace_back(sample{taken.stack, owner, taken.event, cpu, time, taken.count,
-                                taken.weight, taken.mode, taken.state, taken.lasts},
-                         tally{}, names_);
+      sums_.emplace_back(
+          sample{taken.stack, owner, taken.event, cpu, time, taken.count, taken.weight, taken.mode,
+                 taken.state, taken.lasts, taken.precision, taken.waker},
+          tally{}, names_);
       *number = static_cast<std::uint32_t>(sums_.size());
     }
     amount_in(sums_[*number - 1]) += tally_of(taken);

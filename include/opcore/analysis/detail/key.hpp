@@ -31,12 +31,16 @@ struct key {
     address,
     own_symbol,
     own_line,
+    waker,
+    waker_thread,
+    waker_stack,
     time
   };
-  static constexpr std::array<std::string_view, 20> spellings{
-      "event", "host",   "app",     "pid",        "tid",      "comm",   "cmdline",
-      "cpu",   "cgroup", "mode",    "state",      "image",    "symbol", "caller",
-      "file",  "line",   "address", "own_symbol", "own_line", "time"};
+  static constexpr std::array<std::string_view, 23> spellings{
+      "event",    "host",   "app",          "pid",         "tid",     "comm",
+      "cmdline",  "cpu",    "cgroup",       "mode",        "state",   "image",
+      "symbol",   "caller", "file",         "line",        "address", "own_symbol",
+      "own_line", "waker",  "waker_thread", "waker_stack", "time"};
 
   field what{};
   std::uint64_t interval = 0;  ///< Nanoseconds, for `time`.
@@ -56,7 +60,8 @@ struct key {
   }
 
   [[nodiscard]] bool is_function() const {
-    return what == field::symbol || what == field::caller || what == field::own_symbol;
+    return what == field::symbol || what == field::caller || what == field::own_symbol ||
+           what == field::waker;
   }
 
   [[nodiscard]] bool is_number() const {
@@ -66,7 +71,8 @@ struct key {
 
   /// Makes a dataset keep apart what the key tells apart.
   void add_needs(granularity& needs) const {
-    needs.stacks |= what == field::caller || what == field::own_symbol || what == field::own_line;
+    needs.stacks |= what == field::caller || what == field::own_symbol || what == field::own_line ||
+                    what == field::waker || what == field::waker_stack;
     needs.threads |= what == field::pid || what == field::tid;
     needs.cpus |= what == field::cpu;
     needs.hosts |= what == field::host || what == field::cgroup;
@@ -83,6 +89,11 @@ struct key {
     if (what == field::own_symbol) {
       const auto place = own_place(taken);
       return place ? std::optional{place->function} : std::nullopt;
+    }
+    if (what == field::waker) {
+      naming_of(taken).has_sought_wakers = true;
+      const auto woke = taken.waker();
+      return woke ? key{field::own_symbol}.function_in(*woke) : std::nullopt;
     }
     std::optional<function_id> caller;
     int depth = 0;
@@ -118,6 +129,14 @@ struct key {
       case field::time: return raw.time / interval * interval;
       case field::own_symbol:
       case field::own_line: return own_value(taken);
+      case field::waker:
+      case field::waker_thread:
+      case field::waker_stack:
+        names.has_sought_wakers = true;
+        if (raw.state != thread_state::blocked && raw.state != thread_state::idle)
+          return index(names.texts.intern("[not blocked]"));
+        return index(memoized(names.waker_labels, pack(what, raw.waker),
+                              [&] { return names.texts.intern(waker_label(taken)); }));
       default: {
         const auto found = function_in(taken);
         return found ? index(names[*found].name) : index(text_id::empty);
@@ -164,6 +183,27 @@ struct key {
       outermost = names.catalog.caller(outermost);
     const bool is_cut = names.catalog.leaf_image(outermost).kind == image_kind::truncated;
     return index(names.texts.intern(is_cut ? "[truncated]" : "[no own code]"));
+  }
+
+  [[nodiscard]] std::string waker_label(const sample_view& taken) const {
+    const waker& found = taken.catalog()[taken.raw().waker];
+    const task& thread = taken.catalog()[found.task];
+    if (what == field::waker_thread && thread.tid > 0)
+      return fmt::format("{} {}", thread.tid, thread.comm);
+    if (const auto woke = taken.waker()) {
+      if (what == field::waker) return key{field::own_symbol}.label(*woke);
+      naming& names = naming_of(taken);
+      std::vector<std::string> functions;
+      names.for_each_function(found.stack, [&](function_id each) {
+        functions.push_back(names.name_in_data(each));
+        return true;
+      });
+      std::ranges::reverse(functions);
+      return join(functions, ";");
+    }
+    if (found.is == waker::kind::thread && !thread.comm.empty()) return thread.comm;
+    return std::array{"[unknown]", "[unknown]", "[exit]", "[timer]", "[interrupt]"}.at(
+        index(found.is));
   }
 
   void check(const granularity& kept) const {

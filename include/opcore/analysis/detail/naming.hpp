@@ -92,6 +92,8 @@ struct naming : std::enable_shared_from_this<naming>, private boost::noncopyable
   std::map<std::string, pattern_matches, std::less<>> patterns;
   std::weak_ptr<const dataset_contents> loaded;  ///< What `load` gave; nothing for a stream.
   std::uint64_t walks = 0;
+  bool has_sought_wakers = false;
+  boost::unordered_flat_map<std::uint64_t, text_id> waker_labels;  ///< By key and waker.
 };
 
 }  // namespace opcore::detail

@@ -16,7 +16,14 @@ inline constexpr double noticeable_percent = 1;
 inline void check_sample_count(const catalog& catalog, const coverage& shown,
                                std::vector<notice>& out) {
   constexpr std::uint64_t enough = 200;
+  constexpr double tolerated_error = 0.1;
   for (const auto& [id, sum] : shown.by_event) {
+    if (const auto weight = static_cast<double>(sum.weight);
+        catalog[id].states_error && sum.error() > tolerated_error * weight)
+      out.push_back({fmt::format("too few samples: the total of '{}' may be off by {:.0f}%",
+                                 catalog[id].name, 100 * sum.error() / weight),
+                     "A shorter operf --heap-interval gives more. opreport --group-by gives each "
+                     "row's error."});
     const bool is_counted =
         catalog[id].stacks == stack_method::unwound ||
         (catalog.info.format == "pprof" && !catalog[id].name.ends_with("samples"));
@@ -90,6 +97,21 @@ inline void check_switch_stacks(const catalog& catalog, std::vector<notice>& out
          remedy});
 }
 
+/// For a report that has asked who ended waits.
+inline void check_wakers(const catalog& catalog, std::vector<notice>& out) {
+  const bool has_waits = catalog.event_count() != 0 && catalog[event_id{}].name == wall_clock_event;
+  if (catalog.counted(counter::wake_ups) == 0)
+    out.push_back({has_waits ? "the wakers are [unknown], because the recorder was not allowed to "
+                               "follow the scheduler, which takes root"
+                             : "this profile has no waits, and so no wakers",
+                   "Record with sudo operf --wall. In a container, that needs CAP_SYS_ADMIN."});
+  if (const std::uint64_t lost = catalog.counted(counter::lost_wake_ups))
+    out.push_back(
+        {fmt::format("{} of wake-ups {} lost, so some wakers are [unknown] or [truncated]",
+                     quantity(lost, "record"), were(lost)),
+         "Record again on a quieter machine."});
+}
+
 /// Whether every probed call of the recording is in its counts.
 inline bool has_exact_calls(const catalog& catalog) {
   return catalog.info.finished != 0 && catalog.counted(counter::lost_probe_hits) == 0 &&
@@ -126,6 +148,7 @@ inline void check_idleness(const catalog& catalog, std::vector<notice>& out) {
   const std::uint64_t used = used_cpu_time(catalog);
   const bool is_measured = catalog.counters.contains(counter::queued_time);
   if (!is_measured || elapsed < 500'000'000 || catalog[event_id{}].name == wall_clock_event ||
+      catalog[event_id{}].unit == weight_unit::bytes ||
       4 * (used + catalog.counted(counter::queued_time)) > elapsed)
     return;
   out.push_back({fmt::format("the program was on a CPU for only {:.0f}% of the {:.1f} s, and this "
@@ -223,7 +246,11 @@ inline std::vector<notice> weaknesses(const catalog& catalog, const recorded_tot
     samples += sum.samples;
     has_weights = has_weights || !catalog[id].is_sampled;
   }
-  if (samples == 0 && !has_weights) {
+  if (samples == 0 && catalog.event_count() != 0 && catalog[event_id{}].states_error) {
+    found.push_back({"no allocation was sampled",
+                     "operf --heap-interval 1 records every call of malloc. Memory that a program "
+                     "maps itself shows with operf -e page-faults:1."});
+  } else if (samples == 0 && !has_weights) {
     found.push_back({recorded.unsampled.empty()
                          ? "the profile has no samples"
                          : "the profile has no samples, only time that was not sampled",

@@ -40,7 +40,8 @@ inline std::string describe_runs(const diff_report& report) {
 
 inline std::string describe_whole(const diff_report& report) {
   const cost_difference& whole = report.whole;
-  return fmt::format("{}, {} ({}), from {} to {} a run", name_of(whole.outcome),
+  return fmt::format("{}, {} ({}), from {} to {} a run",
+                     name_of(whole.outcome, report.measured.unit),
                      change_text(whole.change->percent()), range_text(*whole.change),
                      cost_text(report, whole.mean[0]), cost_text(report, whole.mean[1]));
 }

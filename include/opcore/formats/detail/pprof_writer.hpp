@@ -89,10 +89,12 @@ class writer {
     has_weights_ = !is_alone || !events[0].is_plain_count();
     for (const exported_event& each : events) {
       columns_.intern(each.id);
-      put_type(profile_field::sample_type,
-               is_alone && (!has_weights_ || each.title != "samples") ? "samples"
-                                                                      : each.title + "_samples",
-               weight_unit::count);
+      std::string counted = each.title + "_samples";
+      if (is_alone && (!has_weights_ || each.title != "samples")) counted = "samples";
+      // By these names pprof knows a heap profile.
+      if (each.unit == weight_unit::bytes && each.title.ends_with("_space"))
+        counted = each.title.substr(0, each.title.rfind('_')) + "_objects";
+      put_type(profile_field::sample_type, counted, weight_unit::count);
       if (has_weights_) put_type(profile_field::sample_type, each.title, each.unit);
     }
     put_type(profile_field::period_type, events[0].title, events[0].unit);

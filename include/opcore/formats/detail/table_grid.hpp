@@ -17,9 +17,9 @@ inline void add_interval_columns(grid& data, const table_style& style) {
 inline void add_interval_cells(std::vector<grid::cell>& row, const table_style& style,
                                const tally& amount, const tally& total, const event& of) {
   if (!style.confidence) return;
-  const interval range = amount.confidence_in(total);
+  const interval range = amount.confidence_in(total, of);
   for (const double end : {range.low, range.high})
-    row.push_back(counts_samples(of) ? end : grid::cell{});
+    row.push_back(has_known_error(of) ? end : grid::cell{});
 }
 
 inline grid::column key_column(const std::string& title) {
@@ -54,6 +54,13 @@ inline void shorten_symbols(grid& data, naming& names) {
         row[i] = names.shown.of(data.text_of(row, i));
 }
 
+inline grid::cell error_cell(const row& of, const event& measured, bool as_text) {
+  if (!of.states_error) return {};
+  const double error = std::ceil(of.amount.error());
+  return as_text ? grid::cell{weight_text(error, measured.unit, 2)}
+                 : grid::cell{static_cast<std::uint64_t>(std::min(error, 0x1p63))};
+}
+
 /// Events are never added up, so with several each row ends in its event. In text the numbers come
 /// before the names, which can be of any length.
 inline grid table_grid(const catalog& catalog, const table& rows,
@@ -61,9 +68,15 @@ inline grid table_grid(const catalog& catalog, const table& rows,
   const bool as_text = style.format == table_format::text;
   grid data;
   for (const std::string& name : titles) data.columns.push_back(key_column(name));
-  data.columns.insert(data.columns.end(), {{"samples", grid::kind::number},
-                                           {"weight", grid::kind::number},
-                                           {"percent", grid::kind::percent}});
+  data.columns.insert(data.columns.end(),
+                      {{"samples", grid::kind::number}, {"weight", grid::kind::number}});
+  const bool has_errors = std::ranges::any_of(rows, &row::states_error);
+  if (has_errors) data.columns.push_back({"error", grid::kind::number});
+  data.columns.push_back({"percent", grid::kind::percent});
+  if (as_text && has_errors && std::ranges::all_of(rows, &row::states_error)) {
+    data.columns[titles.size()].name = "objects";
+    data.columns[titles.size() + 1].name = "bytes";
+  }
   add_interval_columns(data, style);
   const bool adds_event = !rows.empty() && rows[0].event != rows[rows.size() - 1].event &&
                           std::ranges::count(titles, "event") == 0;
@@ -80,6 +93,7 @@ inline grid table_grid(const catalog& catalog, const table& rows,
     cells.push_back(as_text && !counts_samples(measured)
                         ? grid::cell{amount_text(each.amount, measured)}
                         : each.amount.weight);
+    if (has_errors) cells.push_back(error_cell(each, measured, as_text));
     cells.emplace_back(each.percent());
     add_interval_cells(cells, style, each.amount, each.total, measured);
     if (adds_event) cells.emplace_back(each.event_name);

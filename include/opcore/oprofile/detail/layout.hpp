@@ -43,8 +43,8 @@ inline std::string percent_text(double value) {
 }
 
 inline std::string interval_text(const tally& amount, const tally& whole, const event& of) {
-  if (!counts_samples(of)) return "---";
-  const interval range = amount.confidence_in(whole);
+  if (!has_known_error(of)) return "---";
+  const interval range = amount.confidence_in(whole, of);
   return fmt::format("[{:5.2f}, {:5.2f}]", range.low, range.high);
 }
 

@@ -37,6 +37,8 @@ class record_router {
       if (wall == nullptr && probes_ == nullptr) return segment.builder.add(raw, time);
       const event_table::entry& writer = writer_of(raw);
       if (wall != nullptr) wall->observe(raw, writer, time);
+      // Its other records are about every process of the machine.
+      if (writer.serves == event_table::purpose::wake_ups && raw.type() != PERF_RECORD_LOST) return;
       if (probes_ != nullptr && raw.type() == PERF_RECORD_FORK) {
         const auto [pid, parent] = byte_cursor{raw.body()}.read<std::array<std::int32_t, 2>>();
         if (pid != parent) probes_->note_new_process(parent, segment.catalog);

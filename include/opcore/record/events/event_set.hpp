@@ -4,6 +4,7 @@
 #include <opcore/record/events/multiplexing.hpp>
 #include <opcore/record/events/sampling_plan.hpp>
 #include <opcore/record/events/scope.hpp>
+#include <opcore/record/heap/ledger.hpp>
 #include <set>
 
 namespace opcore::detail {
@@ -25,10 +26,17 @@ class event_set {
       }
       described.push_back(plan.describe(each));
     }
+    if (const auto interval = plan.options().heap_interval)
+      described = heap::heap_events(*interval);
     if (rings.cpus.front().exit_times && scope_.cpus.empty())
       add(sampling_plan::exit_clock(), purpose::exit_times);
     if (plan.switches) add(*plan.switches, purpose::switches);
     if (plan.switch_stacks) add(*plan.switch_stacks, purpose::switch_stacks);
+    if (const auto& wake_ups = plan.wake_ups) {
+      (on_whole_cpus_ = &table.add(wake_ups->everywhere))->serves = purpose::wake_ups;
+      if (wake_ups->with_stacks) add(*wake_ups->with_stacks, purpose::waker_stacks);
+      if (wake_ups->thread_ids) add(*wake_ups->thread_ids, purpose::thread_ids);
+    }
     for (std::size_t i = 0; i < plan.probes.size(); ++i)
       add(plan.probes[i], purpose::probe).probe = i;
   }
@@ -37,6 +45,9 @@ class event_set {
   void open(bool is_sampling) {
     is_sampling_ = is_sampling;
     if (scope_.pids.empty()) return restore(dead_cpus());
+    if (on_whole_cpus_ != nullptr)
+      for (const auto& each : rings_.cpus)
+        open(*on_whole_cpus_, whole_system, each.cpu, *each.samples);
     if (!scope_.from_exec) return attach();
     processes_ = scope_.pids;
     open_for(scope_.pids.front());
@@ -72,7 +83,8 @@ class event_set {
   template <class Visit>
   void for_each_stack_sampler(Visit visit) const {
     for (const opened& each : opened_)
-      if (each.serves == purpose::samples || each.serves == purpose::switch_stacks)
+      if (each.serves == purpose::samples || each.serves == purpose::switch_stacks ||
+          each.serves == purpose::waker_stacks)
         visit(each.cpu, each.handle.descriptor(), each.id, *each.attr);
   }
 
@@ -199,7 +211,7 @@ class event_set {
       }
       may_overlap_ = pass > 0;
     }
-    if (opened_.empty())
+    if (std::ranges::count(opened_, purpose::mappings, &opened::serves) == 0)
       throw error{fmt::format("process {} has ended", scope_.pids.front()), "",
                   "Give the id of a running process."};
   }
@@ -255,7 +267,8 @@ class event_set {
   bool open(event_table::entry& entry, pid_t tid, int cpu, const ring& target) {
     const bool is_tracker = entry.serves == purpose::mappings;
     perf_event_attr attr = entry.attr;
-    attr.enable_on_exec = scope_.from_exec && is_used(entry.serves) ? 1 : 0;
+    const bool waits_for_exec = scope_.from_exec && tid != whole_system;
+    attr.enable_on_exec = waits_for_exec && is_used(entry.serves) ? 1 : 0;
     attr.inherit = tid != whole_system ? 1 : 0;
     if (entry.serves == purpose::samples && attr.sample_stack_user != 0)
       attr.sample_stack_user = plan_.stack_copy_for(target.size());
@@ -270,7 +283,9 @@ class event_set {
         ::ioctl(handle.descriptor(), PERF_EVENT_IOC_ID, &id) != 0)
       throw failure_to_open(errno, scope_, tid, entry.serves);
     table.add_id(id, entry);
-    if (!scope_.from_exec && (is_tracker || (is_sampling_ && is_used(entry.serves))))
+    if (entry.serves == purpose::waker_stacks)
+      ::ioctl(handle.descriptor(), PERF_EVENT_IOC_SET_FILTER, wake_up_events::outside_interrupts);
+    if (!waits_for_exec && (is_tracker || (is_sampling_ && is_used(entry.serves))))
       turn(handle, true);
     const bool has_counter = entry.serves == purpose::samples && attr.type != PERF_TYPE_SOFTWARE &&
                              attr.type != PERF_TYPE_TRACEPOINT;
@@ -285,6 +300,7 @@ class event_set {
   bool is_sampling_ = true;
   bool may_overlap_ = false;
   std::vector<source> sources_;
+  event_table::entry* on_whole_cpus_ = nullptr;  // Whatever the scope is.
   bool uses_reserve_ = false;
   std::vector<pid_t> processes_;
   std::set<pid_t> forbidden_;

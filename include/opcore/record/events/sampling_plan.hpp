@@ -5,6 +5,7 @@
 #include <opcore/record/events/parser.hpp>
 #include <opcore/record/events/precise_events.hpp>
 #include <opcore/record/events/refusals.hpp>
+#include <opcore/record/events/wake_up_events.hpp>
 #include <opcore/unwind/aarch64.hpp>
 #include <opcore/unwind/x86_64.hpp>
 
@@ -25,6 +26,8 @@ struct sampling_options {
   bool whole_system = false;
   bool runtimes = true;  ///< Shows the functions of Python, Java and node, if there are `stacks`.
   bool wall = false;     ///< Accounts for the time off the CPU as well.
+  /// If set, allocations are sampled and no event is: every so many bytes, or as fits if it is 0.
+  std::optional<std::uint64_t> heap_interval{};
 };
 
 /// Works out what this kernel and this user can sample, by trying it on our own process.
@@ -37,7 +40,7 @@ class sampling_plan {
     if (options.wall && (!events.empty() || options.whole_system))
       throw error{"--wall measures the time of one program's threads", "",
                   "Leave out --events, --system-wide, --cpus and --cgroup. -F sets the rate."};
-    if (events.empty()) {
+    if (events.empty() && !options.heap_interval) {
       events.push_back(parser_.parse(options.wall ? "cpu-clock" : "cycles"));
       events.back().may_use_clock = true;
     }
@@ -49,6 +52,7 @@ class sampling_plan {
       if (const auto gap = parser_.check_cores(each)) warnings.push_back(*gap);
     }
     if (options.wall) plan_switches();
+    if (options.wall && may_sample_kernel) plan_wake_ups();
   }
 
   [[nodiscard]] const sampling_options& options() const { return options_; }
@@ -93,12 +97,13 @@ class sampling_plan {
                                           const std::vector<int>& favoured) const {
     constexpr std::size_t mebibyte = std::size_t{1} << 20U;
     const std::size_t samples = rate() * (options_.stacks ? largest_copy : 4096) / 10;
-    const ring_sizes each{switch_stacks ? 32 * mebibyte : std::min(samples, 32 * mebibyte),
-                          options_.whole_system ? 4 * mebibyte : mebibyte / 2,
-                          !probes.empty() ? 16 * mebibyte
-                          : switches      ? 2 * mebibyte
-                                          : 0,
-                          times_threads() ? mebibyte / 4 : 0, has_reserve() ? 2 * mebibyte : 0};
+    const ring_sizes each{
+        switch_stacks || wake_ups ? 32 * mebibyte : std::min(samples, 32 * mebibyte),
+        options_.whole_system ? 4 * mebibyte : mebibyte / 2,
+        !probes.empty() ? 16 * mebibyte
+        : switches      ? 2 * mebibyte
+                        : 0,
+        times_threads() ? mebibyte / 4 : 0, has_reserve() ? 2 * mebibyte : 0};
     return {cpus, each, favoured, options_.stacks ? rate() * largest_copy / drains_a_second : 0};
   }
 
@@ -142,6 +147,7 @@ class sampling_plan {
 
   /// If rings of that size allow only copies that cut the stacks of ordinary programs.
   [[nodiscard]] std::optional<notice> explain_small_copy(std::size_t ring_size) const {
+    if (events.empty()) return std::nullopt;
     const std::uint32_t kibibytes = stack_copy_for(ring_size) / 1024;
     if (!options_.stacks || kibibytes >= 16) return std::nullopt;
     return notice{fmt::format("the buffers have room for only {} KiB of each stack, so deeper "
@@ -156,6 +162,7 @@ class sampling_plan {
   perf_event_attr tracker = basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
   std::optional<perf_event_attr> switches;       ///< Reports each context switch.
   std::optional<perf_event_attr> switch_stacks;  ///< Takes the stack there, which needs root.
+  std::optional<wake_up_events> wake_ups;        ///< They need root too.
   std::vector<perf_event_attr> probes;
   bool may_sample_kernel = false;
   std::vector<std::string> notes;  ///< Where the plan differs from what was asked.
@@ -198,7 +205,7 @@ class sampling_plan {
     check_permission();
     perf_event_attr trial = tracker;
     trial.exclude_kernel = 0;
-    may_sample_kernel = works(trial);
+    may_sample_kernel = !options_.heap_interval && works(trial);
     tracker.read_format = read_times | read_lost_count;
     if (!works(tracker)) tracker.read_format = read_times;
     tracker.sample_type = common_fields;
@@ -234,6 +241,20 @@ class sampling_plan {
         {.period = 1}, basic_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
     // Switches can come a hundred times as often as samples.
     switch_stacks->sample_stack_user = 32768;
+  }
+
+  void plan_wake_ups() {
+    const tracefs tracing;
+    wake_ups =
+        wake_up_events::find(tracing, every_occurrence(PERF_TYPE_TRACEPOINT, 0), switch_stacks);
+    const int cause =
+        wake_ups ? kernel().try_event(wake_ups->everywhere, -1, kernel().online_cpus().front()) : 0;
+    if (wake_ups && cause == 0) return;
+    notes.push_back("wakers are not recorded: " +
+                    (wake_ups  ? "the scheduler's events cannot be opened: " + errno_text(cause)
+                     : tracing ? "this kernel has no event sched:sched_waking"
+                               : tracing.obstacle()));
+    wake_ups.reset();
   }
 
   [[nodiscard]] perf_event_attr attributes(const event_request& event,

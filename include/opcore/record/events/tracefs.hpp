@@ -45,6 +45,19 @@ class tracefs {
     return parse_number(read_setting(path_of(fmt::format("events/{}/{}/id", group, name))));
   }
 
+  /// Where a field lies in an event's raw data.
+  [[nodiscard]] std::optional<std::uint64_t> offset_of(std::string_view group,
+                                                       std::string_view name,
+                                                       std::string_view field) const {
+    const std::string format =
+        read_file(path_of(fmt::format("events/{}/{}/format", group, name))).value_or("");
+    const std::string before = fmt::format(" {};\toffset:", field);
+    const std::size_t at = format.find(before);
+    if (at == std::string::npos) return std::nullopt;
+    std::string_view rest = std::string_view{format}.substr(at + before.size());
+    return parse_number(take_until(rest, ';'));
+  }
+
   [[nodiscard]] std::vector<std::string> events_of(const std::string& group) const {
     auto names = list_directory(path_of("events/" + group));
     std::erase_if(names, [](const auto& each) { return each == "enable" || each == "filter"; });

@@ -53,6 +53,9 @@ class recording_counters {
     for (const purpose each :
          {purpose::mappings, purpose::switches, purpose::switch_stacks, purpose::probe})
       raise(catalog, loss_counter(each), events_.lost(each) + shed_[loss_counter(each)]);
+    raise(catalog, counter::lost_wake_ups,
+          events_.lost(purpose::wake_ups) + events_.lost(purpose::waker_stacks) +
+              shed_[counter::lost_wake_ups]);
   }
 
   void end_segment(const catalog& catalog) {

@@ -5,6 +5,7 @@
 #include <opcore/record/capture/module_watch.hpp>
 #include <opcore/record/capture/record_router.hpp>
 #include <opcore/record/capture/ring_reader.hpp>
+#include <opcore/record/heap/heap_recorder.hpp>
 #include <opcore/record/process/running_processes.hpp>
 #include <opcore/record/session/counters.hpp>
 
@@ -45,7 +46,7 @@ class recorder {
     if (!target_.is_whole_system()) segment_->arguments.emplace();
     for (const notice& each : plan.warnings) segment_->catalog.warn(each);
     if (watches_kernel_) describe_kernel();
-    if (plan.switches) wall_.emplace(*segment_);
+    if (plan.switches) wall_.emplace(*segment_, plan.wake_ups);
     // Reading thousands of processes takes a while, which must not be part of their profile.
     const bool samples_at_once = !target_.starts_paused && !target_.is_whole_system();
     events_.open(samples_at_once);
@@ -59,12 +60,16 @@ class recorder {
     start_reader();
     if (target_.from_exec) segment_->builder.tracker().exec(target_.pids.front(), complete_until_);
     if (!target_.from_exec) describe_processes();
+    if (target_.heap != nullptr) heap_.emplace(*segment_, *target_.heap);
     segment_->mark_start();
     if (!target_.starts_paused && !samples_at_once) set_sampling(true);
   }
 
   [[nodiscard]] const opcore::catalog& catalog() const { return segment_->catalog; }
-  [[nodiscard]] std::uint64_t sample_count() const { return sample_count_; }  ///< As flushed.
+  /// As flushed.
+  [[nodiscard]] std::uint64_t sample_count() const {
+    return heap_ ? catalog().counted(counter::heap_samples) : sample_count_;
+  }
   [[nodiscard]] bool is_sampling() const { return sampling_since_.has_value(); }
   /// If stacks may be cut for lack of locked memory, even on the CPUs that have the most.
   [[nodiscard]] std::optional<notice> explain_small_copy() const {
@@ -112,8 +117,8 @@ class recorder {
     prepare_samples();
     std::string chunks =
         segment_->flush(probes_ != nullptr ? probes_->take() : std::vector<call_group>{});
-    // Waits and calls in progress refer to the catalog.
-    if (has_stopped_ || wall_ || probes_ != nullptr || !segment_->is_full()) return chunks;
+    // Waits, live blocks and calls in progress refer to the catalog.
+    if (has_stopped_ || wall_ || heap_ || probes_ != nullptr || !segment_->is_full()) return chunks;
     return chunks +
            end_segment(catalog().info.started + complete_until_ - segment_->builder.origin());
   }
@@ -125,6 +130,7 @@ class recorder {
   /// Ends the sampling. Names that a JIT compiler writes as it exits can still be flushed.
   void stop() {
     const std::uint64_t end = now();
+    if (heap_) heap_->stop();
     events_.disable();
     counters_.count_time(segment_->catalog, time_sampled());
     if (unsampled_) unsampled_->read_last_times(events_);
@@ -134,6 +140,7 @@ class recorder {
     if (runtimes_) runtimes_->python().pause();
     release(~std::uint64_t{0});
     if (wall_) wall_->finish(end);
+    if (heap_) heap_->finish();
     segment_->builder.finish();
     if (unsampled_) unsampled_->finish(counters_);
     counters_.count_losses(segment_->catalog);
@@ -261,7 +268,7 @@ class recorder {
     }
     segment_->code.deep().yield_to_tracers();
     const bool reads_late =
-        segment_->code.deep().has_watchpoints() || (runtimes_ && runtimes_->reads_late());
+        heap_ || segment_->code.deep().has_watchpoints() || (runtimes_ && runtimes_->reads_late());
     reader_->set_pace(reads_late ? ring_reader::pace::prompt : ring_reader::pace::usual);
   }
 
@@ -279,6 +286,9 @@ class recorder {
       router_.release(*due, *segment_, nullptr, unsampled);
       unsampled_->settle(counters_);
     }
+    if (heap_)
+      heap_->release(
+          limit, [&](std::uint64_t time) { router_.release(time, *segment_, nullptr, nullptr); });
     router_.release(limit, *segment_, wall_ ? &*wall_ : nullptr, unsampled);
   }
 
@@ -348,6 +358,7 @@ class recorder {
   std::optional<interrupt_code> interrupts_;
   std::unique_ptr<recording_segment> segment_;
   std::optional<wall_recorder> wall_;
+  std::optional<heap::heap_recorder> heap_;
   std::optional<unsampled_time> unsampled_;
   multiplexing multiplexing_;
   thread_poller poller_;

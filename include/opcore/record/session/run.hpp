@@ -15,6 +15,7 @@ struct recording_options {
   probe_options probes{};
   rotation_options rotation{};
   std::optional<std::chrono::nanoseconds> duration{};
+  std::string hook_folder{};  ///< Where the heap hook is installed, from our executable's folder.
 };
 
 /// One run of `operf`: starts or attaches to the target, records until it is time to stop, and
@@ -27,6 +28,11 @@ class recording_run {
         node_{options.sampling.runtimes && options.sampling.stacks && options.target.pids.empty()
                   ? node_launch::for_command(options.command)
                   : nullptr},
+        heap_{options.sampling.heap_interval
+                  ? std::make_unique<heap::launch>(options.command.front(),
+                                                   *options.sampling.heap_interval,
+                                                   options.hook_folder)
+                  : nullptr},
         child_{options.command.empty() ? nullptr : make_child(options.command)},
         target_{target_of(options, child_.get())},
         duration_{options.duration},
@@ -34,6 +40,7 @@ class recording_run {
     for (const pid_t pid : options.target.pids)
       attached_[pid] = process_times::of(pid).value_or(process_times{}).started;
     target_.node = node_.get();
+    if (heap_) target_.heap = &heap_->shared();
     if (node_) plan_.notes.push_back(node_->note());
     if (interval_)
       rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
@@ -117,7 +124,7 @@ class recording_run {
   [[nodiscard]] std::unique_ptr<child_process> make_child(
       const std::vector<std::string>& command) const {
     using exec_by = child_process::exec_by;
-    child_process::variables changed;
+    auto changed = heap_ ? heap_->variables() : child_process::variables{};
     if (node_) changed.push_back(node_->variable());
     return std::make_unique<child_process>(
         command, plan_.times_threads() ? exec_by::new_thread : exec_by::first_thread, changed);
@@ -190,6 +197,7 @@ class recording_run {
 
   sampling_plan plan_;
   std::unique_ptr<node_launch> node_;
+  std::unique_ptr<heap::launch> heap_;
   std::unique_ptr<child_process> child_;
   stop_signals signals_;
   std::optional<stop_signals::request> request_;  // Until the command has been told.

@@ -8,6 +8,8 @@
 
 namespace opcore::detail {
 
+enum class program_end : std::uint8_t { exec, exit };
+
 /// One stretch of a recording, with dictionaries of its own. Its successor keeps only what running
 /// processes still use, which is what bounds the recorder's memory.
 class recording_segment {
@@ -30,11 +32,13 @@ class recording_segment {
       code.files().exec(pid);
       if (code.runtimes() != nullptr) code.runtimes()->forget(pid, created(pid));
       if (arguments) arguments->note_exec(pid);
+      if (on_program_end) on_program_end(pid, program_end::exec);
     };
     const auto ended = [this](pid_t pid) {
       code.files().end(pid);
       if (code.runtimes() != nullptr) code.runtimes()->forget(pid, ~std::uint64_t{0});
       if (arguments) arguments->note_end(pid);
+      if (on_program_end) on_program_end(pid, program_end::exit);
     };
     const auto lacks_cmdline = [this](pid_t pid) {
       if (arguments) arguments->complete(builder.tracker(), pid);
@@ -87,6 +91,7 @@ class recording_segment {
     news.names.insert(news.names.end(), sources.names.begin(), sources.names.end());
     writer_.add(builder.samples(), news.names, news.loads, sources.lines);
     writer_.add_calls(calls);
+    writer_.add_wakers(std::exchange(late_wakers, {}));
     writer_.add_idle_tasks(std::exchange(idle_tasks, {}));
     builder.samples().clear();
     return writer_.take();
@@ -104,6 +109,8 @@ class recording_segment {
   std::optional<command_lines> arguments;  ///< Nothing if they are not recorded.
   std::optional<hot_code> generated;       ///< The same.
   std::vector<task_id> idle_tasks;         ///< Threads that never ran, for the next `flush`.
+  std::vector<native::numbered_waker> late_wakers;         ///< Also for the next `flush`.
+  std::function<void(pid_t, program_end)> on_program_end;  ///< May be empty.
 
  private:
   std::uint64_t created(pid_t pid) { return builder.tracker().process_of(pid).created; }

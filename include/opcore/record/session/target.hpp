@@ -5,6 +5,7 @@
 #include <opcore/model/instruction_effect.hpp>
 #include <opcore/model/recording_info.hpp>
 #include <opcore/record/events/event_set.hpp>
+#include <opcore/record/heap/channel.hpp>
 #include <opcore/record/process/cgroups.hpp>
 #include <opcore/record/runtimes/node_launch.hpp>
 
@@ -28,7 +29,8 @@ struct recording_target {
 
   effect_decoder decoder = nullptr;  ///< Without one, code that has no unwind rules cuts stacks.
 
-  node_launch* node = nullptr;  ///< If the command's environment has been changed for node.
+  node_launch* node = nullptr;    ///< If the command's environment has been changed for node.
+  heap::channel* heap = nullptr;  ///< If the command loads the heap hook.
 
   [[nodiscard]] bool is_whole_system() const { return pids.empty(); }
 };

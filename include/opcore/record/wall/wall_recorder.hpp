@@ -4,6 +4,7 @@
 #include <opcore/record/session/segment.hpp>
 #include <opcore/record/wall/system_calls.hpp>
 #include <opcore/record/wall/thread_poller.hpp>
+#include <opcore/record/wall/waker_finder.hpp>
 
 namespace opcore::detail {
 
@@ -11,13 +12,15 @@ namespace opcore::detail {
 /// such sample ends in a frame that says what the thread was waiting in.
 class wall_recorder : boost::noncopyable {
  public:
-  explicit wall_recorder(recording_segment& segment)
+  wall_recorder(recording_segment& segment, const std::optional<wake_up_events>& wake_ups)
       : segment_{segment},
         catalog_{segment.catalog},
         waits_{catalog_.add(image{.kind = image_kind::unknown, .path = wait_image})},
         clock_{catalog_[event_id{}].period,
                [this](pid_t pid, pid_t tid) { return task_of(pid, tid); },
-               [this](const auto& past) { emit(past); }} {}
+               [this](const auto& past) { emit(past); }, wake_ups.has_value()} {
+    if (wake_ups) wakers_.emplace(segment, clock_, *wake_ups);
+  }
 
   /// For a thread that was there before the recording.
   void start(pid_t pid, pid_t tid, thread_state state, std::uint64_t time) {
@@ -30,8 +33,12 @@ class wall_recorder : boost::noncopyable {
   /// Sees each record before the builder does, in order of time.
   void observe(record raw, const event_table::entry& writer, std::uint64_t time) {
     use_readings_until(time);
+    using purpose = event_table::purpose;
     byte_cursor in{raw.body()};
-    if (raw.type() == PERF_RECORD_SWITCH) {
+    if (writer.serves == purpose::wake_ups || writer.serves == purpose::waker_stacks ||
+        writer.serves == purpose::thread_ids) {
+      wakers_->observe(raw, writer);
+    } else if (raw.type() == PERF_RECORD_SWITCH) {
       const auto [pid, tid] = in.read<std::array<std::int32_t, 2>>();
       const auto cpu = in.seek(16).read<std::int32_t>();
       if (pid > 0) clock_.enter(pid, tid, cpu, state_after_switch(raw), time);
@@ -39,7 +46,9 @@ class wall_recorder : boost::noncopyable {
       const auto [pid, parent_pid, tid] = in.read<std::array<std::int32_t, 3>>();
       clock_.fork(pid, tid, time);
     } else if (raw.type() == PERF_RECORD_EXIT) {
-      clock_.exit(in.seek(8).read<std::int32_t>(), time);
+      const auto tid = in.seek(8).read<std::int32_t>();
+      clock_.exit(tid, time);
+      if (wakers_) wakers_->note_exit(tid);
     } else if (raw.type() == PERF_RECORD_COMM && (raw.misc() & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       const auto pid = in.read<std::int32_t>();
       // The caller takes the leader's id, and no record ends its own.
@@ -48,8 +57,7 @@ class wall_recorder : boost::noncopyable {
     } else if (raw.type() == PERF_RECORD_SAMPLE && writer.event) {
       const sample_record sampled = decode_sample(raw, writer.attr, false);
       clock_.note_running_sample(sampled.user.tid, sampled.period, time);
-    } else if (raw.type() == PERF_RECORD_SAMPLE &&
-               writer.serves == event_table::purpose::switch_stacks) {
+    } else if (raw.type() == PERF_RECORD_SAMPLE && writer.serves == purpose::switch_stacks) {
       sample_record sampled = decode_sample(raw, writer.attr, true);
       ++catalog_.counters[counter::switch_stacks];
       clock_.expect_switch(sampled.user.tid,
@@ -61,14 +69,21 @@ class wall_recorder : boost::noncopyable {
   void advance(std::uint64_t time) {
     use_readings_until(time);
     clock_.advance(time);
+    store_late_wakers();
   }
 
   void finish(std::uint64_t time) {
     use_readings_until(~std::uint64_t{0});
     segment_.idle_tasks = clock_.finish(time);
+    store_late_wakers();
   }
 
  private:
+  void store_late_wakers() {
+    for (const auto& [stand_in, found] : clock_.take_late_wakers())
+      segment_.late_wakers.push_back({stand_in, catalog_[found]});
+  }
+
   stack_id labelled(stack_id stack, const std::string& label) {
     return catalog_.add(stack, segment_.code.label(waits_, label));
   }
@@ -167,7 +182,8 @@ class wall_recorder : boost::noncopyable {
                       .weight = past.length,
                       .mode = cpu_mode::kernel,
                       .state = past.state,
-                      .lasts = true};
+                      .lasts = true,
+                      .waker = past.waker};
     if (past.task) return segment_.builder.samples().push_back(made);
     segment_.builder.add(made, past.pid, past.tid);
   }
@@ -179,6 +195,7 @@ class wall_recorder : boost::noncopyable {
   catalog& catalog_;
   image_id waits_;
   thread_clock clock_;
+  std::optional<waker_finder> wakers_;
   std::deque<thread_reading> coming_;
   std::map<std::tuple<std::optional<stack_id>, thread_state, bool>, stack_id> explained_;
 };

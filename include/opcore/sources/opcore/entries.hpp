@@ -20,6 +20,13 @@ struct owned_location {
   source_location source;
 };
 
+/// The end of a long wait is known only after its beginning has been stored, so these are not in
+/// the order of their numbers.
+struct numbered_waker {
+  waker_id number{};
+  waker who;
+};
+
 struct counter_value {
   std::string name;
   std::uint64_t value = 0;
@@ -32,7 +39,7 @@ inline auto fields(recording_info& i) {
 }
 inline auto fields(event& e) {
   return std::tie(e.name, e.description, e.unit, e.period, e.frequency, e.unit_mask,
-                  e.samples_kernel, e.samples_user, e.stacks, e.is_sampled);
+                  e.samples_kernel, e.samples_user, e.stacks, e.is_sampled, e.states_error);
 }
 inline auto fields(image& i) {
   return std::tie(i.kind, i.path, i.build_id, i.content_hash, i.base, i.base_symbol, i.pid,
@@ -56,6 +63,10 @@ inline auto fields(call_group& g) {
 inline auto fields(code_page& p) {
   return std::tie(p.owner, p.address, p.sampled_lines, p.content);
 }
+inline auto fields(numbered_waker& w) {
+  return std::tie(w.number, w.who.is, w.who.task, w.who.stack);
+}
+inline auto fields(heap_size& h) { return std::tie(h.time, h.bytes); }
 inline auto fields(counter_value& c) { return std::tie(c.name, c.value); }
 inline auto fields(notice& n) { return std::tie(n.text, n.remedy); }
 

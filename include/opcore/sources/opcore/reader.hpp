@@ -148,6 +148,9 @@ class reader {
       decode_samples(payload, arcs);
       segment_->translate(arcs, 0);
       catalog_.arcs.insert(catalog_.arcs.end(), arcs.begin(), arcs.end());
+    } else if (kind == type::heap_sizes) {
+      while (!in.at_end())
+        catalog_.heap_sizes.emplace_back(get_entry<heap_size>(in)).time += time_shift_;
     } else if (kind == type::end) {
       catalog_.info.finished = std::max(catalog_.info.finished, in.varint());
     } else if (!segment_->define(kind, payload)) {

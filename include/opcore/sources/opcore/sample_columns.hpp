@@ -40,6 +40,18 @@ inline encoded_samples encode_samples(std::span<const sample> samples) {
     out.counted(column.data());
     if (samples.size() >= 256 && &column != &flags) cuts.push_back(out.size());
   }
+  // Two more columns follow only where they say something.
+  if (std::ranges::any_of(samples, [](const sample& each) {
+        return each.precision != 0 || each.waker != waker_id::unknown;
+      })) {
+    byte_writer precision;
+    byte_writer waker;
+    for (const sample& each : samples) {
+      precision.write(each.precision);
+      waker.varint(index(each.waker));
+    }
+    out.counted(precision.data()).counted(waker.data());
+  }
   return {out.data(), cuts};
 }
 
@@ -66,6 +78,13 @@ inline void decode_samples(bytes payload, std::vector<sample>& samples) {
             cpu_mode(bits & 1U),
             thread_state(bits >> 1U & 3U),
             (bits & 8U) != 0};
+  }
+  if (in.at_end()) return;
+  byte_cursor precision{in.counted()};
+  byte_cursor waker{in.counted()};
+  for (sample& each : samples) {
+    each.precision = precision.u8();
+    each.waker = waker_id(waker.varint());
   }
 }
 

@@ -34,6 +34,7 @@ class segment {
            each(type::stacks,
                 [&](byte_cursor& in) { with_stacks_ ? add_stack(in) : add_leaves(in); }) ||
            each(type::calls, [&](byte_cursor& in) { add(get_entry<call_group>(in)); }) ||
+           each(type::wakers, [&](byte_cursor& in) { add(get_entry<numbered_waker>(in)); }) ||
            each(type::code, [&](byte_cursor& in) { add(get_entry<code_page>(in)); }) ||
            each(type::idle_tasks,
                 [&](byte_cursor& in) { idle_tasks_.insert(known_as(tasks_, in.varint())); }) ||
@@ -50,6 +51,7 @@ class segment {
       each.stack = known_as(stacks_, index(each.stack));
       each.task = known_as(tasks_, index(each.task));
       each.event = known_as(events_, index(each.event));
+      if (each.waker != waker_id::unknown) each.waker = wakers_[each.waker];
     }
     history_.settle(catalog_, samples);
     if (!idle_tasks_.empty())
@@ -122,6 +124,13 @@ class segment {
     catalog_access::calls(catalog_).push_back(added);
   }
 
+  void add(numbered_waker added) {
+    if (added.who.is > waker::kind::interrupt) return;
+    added.who.task = known_as(tasks_, index(added.who.task));
+    added.who.stack = known_as(stacks_, index(added.who.stack));
+    wakers_[added.number] = catalog_.add(added.who);
+  }
+
   void add(code_page added) {
     added.owner = known_as(images_, index(added.owner));
     catalog_access::code(catalog_).push_back(std::move(added));
@@ -172,6 +181,7 @@ class segment {
   std::vector<image_id> images_{image_id::unknown, image_id::truncated};
   std::vector<task_id> tasks_{task_id::unknown};
   std::set<task_id> idle_tasks_;
+  boost::unordered_flat_map<waker_id, waker_id> wakers_;  // One that is never defined is unknown.
   std::vector<frame_id> frames_{frame_id{}};
   std::vector<stack_id> stacks_{stack_id::empty};
   std::vector<std::uint32_t> depths_{0};

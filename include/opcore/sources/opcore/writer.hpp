@@ -39,7 +39,12 @@ class writer {
       payload_.varint(i - index(catalog_.caller(stack_id(i))))
           .varint(index(catalog_.leaf(stack_id(i))));
     });
+    add_new(type::wakers, wakers_, catalog_.waker_count(), [&](std::size_t i) {
+      put_entry(payload_, numbered_waker{waker_id(i), catalog_[waker_id(i)]});
+    });
     add_samples(type::samples, samples);
+    add_new(type::heap_sizes, heap_sizes_, catalog_.heap_sizes.size(),
+            [&](std::size_t i) { put_entry(payload_, catalog_.heap_sizes[i]); });
     add_new(type::code, code_pages_, catalog_access::code(catalog_).size(),
             [&](std::size_t i) { put_entry(payload_, catalog_access::code(catalog_)[i]); });
     add_new(type::warnings, warnings_, catalog_.warnings.size(),
@@ -74,6 +79,11 @@ class writer {
   /// For calls whose ids `add` has already defined.
   void add_calls(const std::vector<call_group>& calls) {
     add_all(type::calls, calls, [&](const call_group& each) { put_entry(payload_, each); });
+  }
+
+  /// For numbers that earlier samples have, and the catalog does not.
+  void add_wakers(const std::vector<numbered_waker>& wakers) {
+    add_all(type::wakers, wakers, [&](const numbered_waker& each) { put_entry(payload_, each); });
   }
 
   /// For tasks that `add` has already defined. Their blocked samples are read as idle.
@@ -131,6 +141,8 @@ class writer {
   std::size_t tasks_ = 1;
   std::size_t frames_ = 1;
   std::size_t stacks_ = 1;
+  std::size_t wakers_ = 1;
+  std::size_t heap_sizes_ = 0;
   std::size_t code_pages_ = 0;
   std::size_t warnings_ = 0;
   opcore::counters counters_;

@@ -4,6 +4,7 @@
 #include <opcore/formats/detail/browser/code_rows.hpp>
 #include <opcore/reports/call_graph.hpp>
 #include <opcore/reports/call_tree.hpp>
+#include <opcore/reports/detail/waker_names.hpp>
 
 namespace opcore::detail::browser {
 
@@ -28,6 +29,7 @@ class analyst {
     if (wanted_.event && index(*wanted_.event) < catalog.event_count())
       made.measured = catalog[*wanted_.event];
     for (const graph& each : call_graph(part_)) add_functions(made, each);
+    add_wakers(made);
     add_choices(made);
     made.warnings = part_.warnings();
     made.stacks = part_.stack_summary();
@@ -108,6 +110,29 @@ class analyst {
         return std::pair{by_self ? each.self.weight : each.inclusive.weight, each.inclusive.weight};
       });
     }
+  }
+
+  void add_wakers(profile_snapshot& made) const {
+    ordered_interner<waker_names> wakers;
+    std::map<std::pair<std::size_t, std::uint32_t>, tally> sums;  // By function and waker.
+    std::set<std::size_t> on_stack;
+    for (const sample_view& each : part_) {
+      if (!has_waker(each)) continue;
+      const std::uint32_t waker = wakers.intern(waker_names::of(each));
+      on_stack.clear();
+      naming_of(part_).for_each_function(each.raw().stack, [&](function_id id) {
+        const std::size_t* function = find_value(positions_, id);
+        if (function != nullptr && on_stack.insert(*function).second)
+          sums[{*function, waker}] += each.amount();
+        return true;
+      });
+    }
+    for (const auto& [of, amount] : sums)
+      made.functions[of.first].wakers.push_back(
+          {printable(wakers[of.second].name), printable(wakers[of.second].thread), amount});
+    for (function_entry& each : made.functions)
+      std::ranges::stable_sort(each.wakers, std::greater{},
+                               [](const waker_entry& entry) { return entry.amount.weight; });
   }
 
   void add_choices(profile_snapshot& made) const {

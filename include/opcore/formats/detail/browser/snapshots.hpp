@@ -29,6 +29,12 @@ struct scope_choice {
   scope chosen;
 };
 
+struct waker_entry {
+  std::string name{};
+  std::string thread{};
+  tally amount{};
+};
+
 struct function_entry {
   struct neighbour {
     std::size_t function = 0;
@@ -45,6 +51,7 @@ struct function_entry {
   tally inclusive{};
   std::vector<neighbour> callers{};  ///< Heaviest first, as are the next.
   std::vector<neighbour> callees{};
+  std::vector<waker_entry> wakers{};  ///< Of the waits in it and its callees.
 };
 
 struct profile_snapshot {

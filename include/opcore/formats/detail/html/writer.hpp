@@ -6,6 +6,7 @@
 #include <opcore/formats/detail/html/site_tree.hpp>
 #include <opcore/formats/detail/html/timeline.hpp>
 #include <opcore/formats/html.hpp>
+#include <opcore/reports/detail/waker_names.hpp>
 
 namespace opcore::detail {
 
@@ -13,7 +14,7 @@ namespace opcore::detail {
 class html_writer {
  public:
   html_writer(const dataset& data, const frame_tree& frames, const loaded_code& loaded)
-      : data_{data}, frames_{frames}, loaded_{loaded}, times_{data.samples()} {}
+      : data_{data}, frames_{frames}, loaded_{loaded}, times_{data.samples(), data.catalog()} {}
 
   /// Call once.
   const std::string& write(source_store& sources) {
@@ -22,6 +23,7 @@ class html_writer {
     write_rows();
     write_arcs();
     write_tracks();
+    write_heap_sizes();
     html_code_writer{out_, names_, sources}.write(code_, loaded_.built, functions_);
     write_functions();
     return out_.data();
@@ -35,6 +37,7 @@ class html_writer {
     std::array<std::uint32_t, 4> key{};  ///< Node, track, place and tick.
     std::uint64_t samples = 0;
     std::uint64_t weight = 0;
+    double variance = 0;
   };
 
   void write_head() {
@@ -51,8 +54,8 @@ class html_writer {
       const event& each = catalog[event_id(i)];
       out_.texts(each.unit_mask == 0 ? each.name
                                      : fmt::format("{}:{:#x}", each.name, each.unit_mask));
-      out_.numbers(index(each.unit), each.is_sampled, each.name == wall_clock_event, each.period,
-                   each.frequency);
+      out_.numbers(index(each.unit), each.is_sampled, each.name == wall_clock_event,
+                   each.states_error, each.period, each.frequency);
     }
   }
 
@@ -78,7 +81,8 @@ class html_writer {
       rows.push_back({{numbers_[stacks_.node_for(frames_.end_of(each))], times_.track_of(each),
                        code_.place_of(leaf_of(each), names_), times_.tick_of(each)},
                       each.amount().samples,
-                      each.amount().weight});
+                      each.amount().weight,
+                      each.amount().weight_squares});
     std::ranges::sort(rows, {}, &row::key);
     std::size_t kept = 0;
     for (const row& each : rows) {
@@ -87,6 +91,7 @@ class html_writer {
       } else {
         rows[kept - 1].samples += each.samples;
         rows[kept - 1].weight += each.weight;
+        rows[kept - 1].variance += each.variance;
       }
     }
     rows.resize(kept);
@@ -109,6 +114,11 @@ class html_writer {
     }
     for (const row& each : rows) out_.varint(each.samples);
     for (const row& each : rows) out_.varint(each.weight);
+    const bool has_errors = std::ranges::any_of(
+        data_.samples(), [](const sample_view& each) { return each.event().states_error; });
+    out_.numbers(has_errors);
+    for (const row& each : std::span{rows}.first(has_errors ? rows.size() : 0))
+      out_.numbers(std::min(std::round(std::sqrt(each.variance)), 0x1p63));
   }
 
   void write_arcs() {
@@ -126,8 +136,25 @@ class html_writer {
           .numbers(std::int64_t{each.pid} + 1, std::int64_t{each.tid} + 1);
     });
     out_.list(times_.tracks(), [&](const timeline::track& each) {
-      out_.numbers(each.event, each.thread, each.state, each.lasts);
+      out_.numbers(each.event, each.thread, each.state, each.lasts, each.waker);
     });
+    out_.list(times_.waits(), [&](const sample_view& each) {
+      const auto [name, thread] = waker_names::of(each);
+      out_.texts(name, thread);
+      std::vector<std::uint32_t> stack;
+      names_.for_each_function(each.catalog()[each.raw().waker].stack, [&](function_id id) {
+        stack.push_back(waker_functions_.intern(id));
+        return true;
+      });
+      out_.list(stack, [&](std::uint32_t function) { out_.numbers(function); });
+    });
+    out_.list(waker_functions_.keys(), [&](function_id id) { out_.texts(names_.short_name(id)); });
+  }
+
+  void write_heap_sizes() {
+    std::vector<heap_size> sizes = data_.catalog().heap_sizes;
+    std::ranges::stable_sort(sizes, {}, &heap_size::time);
+    out_.list(sizes, [&](const heap_size& each) { out_.numbers(each.time, each.bytes); });
   }
 
   void write_functions() {
@@ -166,6 +193,7 @@ class html_writer {
   std::vector<std::uint32_t> numbers_;  // Of its nodes, depth first.
   timeline times_;
   interner<function_id> functions_;
+  interner<function_id> waker_functions_;
   html_data out_;
 };
 

@@ -90,16 +90,17 @@ class diff_prose {
       "Inclusive cost, of the callers for which it changed.";
 
   void add(grid& to, const cost_difference& cost, const function_difference& of) const {
-    to.rows.push_back({std::string{name_of(cost.outcome)}, cost_text(report_, cost.mean[0]),
-                       cost_text(report_, cost.mean[1]), change_text(cost.percent()),
+    to.rows.push_back({std::string{name_of(cost.outcome, report_.measured.unit)},
+                       cost_text(report_, cost.mean[0]), cost_text(report_, cost.mean[1]),
+                       change_text(cost.percent()),
                        cost.change ? change_text(cost.change->percent()) : "",
                        cost.change ? range_text(*cost.change) : "too few samples", of.short_name});
   }
 
   [[nodiscard]] std::string describe_shift() const {
     const cost_change& shift = report_.shift.change.value();
-    return fmt::format("{}, {} ({})", name_of(report_.shift.outcome), change_text(shift.percent()),
-                       range_text(shift));
+    return fmt::format("{}, {} ({})", name_of(report_.shift.outcome, report_.measured.unit),
+                       change_text(shift.percent()), range_text(shift));
   }
 
   [[nodiscard]] std::vector<std::string> describe_causes(
@@ -114,7 +115,8 @@ class diff_prose {
                               spell(report_.has_whole_names ? inlined : name_parts{inlined}.stem()),
                               subject);
       lines.push_back(fmt::format(
-          "{}, {} by {} a run{}", subject, change > 0 ? "slower" : "faster",
+          "{}, {} by {} a run{}", subject,
+          name_of(change > 0 ? verdict::slower : verdict::faster, report_.measured.unit),
           cost_text(report_, std::abs(change)),
           mostly_in ? ", mostly in " + spell(report_.functions[*mostly_in].short_name) : ""));
     }

@@ -36,6 +36,19 @@ grid overview_grid(const dataset& data, const by_key& first, key::field function
   return shown;
 }
 
+/// A line for each event that is an estimate.
+inline std::string estimated_totals(const dataset& data) {
+  std::string text;
+  for (const auto& [id, sum] : contents_of(data).covered.by_event) {
+    const event& measured = data.catalog()[id];
+    if (!measured.states_error) continue;
+    text += fmt::format("{:<12} {}{} in {}\n", printable(measured.name), amount_text(sum, measured),
+                        sum.error() > 0 ? " +- " + weight_text(sum.error(), measured.unit, 2) : "",
+                        quantity(sum.samples, "object"));
+  }
+  return text;
+}
+
 }  // namespace opcore::detail
 
 OPCORE_API std::string opcore::overview(const dataset& data, int descriptor) {
@@ -49,7 +62,7 @@ OPCORE_API std::string opcore::overview(const dataset& data, int descriptor) {
       data, by::own_line, key::field::own_symbol,
       {{"cost %", kind::percent, 1}, {"your line", kind::path}, {"function", kind::symbol}}, 5,
       [](const row& each) { return !each.labels[0].ends_with(']'); });
-  std::string text;
+  std::string text = estimated_totals(data);
   for (const grid* each : {&functions, &lines})
     if (!each->rows.empty())
       text += aligned_text(*each, {.width = width_of_stream(descriptor)},

@@ -39,7 +39,7 @@ class comparison {
     if (common.all().is_usable()) shift = follow_whole(common.all().shift());
     judge_self(table, common);
     judge_inclusive(table, common);
-    if (!table.has_repeats()) doubt_single_runs(table);
+    if (!table.has_repeats() && table.kind == cost_kind::time) doubt_single_runs(table);
   }
 
  private:

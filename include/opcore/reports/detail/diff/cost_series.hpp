@@ -32,11 +32,20 @@ struct noise_level {
   double sampling = 1;  ///< The part of Poisson's variance that the sampler adds.
 };
 
+/// Whether a cost changes with the speed of the machine, as time does and bytes do not.
+enum class cost_kind : std::uint8_t { time, bytes };
+
 class cost_series {
  public:
   /// The first `base_runs` are the base. Each side needs a run, and each run an exposure.
-  cost_series(std::vector<observation> runs, std::size_t base_runs)
-      : runs_{std::move(runs)}, base_runs_{base_runs}, sums_{sum_of(side(0)), sum_of(side(1))} {}
+  cost_series(std::vector<observation> runs, std::size_t base_runs,
+              cost_kind kind = cost_kind::time)
+      : runs_{std::move(runs)},
+        base_runs_{base_runs},
+        sums_{sum_of(side(0)), sum_of(side(1))},
+        kind_{kind} {}
+
+  [[nodiscard]] cost_kind kind() const { return kind_; }
 
   /// The new rate over the base's. It is infinite if only the new side has samples.
   [[nodiscard]] double ratio() const {
@@ -128,6 +137,7 @@ class cost_series {
   std::vector<observation> runs_;
   std::size_t base_runs_;
   std::array<sum, 2> sums_;
+  cost_kind kind_;
 };
 
 }  // namespace opcore::detail

@@ -38,6 +38,7 @@ struct cost_table {
   using path = std::vector<std::uint32_t>;
 
   std::size_t base_runs = 0;
+  cost_kind kind = cost_kind::time;
   run_tallies totals;  ///< No run is empty.
   std::vector<row> rows;
   std::map<path, run_tallies> stacks;
@@ -97,7 +98,9 @@ struct cost_table {
     return seen;
   }
 
-  [[nodiscard]] cost_series series(const run_tallies& of) const { return {observe(of), base_runs}; }
+  [[nodiscard]] cost_series series(const run_tallies& of) const {
+    return {observe(of), base_runs, kind};
+  }
 
  private:
   [[nodiscard]] double period(std::size_t run) const {

@@ -93,7 +93,11 @@ OPCORE_API diff_report diff_runs::compare() {
         },
         each.change);
   add_short_names(report, runs->length);
-  if (!table.has_repeats())
+  if (!table.has_repeats() && table.kind == cost_kind::bytes)
+    report.warnings.push_back(
+        {"with one run a side, an unchanged program is assumed to allocate the same each time",
+         "If timing or chance changes what it allocates, record several runs of each side."});
+  if (!table.has_repeats() && table.kind == cost_kind::time)
     report.warnings.push_back(
         {"with one run a side, machine noise is assumed and not measured, so only large changes "
          "get a verdict",

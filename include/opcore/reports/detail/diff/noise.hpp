@@ -65,6 +65,11 @@ inline noise_belief assumed_noise(const cost_series& series) {
         std::ranges::lower_bound(noise_levels, deviation * deviation, {}, &noise_level::variance);
     belief.at(static_cast<std::size_t>(level - noise_levels.data())) = chance;
   };
+  // The same program allocates the same for the same input, but for paths and times in its texts.
+  if (series.kind() == cost_kind::bytes) {
+    add(0.002, 1);
+    return belief;
+  }
   if (series.is_relative()) {
     add(0.11, 1);
   } else {

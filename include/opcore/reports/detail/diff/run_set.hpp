@@ -65,7 +65,7 @@ class run_set {
     choose_modes(warnings);
     if (is_folded()) find_periods(warnings);
     if (is_folded()) match_decimals();
-    if (!measured().is_sampled) assume_no_sampling_error();
+    if (!measured().is_sampled || states_errors()) count_by_variance();
     identities_ = functions_.identities();
     check_stacks(warnings);
     return warnings;
@@ -73,6 +73,9 @@ class run_set {
 
   [[nodiscard]] const event& measured() const { return runs_.front().measured(); }
   [[nodiscard]] bool is_folded() const { return imported::is_folded(measured()); }
+  [[nodiscard]] bool states_errors() const {
+    return std::ranges::all_of(runs_, [](const run& each) { return each.measured().states_error; });
+  }
   [[nodiscard]] bool has_stacks() const { return has_stacks_; }
   /// By `function_matcher::key`.
   [[nodiscard]] const std::vector<identity>& functions() const { return identities_; }
@@ -121,6 +124,7 @@ class run_set {
   [[nodiscard]] std::pair<cost_table, std::vector<std::size_t>> tabulate() const {
     const auto base_runs = static_cast<std::size_t>(std::ranges::count(runs_, 0U, &run::side));
     cost_table table{base_runs, runs_.size() - base_runs};
+    if (states_errors()) table.kind = cost_kind::bytes;
     interner<std::pair<std::string_view, frame_kind>> known;
     std::vector<std::size_t> rows;
     for (const identity& each : identities_) {
@@ -284,16 +288,18 @@ class run_set {
     }
   }
 
-  /// The statistics need samples. Measured weights count as so many that their error vanishes.
-  void assume_no_sampling_error() {
+  /// The statistics need samples. An estimate counts as so many as give it its stated error, and a
+  /// measured weight as so many that its error vanishes.
+  void count_by_variance() {
     constexpr double parts = 1e7;
     for (run& each : runs_) {
       double total = 0;
       for (const auto& sum : each.sums) total += static_cast<double>(sum.second.weight);
       for (auto& sum : each.sums) {
         const auto weight = static_cast<double>(sum.second.weight);
-        sum.second.samples = static_cast<std::uint64_t>(std::ceil(weight / total * parts));
-        sum.second.weight_squares = weight * total / parts;
+        double& variance = sum.second.weight_squares;
+        variance = std::max(weight * total / parts, each.measured().states_error ? variance : 0);
+        sum.second.samples = static_cast<std::uint64_t>(std::ceil(weight * weight / variance));
       }
     }
   }

@@ -32,9 +32,9 @@ class yardstick {
   /// Whether every run has enough of it to measure by.
   [[nodiscard]] bool is_usable() const {
     constexpr std::uint64_t fewest_samples = 20;
-    return std::ranges::all_of(runs_, [](const sum& each) {
-      return each.samples >= fewest_samples && each.weight > 0 && each.variance > 0;
-    });
+    return table_->kind == cost_kind::time && std::ranges::all_of(runs_, [](const sum& each) {
+             return each.samples >= fewest_samples && each.weight > 0 && each.variance > 0;
+           });
   }
 
   /// A cost against this, or as it is if this is not usable.
@@ -46,7 +46,7 @@ class yardstick {
         seen[run].blur = runs_[run].variance / runs_[run].weight / runs_[run].weight;
       }
     }
-    return {std::move(seen), table_->base_runs};
+    return {std::move(seen), table_->base_runs, table_->kind};
   }
 
   /// Its own absolute cost. It must be usable.

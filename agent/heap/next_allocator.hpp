@@ -1,0 +1,53 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstddef>
+
+// Neither is in every C library.
+extern "C" [[gnu::weak]] const char* gnu_get_libc_version() noexcept;
+#pragma weak dladdr1
+// NOLINTBEGIN(bugprone-reserved-identifier): the marks of a sanitizer's runtime, and of Go's.
+extern "C" [[gnu::weak]] void __sanitizer_set_report_path(const char*);
+extern "C" [[gnu::weak]] void _cgo_topofstack();
+// NOLINTEND(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] int Py_IsInitialized();
+
+namespace opcore::hook {
+
+/// The definition that the program would have used without the hook; null if there is none.
+template <class Function>
+void find_next(Function& slot, const char* name) {
+  slot = reinterpret_cast<Function>(::dlsym(RTLD_NEXT, name));
+  if (slot == nullptr) ::dlerror();  // The program must not find our error there.
+}
+
+template <class Function>
+const void* file_of(Function function) {
+  Dl_info found{};
+  return ::dladdr(reinterpret_cast<void*>(function), &found) != 0 ? found.dli_fbase : nullptr;
+}
+
+/// Whether some file before the hook, such as the executable, defines `name`.
+inline bool is_shadowed(const char* name) {
+  Dl_info found{};
+  void* entry = nullptr;
+  // An executable that takes a function's address has an undefined symbol with an address.
+  return ::dladdr1(::dlsym(RTLD_DEFAULT, name), &found, &entry, RTLD_DL_SYMENT) != 0 &&
+         found.dli_fbase != file_of(&is_shadowed) && entry != nullptr &&
+         static_cast<const ElfW(Sym)*>(entry)->st_shndx != SHN_UNDEF;
+}
+
+/// The channel's mutex is glibc's.
+inline bool has_glibc() { return gnu_get_libc_version != nullptr; }
+
+inline bool is_python() { return Py_IsInitialized != nullptr; }
+
+/// Whether the hook would miss allocations or, worse, frees.
+inline bool has_own_allocator() {
+  return __sanitizer_set_report_path != nullptr || _cgo_topofstack != nullptr ||
+         is_shadowed("malloc") || is_shadowed("free") || is_shadowed("realloc");
+}
+
+}  // namespace opcore::hook

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <sys/shm.h>
+
+#include <opcore/record/heap/channel.hpp>
+#include <opcore/record/process/child_process.hpp>
+#include <opcore/runtimes/exports.hpp>
+
+namespace opcore::detail::heap {
+
+inline constexpr const char* hook_name = "libopheap.so";
+inline constexpr const char* other_ways =
+    "operf -e page-faults:1 shows which code touches new memory, in any program.";
+
+/// Makes the channel, and the environment in which a command loads the hook.
+class launch : boost::noncopyable {
+ public:
+  /// The hook is beside our executable, or else in `folder`, which is relative to that. Throws if
+  /// it cannot work in the command.
+  launch(const std::string& command, std::uint64_t interval, const std::string& folder)
+      : hook_{find_hook(folder)} {
+    if (const auto program = elf_file::open(find_command(command)))
+      if (const std::string reason = obstacle_in(*program); !reason.empty())
+        throw error{"--heap cannot see its allocations: " + reason, command, other_ways};
+    // Unlike a file or a descriptor, it leaves no trace in the program or after us.
+    segment_ = ::shmget(IPC_PRIVATE, sizeof(channel), 0600);
+    void* memory = ::shmat(segment_, nullptr, 0);
+    const int cause = segment_ < 0 ? ENOSPC : errno;
+    ::shmctl(segment_, IPC_RMID, nullptr);
+    if (reinterpret_cast<std::intptr_t>(memory) == -1)
+      throw error{"no shared memory for --heap: " + errno_text(cause), "",
+                  "It needs 5 MB of System V shared memory; see ipcs -l."};
+    shared_ = static_cast<channel*>(memory);
+    shared_->fixed_interval = interval;
+    shared_->passes = 1;
+    pthread_mutexattr_t kind;
+    ::pthread_mutexattr_init(&kind);
+    ::pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
+    ::pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
+    ::pthread_mutex_init(&shared_->writing, &kind);
+  }
+  ~launch() {
+    shared_->is_closed = true;
+    ::shmdt(shared_);
+  }
+
+  channel& shared() { return *shared_; }
+
+  /// The hook goes before what the user preloads, which may be an allocator.
+  [[nodiscard]] child_process::variables variables() const {
+    const std::string own = environment("LD_PRELOAD");
+    return {{"LD_PRELOAD", own.empty() ? hook_ : hook_ + ":" + own},
+            {channel_variable, fmt::format("{}:{}", segment_, ::getpid())}};
+  }
+
+ private:
+  static std::string find_hook(const std::string& folder) {
+    const std::string self = read_link("/proc/self/exe");
+    const std::string home = self.substr(0, self.rfind('/') + 1);
+    const std::string installed = home + folder + "/" + hook_name;
+    const std::string path = exists(home + hook_name) ? home + hook_name : installed;
+    if (!exists(path))
+      throw error{"--heap needs this library, which is missing", path, "Install opcore again."};
+    std::string found = absolute_path(path);
+    if (found.find_first_of(" :") != std::string::npos)
+      throw error{"the dynamic linker cannot preload a path with a space or a colon", found,
+                  "Install opcore in another folder."};
+    return found;
+  }
+
+  static std::string obstacle_in(const elf_file& program) {
+    if (program.find_section(".go.buildinfo") != nullptr)
+      return "a Go program has an allocator of its own";
+    if (program.machine() != host_architecture) return "it is built for another architecture";
+    const auto loader = std::ranges::find(program.segments(), PT_INTERP, &GElf_Phdr::p_type);
+    const exports names{program};
+    if (loader == program.segments().end())  // The dynamic linker can be run as a program.
+      return names.find("_r_debug") ? "" : "it is linked statically";
+    if (program.read(file_offset{loader->p_offset}, 64).find("ld-musl") != std::string::npos)
+      return "it is linked with musl";
+    return names.find("malloc") ? "it has a malloc of its own built in" : "";
+  }
+
+  std::string hook_;
+  int segment_ = -1;
+  channel* shared_ = nullptr;
+};
+
+}  // namespace opcore::detail::heap

@@ -1,0 +1,329 @@
+"""`operf --heap`: who allocates, at the peak, and for good."""
+
+import glob
+import os
+import signal
+import subprocess
+from collections import Counter
+
+import pytest
+from runtime_support import in_order, line_of
+from support import need, short
+from viewers import pprof
+
+EVENTS = ("alloc_space", "peak_space", "inuse_space")
+EXACT = ("--heap", "--heap-interval", 1)
+# A stated error is 1.96 standard deviations, and 4.9 are passed once in a million.
+RARE = 4.9 / 1.96
+
+
+def known(scale):
+    return {
+        "alloc_space": {"churn": 4000, "hold": 1000, "big": 300, "leak": 200},
+        "peak_space": {"hold": 1000, "big": 300},
+        "inuse_space": {"leak": 200},
+    }, 1000 * scale
+
+
+def estimates(sh, key="symbol", *flags):
+    """By event and label: bytes, their error, and objects."""
+    found = {event: {} for event in EVENTS}
+    for row in sh.rows(f"event,{key}", *flags):
+        found[row["event"]][short(row[key])] = [int(row[c]) for c in ("weight", "error", "samples")]
+    return found
+
+
+def sizes(sh, event, key="symbol", *flags):
+    return sh.weights(key, f"--where=event={event}", *flags)
+
+
+@pytest.fixture
+def heap(build):
+    return build("heap.cpp", "-std=c++17", "-w")
+
+
+@pytest.fixture(params=["libc", "jemalloc"])
+def allocator(request):
+    """The environment that chooses it."""
+    if request.param == "libc":
+        return {}
+    found = glob.glob("/usr/lib/*/libjemalloc.so.2") or pytest.skip("jemalloc is not installed")
+    return {"LD_PRELOAD": found[0]}
+
+
+def test_an_interval_of_1_is_exact(anyone, heap):
+    done = anyone.record(*EXACT, heap, "known")
+    assert "warning" not in done.stderr
+    found = estimates(anyone, "symbol", "--where=stack=known")
+    truth, unit = known(1)
+    for event in EVENTS:
+        assert {name: row[:2] for name, row in found[event].items()} == {
+            name: [size * unit, 0] for name, size in truth[event].items()
+        }
+    assert found["alloc_space"]["churn"][2] == 40_000
+    assert anyone.stats()["complete_stacks_percent"].startswith("100")
+    lines = sizes(anyone, "peak_space", "own_line")
+    assert lines.most_common(1)[0][0].endswith(f"heap.cpp:{line_of('heap.cpp', '// held')}")
+    for flag in ("--source", "--assembly"):
+        listing = anyone.run("opannotate", flag, "--where=event=peak_space", "-i", "hold").stdout
+        hot = [line for line in listing.splitlines() if "1 MB" in line and "total" not in line]
+        assert any("// held" in line or "call" in line or "\tbl" in line for line in hot), listing
+
+
+@pytest.mark.parametrize(
+    ("scale", "flags"), [(1, []), (300, []), (30, ["--heap-interval", 100_000])], ids=str
+)
+def test_estimates_hold_within_their_error(sh, heap, scale, flags):
+    truth, unit = known(scale)
+    runs, misses, rows = 12, 0, 0
+    sums = Counter()
+    for _ in range(runs):
+        sh.record("--heap", *flags, heap, "known", scale)
+        found = estimates(sh, "symbol", "--where=stack=known")
+        assert set(found["inuse_space"]) == {"leak"}
+        for event in EVENTS:
+            for name, size in truth[event].items():
+                weight, error, _ = found[event][name]
+                misses += abs(weight - size * unit) > error
+                rows += 1
+                sums[event, name] += weight - size * unit
+                sums[event, name, "variance"] += error**2
+    # A leak is in two events with the same samples, so its misses come in pairs.
+    assert misses <= 0.05 * rows + 4.9 * (2 * 0.05 * rows) ** 0.5
+    for event in EVENTS:
+        for name in truth[event]:
+            assert abs(sums[event, name]) <= RARE * sums[event, name, "variance"] ** 0.5 + runs
+
+
+def test_the_default_serves_a_few_megabytes(sh, heap):
+    sh.record("--heap", heap, "known")
+    weight, error, _ = estimates(sh, "app")["alloc_space"][str(heap)]
+    assert weight < 6e6 and 0 < error < 0.06 * weight
+    text = sh.run("opreport", "--group-by=own_symbol").stdout
+    assert text.split()[:4] == ["objects", "bytes", "error", "percent"]
+    churn = sh.rows("symbol", "--confidence")[0]
+    assert 0 < float(churn["percent_high"]) - float(churn["percent_low"]) < 10
+
+
+def test_a_level_heap_has_no_inflated_peak(sh, build):
+    """The highest of many noisy values would be far above the truth."""
+    program = build("allocating.cpp")
+    live = 4096 * (16 + 127.5)
+    errors = []
+    for _ in range(10):
+        sh.record("--heap-interval", 20_000, program, input="\n" * 4)
+        weight, error, _ = estimates(sh)["peak_space"]["main"]
+        errors.append((weight - live, error))
+    assert abs(sum(off for off, _ in errors)) <= RARE * sum(e * e for _, e in errors) ** 0.5
+
+
+@pytest.mark.parametrize("flags", [[], ["-static-libstdc++"]], ids=["shared", "static C++"])
+def test_each_form_is_charged_once_to_its_caller(sh, build, allocator, flags):
+    sh.record(*EXACT, build("heap.cpp", "-std=c++17", "-w", *flags), "forms", env=allocator)
+    found = estimates(sh, "symbol", "--where=stack=forms")
+    assert len(found["alloc_space"]) == 13 and all(n.startswith("form_") for n in found[EVENTS[0]])
+    assert {tuple(row) for row in found["alloc_space"].values()} == {(2048, 0, 2)}
+    assert found["inuse_space"] == {name: [1024, 0, 1] for name in found["alloc_space"]}
+
+
+def test_realloc_moves_a_block_to_its_caller_unless_it_fails(sh, heap, allocator):
+    sh.record(*EXACT, heap, "resizing", env=allocator)
+    left = sizes(sh, "inuse_space", "symbol", "--where=stack=resizing")
+    assert left == {"grower": 70_000, "survivor": 5000}
+
+
+@pytest.mark.parametrize("interval", [1, 500])
+def test_a_free_on_another_thread_is_no_leak(sh, heap, allocator, interval):
+    sh.record("--heap-interval", interval, heap, "threads", env=allocator)
+    found = estimates(sh)
+    for event in EVENTS[:2]:
+        weight, error, _ = found[event]["produce"]
+        assert abs(weight - 64 * 80_000) <= RARE * error + (interval != 1) * 20 * interval
+    assert "produce" not in found["inuse_space"]
+    assert len(sizes(sh, "alloc_space", "tid", "--where=symbol=produce")) == 8
+
+
+def test_fork_and_exec(sh, heap):
+    done = sh.record(*EXACT, heap, "forks", 3)
+    assert "warning" not in done.stderr
+    assert sizes(sh, "alloc_space")["before_exec"] == 13_000
+    left = sizes(sh, "inuse_space")
+    assert (left["in_child"], left["grower"]) == (33_000, 70_000)
+    assert left["inherited"] == left["before_exec"] == 0
+    assert len(sizes(sh, "alloc_space", "pid", "--where=symbol=in_child")) == 3
+
+
+def test_forked_children_do_not_sample_alike(sh, heap):
+    sh.record("--heap-interval", 20_000, heap, "forks", 400)
+    weight, error, _ = estimates(sh)["alloc_space"]["in_child"]
+    assert abs(weight - 400 * 11_000) <= RARE * error
+
+
+def test_deep_stacks_and_fibers(sh, heap):
+    sh.record(*EXACT, heap, "stacks")
+    stacks = sh.stacks("--where=event=inuse_space", "--where=symbol=leak")
+    assert sorted(stacks.values()) == [200_000, 200_000]
+    deep = max(stacks, key=len)
+    assert deep.count("descend") == 151 and "main" in deep and "[truncated]" not in deep
+
+
+def test_rust(sh, build):
+    sh.record(*EXACT, build("heap.rs"))
+    assert sizes(sh, "inuse_space", "own_symbol")["heap::leak"] == 123_456
+    assert sizes(sh, "alloc_space")["heap::zeroed"] == 654_321
+
+
+PYTHON = """
+def keeps():
+    return [bytearray(100_000) for _ in range(300)]
+def drops():
+    for _ in range(300):
+        bytearray(200_000)
+kept = keeps()
+drops()
+import os
+os._exit(0)
+"""
+
+
+def test_python_frames(anyone):
+    (anyone.folder / "a.py").write_text(PYTHON)
+    done = anyone.record("--heap", need("/usr/bin/python3"), "a.py")
+    assert "PYTHONMALLOC=malloc" in done.stderr
+    left, allocated = (estimates(anyone, "own_line")[event] for event in EVENTS[::-2])
+    for found, line, size in ((left, 3, 30e6), (allocated, 6, 60e6)):
+        weight, error, _ = next(row for name, row in found.items() if name.endswith(f"y:{line}"))
+        assert abs(weight - size) <= RARE * error + 0.001 * size
+    assert not any(name.endswith("a.py:6") for name in left)
+    assert in_order(anyone.stacks().most_common(1)[0][0], "<module>", "drops")
+    done = anyone.record("--heap", "/usr/bin/python3", "a.py", env={"PYTHONMALLOC": "malloc"})
+    assert "PYTHONMALLOC" not in done.stderr
+
+
+def test_a_cpp_library_that_is_loaded_late(sh, build):
+    plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
+    script = f"import ctypes, sys; sys.exit(ctypes.CDLL('{plugin}').plugin_work())"
+    sh.record(*EXACT, need("/usr/bin/python3"), "-S", "-c", script, status=7)
+    assert sizes(sh, "inuse_space")["plugin_work"] == 4321
+
+
+@pytest.mark.parametrize("flags", [["--heap"], EXACT], ids=["default", "exact"])
+def test_the_program_notices_nothing(sh, heap, allocator, flags):
+    plain = sh.run(heap, "manners", env=allocator).stdout
+    assert "bad_alloc" in plain
+    assert sh.record(*flags, heap, "manners", env=allocator).stdout == plain
+    assert sizes(sh, "inuse_space")["leak"] > 0
+
+
+def start_on_cue(sh, heap):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    recorder = sh.start("operf", *EXACT, heap, "on_cue", **pipes)
+    assert recorder.stdout.readline() == "ready\n"
+    return recorder
+
+
+def test_the_program_outlives_a_killed_recorder(sh, heap):
+    recorder = start_on_cue(sh, heap)
+    recorder.kill()
+    assert recorder.communicate("\n", timeout=60)[0] == "done\n"
+
+
+def test_a_lost_free_is_no_leak(sh, heap):
+    recorder = start_on_cue(sh, heap)
+    recorder.send_signal(signal.SIGSTOP)
+    print(file=recorder.stdin, flush=True)
+    assert recorder.stdout.readline() == "done\n"
+    recorder.send_signal(signal.SIGCONT)
+    assert "frees were lost" in recorder.communicate(timeout=60)[1]
+    assert set(sh.weights("event")) == {"alloc_space"}
+    assert "frees were lost" in sh.run("opreport").stderr
+
+
+def test_a_program_that_is_killed_has_its_blocks_counted(sh, heap):
+    recorder = start_on_cue(sh, heap)
+    with open(f"/proc/{recorder.pid}/task/{recorder.pid}/children") as children:
+        os.kill(int(children.read()), signal.SIGKILL)
+    recorder.communicate(timeout=60)
+    assert sizes(sh, "inuse_space")["hold"] == 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "cause"),
+    [("flat.cpp", ["-static"], "linked statically"), ("trees.go", [], "a Go program")],
+)
+def test_where_the_hook_cannot_work_the_error_names_what_does(sh, build, source, flags, cause):
+    done = sh.record("--heap", build(source, *flags), status=2)
+    assert cause in done.stderr and "-e page-faults" in done.stderr
+    assert not (sh.folder / "oprofile_data").exists()
+
+
+def test_a_running_process_is_refused(sh):
+    assert "-e page-faults" in sh.record("--heap", "--pid", os.getpid(), status=2).stderr
+
+
+def test_children_without_the_hook_are_named(sh, build, heap):
+    static = build("flat.cpp", "-static")
+    sanitized = build("heap.cpp", "-std=c++17", "-w", "-fsanitize=undefined,address")
+    script = f"{static} 1 1 1; setarch -R {sanitized} known && echo fine"
+    done = sh.record("--heap", "sh", "-c", script, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert "fine" in done.stdout
+    assert "flat did not load the heap hook" in done.stderr
+    assert "heap used an allocator that the heap hook cannot see" in done.stderr
+
+
+def test_pprof_reads_a_heap_profile(sh, heap):
+    sh.record(*EXACT, heap, "known")
+    sh.run("opexport", "--format=pprof", "-o", "heap.pb.gz")
+    for flag, first in (
+        ("-inuse_space", ["200000B", "leak"]),
+        ("-alloc_space", ["4000000B", "churn"]),
+        ("-alloc_objects", ["40000", "churn"]),
+        ("-sample_index=peak_space", ["1000000B", "hold"]),
+    ):
+        unit = [] if "objects" in flag else ["-unit=B"]
+        text = pprof(sh, "-top", flag, *unit, "heap.pb.gz")
+        row = text.split("cum%\n")[1].splitlines()[0].split()
+        assert [row[0], row[-1]] == first
+
+
+def test_a_converted_recording_keeps_its_errors(sh, heap):
+    sh.record("--heap", "-o", "a.opcore", heap, "known")
+    sh.run("opimport", "a.opcore", "-o", "b.opcore")
+    assert estimates(sh, "symbol", "--input=b.opcore") == estimates(
+        sh, "symbol", "--input=a.opcore"
+    )
+
+
+@pytest.mark.parametrize("flags", [["--heap"], EXACT], ids=["default", "exact"])
+def test_opdiff_gates_on_bytes(sh, heap, flags):
+    for name, scale in (("base", 4), ("same", 4), ("more", 5)):
+        sh.record(*flags, "-o", name, heap, "known", scale)
+    done = sh.run("opdiff", "--fail-above", 10, "base", "more", status=1)
+    assert "larger by more than 10%: the whole program" in done.stderr and " MB" in done.stdout
+    sh.run("opdiff", "--fail-above", 15, "base", "same")
+    sh.run("opdiff", "--fail-above", 10, "more", "base")
+    if flags == EXACT:
+        sh.run("opdiff", "--fail-above=20", "--where=event=peak_space", "base", "more", status=1)
+        sh.run("opdiff", "--fail-above=30", "--where=event=peak_space", "base", "more")
+
+
+CURVE = """
+  const canvas = document.getElementById("heap-curve"), { width, height } = canvas;
+  const all = canvas.getContext("2d").getImageData(0, 0, width, height).data;
+  return Array.from({ length: width }, (_, x) => {
+    let filled = 0;
+    for (let y = 0; y < height; y++) filled += all[4 * (y * width + x)] !== all[0];
+    return filled / height;
+  });"""
+
+
+def test_the_timeline_shows_live_bytes(page, sh, heap):
+    sh.record(*EXACT, heap, "known", 3)
+    page.export(sh)
+    peak = sizes(sh, "peak_space").total()
+    assert page.text("#heap-top") == f"up to {peak / 1e6:.3g} MB"
+    assert "exactly" in page.text("#verdict")
+    heights = page.browser.execute_script(CURVE)
+    top = heights.index(max(heights))
+    assert heights[top] > 0.98 and heights[top // 2] < 0.05
+    assert heights[(top + len(heights)) // 2] == pytest.approx(600_000 / 3.9e6, abs=0.04)

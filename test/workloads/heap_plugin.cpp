@@ -1,0 +1,15 @@
+// For a C program to load, which brings in the C++ library only then.
+#include <cstdint>
+#include <new>
+
+char* volatile block;
+
+extern "C" int plugin_work() {
+  block = new char[4321];
+  try {
+    block = new char[SIZE_MAX / 4];
+  } catch (const std::bad_alloc&) {
+    return 7;
+  }
+  return 0;
+}
