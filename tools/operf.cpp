@@ -27,7 +27,7 @@ void check_heap(const detail::recording_options& options, bool attaches) {
     throw error{
         "--heap needs a library loaded as a program starts, so it cannot see one that is "
         "running",
-        "", std::string{"Let operf start the program. Or else: "} + detail::heap::other_ways};
+        "", std::string{"Let operf start the program. "} + detail::heap::other_ways};
   if (!options.sampling.events.empty() || options.sampling.wall || !options.sampling.stacks ||
       !options.probes.specifications.empty() || !options.target.cpus.empty() ||
       options.rotation.interval)

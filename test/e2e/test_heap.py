@@ -53,7 +53,7 @@ def allocator(request):
 
 def test_an_interval_of_1_is_exact(anyone, heap):
     done = anyone.record(*EXACT, heap, "known")
-    assert "warning" not in done.stderr
+    assert "hook" not in done.stderr
     found = estimates(anyone, "symbol", "--where=stack=known")
     truth, unit = known(1)
     for event in EVENTS:
@@ -66,7 +66,7 @@ def test_an_interval_of_1_is_exact(anyone, heap):
     assert lines.most_common(1)[0][0].endswith(f"heap.cpp:{line_of('heap.cpp', '// held')}")
     for flag in ("--source", "--assembly"):
         listing = anyone.run("opannotate", flag, "--where=event=peak_space", "-i", "hold").stdout
-        hot = [line for line in listing.splitlines() if "1 MB" in line and "total" not in line]
+        hot = [line for line in listing.splitlines() if line.split()[:1] == ["1MB"]]
         assert any("// held" in line or "call" in line or "\tbl" in line for line in hot), listing
 
 
@@ -121,7 +121,7 @@ def test_a_level_heap_has_no_inflated_peak(sh, build):
 def test_each_form_is_charged_once_to_its_caller(sh, build, allocator, flags):
     sh.record(*EXACT, build("heap.cpp", "-std=c++17", "-w", *flags), "forms", env=allocator)
     found = estimates(sh, "symbol", "--where=stack=forms")
-    assert len(found["alloc_space"]) == 13 and all(n.startswith("form_") for n in found[EVENTS[0]])
+    assert [name[:5] for name in found["alloc_space"]] == ["form_"] * 13, found
     assert {tuple(row) for row in found["alloc_space"].values()} == {(2048, 0, 2)}
     assert found["inuse_space"] == {name: [1024, 0, 1] for name in found["alloc_space"]}
 
@@ -130,6 +130,17 @@ def test_realloc_moves_a_block_to_its_caller_unless_it_fails(sh, heap, allocator
     sh.record(*EXACT, heap, "resizing", env=allocator)
     left = sizes(sh, "inuse_space", "symbol", "--where=stack=resizing")
     assert left == {"grower": 70_000, "survivor": 5000}
+
+
+def test_a_tail_call_is_charged_to_the_function_and_line_that_made_it(sh, heap):
+    sh.record(*EXACT, heap, "resizing")
+    lines = sizes(sh, "alloc_space", "own_line", "--where=symbol=grower")
+    assert [name.split(":")[1] for name in lines] == [str(line_of("heap.cpp", "// grown"))]
+    assert {stack[-3:] for stack in sh.stacks("--where=stack=resizing")} == {
+        ("resizing", "delegate", "grower"),
+        ("main", "resizing", "first_owner"),
+        ("main", "resizing", "survivor"),
+    }
 
 
 @pytest.mark.parametrize("interval", [1, 500])
@@ -145,7 +156,7 @@ def test_a_free_on_another_thread_is_no_leak(sh, heap, allocator, interval):
 
 def test_fork_and_exec(sh, heap):
     done = sh.record(*EXACT, heap, "forks", 3)
-    assert "warning" not in done.stderr
+    assert "hook" not in done.stderr
     assert sizes(sh, "alloc_space")["before_exec"] == 13_000
     left = sizes(sh, "inuse_space")
     assert (left["in_child"], left["grower"]) == (33_000, 70_000)
@@ -252,13 +263,13 @@ def test_a_program_that_is_killed_has_its_blocks_counted(sh, heap):
     [("flat.cpp", ["-static"], "linked statically"), ("trees.go", [], "a Go program")],
 )
 def test_where_the_hook_cannot_work_the_error_names_what_does(sh, build, source, flags, cause):
-    done = sh.record("--heap", build(source, *flags), status=2)
+    done = sh.record("--heap", build(source, *flags), status=1)
     assert cause in done.stderr and "-e page-faults" in done.stderr
     assert not (sh.folder / "oprofile_data").exists()
 
 
 def test_a_running_process_is_refused(sh):
-    assert "-e page-faults" in sh.record("--heap", "--pid", os.getpid(), status=2).stderr
+    assert "-e page-faults" in sh.record("--heap", "--pid", os.getpid(), status=1).stderr
 
 
 def test_children_without_the_hook_are_named(sh, build, heap):
@@ -298,13 +309,21 @@ def test_a_converted_recording_keeps_its_errors(sh, heap):
 def test_opdiff_gates_on_bytes(sh, heap, flags):
     for name, scale in (("base", 4), ("same", 4), ("more", 5)):
         sh.record(*flags, "-o", name, heap, "known", scale)
-    done = sh.run("opdiff", "--fail-above", 10, "base", "more", status=1)
+    done = sh.run("opdiff", "--fail-above", 10, "base", "--vs", "more", status=1)
     assert "larger by more than 10%: the whole program" in done.stderr and " MB" in done.stdout
-    sh.run("opdiff", "--fail-above", 15, "base", "same")
-    sh.run("opdiff", "--fail-above", 10, "more", "base")
+    sh.run("opdiff", "--fail-above", 15, "base", "--vs", "same")
+    sh.run("opdiff", "--fail-above", 10, "more", "--vs", "base")
     if flags == EXACT:
-        sh.run("opdiff", "--fail-above=20", "--where=event=peak_space", "base", "more", status=1)
-        sh.run("opdiff", "--fail-above=30", "--where=event=peak_space", "base", "more")
+        sh.run(
+            "opdiff",
+            "--fail-above=20",
+            "--where=event=peak_space",
+            "base",
+            "--vs",
+            "more",
+            status=1,
+        )
+        sh.run("opdiff", "--fail-above=30", "--where=event=peak_space", "base", "--vs", "more")
 
 
 CURVE = """

@@ -40,7 +40,7 @@ def test_the_holder_of_a_lock_is_named(lock):
     assert "start_thread" in stack and ";culprit();" in stack and "try_to_wake_up" in stack
     holder = lock.rows("tid", "--where=stack=culprit")[0]["tid"]
     assert wakers_of(lock, "victim", "waker_thread")[f"{holder} lock"] > 0.9
-    assert lock.weights("own_symbol", "--where=waker=culprit").most_common(1)[0][0] == "victim"
+    assert lock.weights("own_symbol", "--where=waker=culprit").most_common(1)[0][0] == "victim()"
     assert set(lock.weights("waker", "--where=state!=blocked")) == {"[not blocked]"}
 
 
@@ -75,7 +75,7 @@ def test_a_wait_that_began_before_attaching(sh, build):
     wait_for(lambda: "helper" in sh.run("ps", "-L", "-o", "comm", program.pid).stdout)
     record_wakers(sh, "--pid", program.pid, "--duration", "4s")
     assert wakers_of(sh, "awaits_pipe")["writes_to_pipe"] > 0.9
-    assert wakers_of(sh, "awaits_input") == {"[unknown]": 1}
+    assert set(sh.weights("waker", "--where=state=idle")) == {"[unknown]"}
 
 
 PYTHON = """
@@ -124,8 +124,8 @@ def test_opview_lists_them(lock):
     try:
         terminal.enter("opview")
         terminal.wait("q leave")
-        terminal.press("/", *"victim", "Enter")
-        terminal.press("Enter", "Enter")
+        terminal.type("/victim")
+        terminal.press("Enter", "2")
         terminal.wait("waker   culprit  in thread ")
     finally:
         terminal.close()

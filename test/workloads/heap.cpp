@@ -43,6 +43,7 @@ SITE void known() {
   for (long i = 0; i < 1000 * scale; ++i) delete[] static_cast<char*>(blocks[i]);
   leak();
   churn();
+  kept(&scale);
 }
 
 struct alignas(256) aligned {
@@ -84,11 +85,16 @@ SITE void forms() {
     form();
 }
 
-SITE void* first_owner() { return kept(std::malloc(3000)); }
-SITE void* grower(void* block) { return kept(std::realloc(block, 70'000)); }
+// These end in tail calls.
+SITE void* first_owner() { return std::malloc(3000); }
+SITE void* grower(void* block) {
+  blocks[0] = block;
+  return std::realloc(block, 70'000);  // grown
+}
+SITE void* delegate(void* block) { return grower(block); }
 SITE void* survivor() { return kept(std::malloc(5000)); }
 SITE void resizing() {
-  grower(first_owner());
+  delegate(first_owner());
   if (std::realloc(survivor(), SIZE_MAX / 2) != nullptr) std::abort();
 }
 

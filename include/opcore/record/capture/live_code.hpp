@@ -12,6 +12,7 @@
 #include <opcore/symbols/image_store.hpp>
 #include <opcore/symbols/jit_tracker.hpp>
 #include <opcore/symbols/kernel_symbols.hpp>
+#include <opcore/unwind/tail_calls.hpp>
 #include <opcore/unwind/unwinder.hpp>
 #include <range/v3/view/reverse.hpp>
 
@@ -123,6 +124,9 @@ class live_code {
     return end;
   }
 
+  /// For a stack that has just been unwound.
+  stack_id with_tail_calls(stack_id stack) { return tail_calls_.restored(stack); }
+
   void add_name(image_id owner, symbol named) {
     catalog_.add(owner, named);
     names_.emplace_back(owner, std::move(named));
@@ -232,6 +236,15 @@ class live_code {
       catalog_,
       [this](const image& wanted) { return code_of(wanted); },
       {decode_, [this](frame start, std::size_t size) { return read_generated(start, size); }}};
+  tail_calls<host_machine> tail_calls_{catalog_, decode_,
+                                       [this](frame start, std::size_t size) {
+                                         binary* code = code_of(catalog_[start.image]);
+                                         return code != nullptr &&
+                                                        code->elf().machine() == host_architecture
+                                                    ? code->elf().read(start.offset, size)
+                                                    : "";
+                                       },
+                                       [this](frame at) { return name(at); }};
   deep_stacks deep_;
   untouched_pages untouched_;
   process_runtimes* runtimes_ = nullptr;

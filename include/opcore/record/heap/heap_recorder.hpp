@@ -82,10 +82,12 @@ class heap_recorder : boost::noncopyable {
     sample_record sampled{.ip = {each.program_counter()}, .user = each.state()};
     const stack_id whole = segment_.builder.stack_of(sampled, {}, PERF_RECORD_MISC_USER);
     auto& thread = tracker().thread_of(head.pid, head.tid);
-    ledger_.allocate(head.pid, head.block,
-                     {memoized(callers_, whole, [&] { return caller_of_allocator(whole); }),
-                      tracker().task_of(thread, thread.owner->app.value_or(image_id::unknown)),
-                      elapsed(), head.size, head.interval});
+    ledger_.allocate(
+        head.pid, head.block,
+        {memoized(callers_, whole,
+                  [&] { return caller_of_allocator(segment_.code.with_tail_calls(whole)); }),
+         tracker().task_of(thread, thread.owner->app.value_or(image_id::unknown)), elapsed(),
+         head.size, head.interval});
     ++catalog_.counters[counter::heap_samples];
     note_size();
   }
@@ -106,8 +108,8 @@ class heap_recorder : boost::noncopyable {
 
   static bool only_allocates(std::string_view name) {
     const auto has = [&](const char* part) { return name.find(part) != std::string_view::npos; };
-    return name.starts_with("_Znwm") || name.starts_with("_Znam") ||
-           name.ends_with("reallocarray") ||
+    return name.starts_with("_Znwm") || name.starts_with("_Znam") || name == "reallocarray" ||
+           name.ends_with("libc_reallocarray") ||
            (has("alloc") && (has("__rust_") || has("__rdl_") || has("__rg_")));
   }
 

@@ -35,7 +35,9 @@ class waker_finder : boost::noncopyable {
     if (is_second_report(sampled, *woken, has_stack) && !has_stack) return;
     if (found.is == waker::kind::thread || found.is == waker::kind::exit)
       add_thread(found, sampled);
-    if (has_stack) found.stack = segment_.builder.stack_of(sampled, writer.attr, raw.cpu_mode());
+    if (has_stack)
+      found.stack = segment_.code.with_tail_calls(
+          segment_.builder.stack_of(sampled, writer.attr, raw.cpu_mode()));
     clock_.note_wake_up(*woken, catalog_.add(found), sampled.user.time);
   } catch (const malformed&) {
     ++catalog_.counters[counter::damaged_records];
