@@ -4,30 +4,31 @@ import csv
 import io
 import re
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import WORKLOADS, Command, Recordings, paired_slowdown, print_row, print_titles, run
 
 OPERF: Command = ["operf", "--heap", "-o", "heap.opcore"]
-HEAPTRACK: Command = ["heaptrack", "-o", "tracked"]
+HEAPTRACK: Command = ["prlimit", "--as=8000000000", "heaptrack", "-o", "tracked"]
 SQL = """create table t as with recursive n(i) as (select 1 union all select i + 1 from n limit 3e5)
   select i, hex(i * i) as h from n; create index x on t(h); select count(distinct h) from t"""
-
-
-def compiler() -> Command:
-    """The compiler proper, since heaptrack follows no child."""
-    run(["g++", "-E", "-o", "unit.ii", WORKLOADS / "reading/templates.cpp"])
-    proper = run("g++ -print-prog-name=cc1plus").output.strip()
-    return [proper, "-fpreprocessed", "-quiet", "-O2", "unit.ii", "-o", "unit.s"]
+PERL = 'my %h; push @{$h{$_ % 50021}}, "x" x ($_ % 97) for 1 .. 400000; print sort keys %h'
+COMPILER: Command = ["g++", "-O2", "-c", "-o", "/dev/null", WORKLOADS / "reading/hot_line.cpp"]
 
 
 def slowdown_of_run(command: Command, pairs: int) -> str:
-    """In percent of its own elapsed time, so without the recorder's start and end."""
-    timed: Command = ["bash", "-c", 'TIMEFORMAT=%3R; { time "$@"; } 2>&1', "bash", *command]
-    ratios = [float(run([*OPERF, *timed]).output) / float(run(timed).output) for _ in range(pairs)]
-    # 1.25 makes a mean's standard error that of a median.
-    error = 2 * 1.25 * statistics.stdev(ratios) / pairs**0.5
-    return f"{100 * statistics.median(ratios) - 100:.1f} ± {100 * error:.1f}"
+    """In percent of its CPU time, with twice the standard error. It runs twice at once on one CPU,
+    with and without the profiler, so that both runs meet the same machine."""
+    script = 'TIMEFORMAT="%3U %3S"; { time taskset -c 0 "$@"; } 2>&1'
+    timed: Command = ["bash", "-c", script, "bash", *command]
+    ratios = []
+    for _ in range(pairs):
+        with ThreadPoolExecutor() as pool:
+            runs = pool.map(run, ([*OPERF, *timed], timed))
+        profiled, plain = (sum(map(float, each.output.split())) for each in runs)
+        ratios.append(100 * profiled / plain - 100)
+    return f"{statistics.mean(ratios):.1f} ± {2 * statistics.stdev(ratios) / pairs**0.5:.1f}"
 
 
 def heaptracks_figures(command: Command) -> dict[str, float]:
@@ -58,10 +59,14 @@ def heap(_: Recordings, rounds: int) -> None:
     for name, profiler in (("a hook that only forwards", forwarding), ("`operf --heap`", OPERF)):
         print_row("`allocating.cpp`", name, paired_slowdown(profiler, program, 2 * rounds))
     print_row("`allocating.cpp`", "heaptrack", paired_slowdown(HEAPTRACK, program, 2, 4))
-    print_row("g++ -O2", "`operf --heap`", slowdown_of_run(compiler(), 8 * rounds))
+    print_row("g++ -O2", "`operf --heap`", slowdown_of_run(COMPILER, 2 * rounds))
 
     print_titles("Program", "Event", "heaptrack, MB", "`--heap-interval 1`", "default")
-    for title, command in (("g++ -O2", compiler()), ("SQLite", ["sqlite3", ":memory:", SQL])):
+    real: dict[str, Command] = {
+        "Perl": ["perl", "-e", PERL],
+        "SQLite": ["sqlite3", ":memory:", SQL],
+    }
+    for title, command in real.items():
         exact, sampled = our_figures(command, "--heap-interval=1"), our_figures(command)
         for event, theirs in heaptracks_figures(command).items():
             ours, error = (int(sampled[event][column]) / 1e6 for column in ("weight", "error"))

@@ -13,45 +13,87 @@ namespace opcore::hook {
 /// finds its memory so: what it has inherited is charged to its parent.
 class block_table {
  public:
-  /// For every call of `free`. It takes no lock, and is true for all sampled blocks and few others.
+  /// For every call of `free`. It is true for all sampled blocks, and as a rule for few others.
   [[nodiscard]] bool may_hold(const void* block) const {
-    return filter_[filter_position(address_of(block))].load(std::memory_order_relaxed) != 0;
+    const std::size_t bit = filter_position(address_of(block));
+    return (filter_[bit / 64].load(relaxed) >> bit % 64 & 1U) != 0;
   }
 
   /// The block must not be in the table, and its number not 0. False if there is no memory for it.
   bool insert(const void* block, std::uint64_t number) {
-    ::pthread_mutex_lock(&mutex_);
-    const bool has_room = 2 * size_ < capacity_ || grow();
-    if (has_room) {
-      slots_[find(address_of(block))] = {address_of(block), number};
-      ++size_;
-      count(address_of(block), 1);
-    }
-    ::pthread_mutex_unlock(&mutex_);
-    return has_room;
+    const change guard{*this};
+    if (2 * size_ >= capacity_ && !grow()) return false;
+    slot& place = slots().at(slots().find(address_of(block)));
+    place.address.store(address_of(block), relaxed);
+    place.number = number;
+    ++size_;
+    count(address_of(block), 1);
+    return true;
   }
 
   /// The block's number; 0 if it was not in the table.
   std::uint64_t remove(const void* block) {
-    if (!may_hold(block)) return 0;
-    ::pthread_mutex_lock(&mutex_);
-    const std::size_t position = find(address_of(block));
-    const std::uint64_t number = slots_[position].number;
-    if (number != 0) {
-      close_gap(position);
-      --size_;
-      count(address_of(block), -1);
-    }
-    ::pthread_mutex_unlock(&mutex_);
+    if (block == nullptr || !may_hold(block) || surely_lacks(address_of(block))) return 0;
+    const change guard{*this};
+    const std::size_t position = slots().find(address_of(block));
+    if (slots().address_at(position) == 0) return 0;
+    const std::uint64_t number = slots().at(position).number;
+    close_gap(position);
+    --size_;
+    count(address_of(block), -1);
     return number;
   }
 
  private:
-  static constexpr std::size_t filter_size = 65536;
+  static constexpr auto relaxed = std::memory_order_relaxed;
+  static constexpr std::size_t filter_size = std::size_t{1} << 18U;
 
   struct slot {
-    std::uintptr_t address;
+    std::atomic<std::uintptr_t> address;  ///< 0 if it is empty.
     std::uint64_t number;
+
+    void take(const slot& other) {
+      address.store(other.address.load(relaxed), relaxed);
+      number = other.number;
+    }
+  };
+
+  /// A hash table with linear probing.
+  struct slot_array {
+    slot* first;
+    std::size_t capacity;  ///< A power of two.
+
+    [[nodiscard]] std::size_t wrapped(std::size_t position) const {
+      return position & (capacity - 1);
+    }
+    [[nodiscard]] slot& at(std::size_t position) const { return first[wrapped(position)]; }
+    [[nodiscard]] std::uintptr_t address_at(std::size_t position) const {
+      return at(position).address.load(relaxed);
+    }
+    static std::size_t home_of(std::uintptr_t address) {
+      return address * 0x9e3779b97f4a7c15U >> 28U;
+    }
+    /// Its position, or the empty one where it belongs.
+    [[nodiscard]] std::size_t find(std::uintptr_t address) const {
+      std::size_t position = home_of(address);
+      while (address_at(position) != 0 && address_at(position) != address) ++position;
+      return position;
+    }
+  };
+
+  /// Holds the lock, and meanwhile keeps `version_` odd.
+  struct change {
+    explicit change(block_table& owner) : table{owner} {
+      ::pthread_mutex_lock(&table.mutex_);
+      ++table.version_;
+      std::atomic_thread_fence(std::memory_order_release);
+    }
+    change(const change&) = delete;
+    ~change() {
+      ++table.version_;
+      ::pthread_mutex_unlock(&table.mutex_);
+    }
+    block_table& table;
   };
 
   static std::uintptr_t address_of(const void* block) {
@@ -60,60 +102,70 @@ class block_table {
 
   /// Neighbours in the heap share a cache line here.
   static std::size_t filter_position(std::uintptr_t address) {
-    return (address >> 4U ^ address >> 20U) % filter_size;
+    return (address >> 4U ^ address >> 22U) % filter_size;
+  }
+
+  /// The capacity comes first, so that it is never larger than the array.
+  [[nodiscard]] slot_array slots() const {
+    const std::size_t capacity = capacity_;
+    return {first_, capacity};
+  }
+
+  /// A large heap fills the filter, and threads must not then queue for the lock at each `free`.
+  /// So this looks without it, and is believed if nothing has changed meanwhile (a seqlock).
+  [[nodiscard]] bool surely_lacks(std::uintptr_t address) const {
+    const std::uint64_t before = version_;
+    if (before % 2 != 0) return false;
+    const slot_array seen = slots();
+    if (version_ != before || seen.capacity == 0) return false;
+    const bool is_absent = seen.address_at(seen.find(address)) == 0;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return is_absent && version_ == before;
   }
 
   /// A count that has reached its limit stays there.
-  void count(std::uintptr_t address, int change) {
-    std::atomic<std::uint8_t>& blocks = filter_[filter_position(address)];
-    if (const std::uint8_t before = blocks.load(std::memory_order_relaxed); before != UINT8_MAX)
-      blocks.store(static_cast<std::uint8_t>(before + change), std::memory_order_relaxed);
-  }
-
-  [[nodiscard]] std::size_t wrapped(std::size_t position) const {
-    return position & (capacity_ - 1);
-  }
-  [[nodiscard]] std::size_t home_of(std::uintptr_t address) const {
-    return wrapped(address * 0x9e3779b97f4a7c15U >> 28U);
-  }
-
-  /// Its slot, or the empty one where it belongs (linear probing).
-  [[nodiscard]] std::size_t find(std::uintptr_t address) const {
-    std::size_t position = home_of(address);
-    while (slots_[position].number != 0 && slots_[position].address != address)
-      position = wrapped(position + 1);
-    return position;
+  void count(std::uintptr_t address, int difference) {
+    const std::size_t bit = filter_position(address);
+    std::uint8_t& blocks = counts_[bit];
+    if (blocks != UINT8_MAX) blocks = static_cast<std::uint8_t>(blocks + difference);
+    const std::uint64_t mask = std::uint64_t{1} << bit % 64;
+    const std::uint64_t word = filter_[bit / 64].load(relaxed);
+    filter_[bit / 64].store(blocks != 0 ? word | mask : word & ~mask, relaxed);
   }
 
   void close_gap(std::size_t gap) {
-    for (std::size_t next = wrapped(gap + 1); slots_[next].number != 0; next = wrapped(next + 1)) {
-      if (wrapped(next - home_of(slots_[next].address)) < wrapped(next - gap)) continue;
-      slots_[gap] = slots_[next];
+    const slot_array all = slots();
+    for (std::size_t next = gap + 1; all.address_at(next) != 0; ++next) {
+      if (all.wrapped(next - slot_array::home_of(all.address_at(next))) < next - gap) continue;
+      all.at(gap).take(all.at(next));
       gap = next;
     }
-    slots_[gap] = {};
+    all.at(gap).address.store(0, relaxed);
   }
 
+  /// The old array stays mapped, as zeros, for a thread that is still looking at it.
   bool grow() {
-    const std::size_t old_capacity = capacity_;
-    const std::size_t capacity = old_capacity != 0 ? 2 * old_capacity : 4096;
+    const slot_array old = slots();
+    const std::size_t capacity = old.capacity != 0 ? 2 * old.capacity : 1024;
     void* memory = ::mmap(nullptr, capacity * sizeof(slot), PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return false;
     ::madvise(memory, capacity * sizeof(slot), MADV_DONTFORK);
-    slot* old = slots_;
-    slots_ = static_cast<slot*>(memory);
+    const slot_array larger{static_cast<slot*>(memory), capacity};
+    for (std::size_t i = 0; i < old.capacity; ++i)
+      if (old.address_at(i) != 0) larger.at(larger.find(old.address_at(i))).take(old.at(i));
+    first_ = larger.first;
     capacity_ = capacity;
-    for (std::size_t i = 0; i < old_capacity; ++i)
-      if (old[i].number != 0) slots_[find(old[i].address)] = old[i];
-    if (old != nullptr) ::munmap(old, old_capacity * sizeof(slot));
+    if (old.first != nullptr) ::madvise(old.first, old.capacity * sizeof(slot), MADV_DONTNEED);
     return true;
   }
 
-  std::array<std::atomic<std::uint8_t>, filter_size> filter_{};  // How many blocks hash there.
+  std::array<std::atomic<std::uint64_t>, filter_size / 64> filter_{};  // A bit for each count.
+  std::array<std::uint8_t, filter_size> counts_{};  // How many blocks have that position.
   pthread_mutex_t mutex_{};
-  slot* slots_ = nullptr;
-  std::size_t capacity_ = 0;  // A power of two.
+  std::atomic<std::uint64_t> version_ = 0;
+  std::atomic<slot*> first_ = nullptr;
+  std::atomic<std::size_t> capacity_ = 0;
   std::size_t size_ = 0;
 };
 

@@ -13,9 +13,12 @@ namespace opcore::hook {
 using detail::heap::channel;
 using detail::heap::message;
 
+/// Whether `clock_gettime` is the C library's, which needs no system call.
+inline constinit bool has_true_clock = false;
+
 inline timespec read_clock(clockid_t clock) {
   timespec time{};
-  ::syscall(SYS_clock_gettime, clock, &time);
+  has_true_clock ? ::clock_gettime(clock, &time) : ::syscall(SYS_clock_gettime, clock, &time);
   return time;
 }
 

@@ -52,7 +52,7 @@ inline void adapt_interval(detail::heap::channel& shared, const detail::heap::me
                            std::size_t copied) {
   constexpr std::uint64_t least_samples = 1000;
   constexpr std::uint64_t inertia = 64;
-  const std::uint64_t wanted_gap = (sampled.waits != 0 ? 800'000 : 200'000) + 16 * copied;  // ns
+  const std::uint64_t wanted_gap = (sampled.waits != 0 ? 800'000 : 260'000) + 16 * copied;  // ns
   const std::uint64_t gap = std::min(sampled.time - shared.last_sample, 16 * wanted_gap);
   const std::uint64_t interval = present_interval(shared);
   const std::uint64_t step = interval / inertia;

@@ -83,6 +83,7 @@ inline void start() {
   if (!has_glibc() || !writer.attach() || !writer.is_open() ||
       ::madvise(&this_process, sizeof this_process, MADV_WIPEONFORK) != 0 || !prepare_thread())
     return;
+  has_true_clock = file_of(&::clock_gettime) == file_of(&::gnu_get_libc_version);
   is_recording = !has_own_allocator();
   writer.send(message_of(is_recording ? message::kind::started : message::kind::own_allocator));
 }

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <sys/auxv.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <cstring>
 #include <opcore/record/heap/channel.hpp>
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): where the first thread's stack began.
+extern "C" [[gnu::weak]] void* __libc_stack_end;
 
 namespace opcore::hook {
 
@@ -65,11 +67,10 @@ class stack_copier {
   }
 
  private:
-  /// glibc keeps a thread's descriptor at the top of its stack. The kernel puts some random bytes
-  /// at the top of the first thread's.
+  /// glibc keeps a thread's descriptor at the top of its stack, except for the first.
   static std::uintptr_t top_above(std::uintptr_t start) {
     const std::uintptr_t descriptor = ::pthread_self();
-    const std::uintptr_t first = ::getauxval(AT_RANDOM);
+    const auto first = reinterpret_cast<std::uintptr_t>(__libc_stack_end);
     return descriptor - start < first - start ? descriptor : first;
   }
 

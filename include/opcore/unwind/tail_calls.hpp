@@ -59,7 +59,8 @@ class tail_calls {
            (function->contains(callee.offset) || reached.starts_with(function->name + "."))))
         break;
       const frame start = *next;
-      std::vector<exit> exits = exits_of(start.image, symbol{*function});
+      std::vector<exit> exits =
+          memoized(exits_, start, [&] { return exits_of(start.image, symbol{*function}); });
       if (exits.empty()) break;
       const auto misses = [&](const exit& each) {
         const symbol* to = each.target ? find_(*each.target) : nullptr;
@@ -112,6 +113,7 @@ class tail_calls {
   effect_decoder decode_;
   code_fetcher fetch_;
   function_finder find_;
+  boost::unordered_flat_map<frame, std::vector<exit>, frame_hash> exits_;  // By function.
   boost::unordered_flat_map<stack_id, stack_id> restored_;
   boost::unordered_flat_map<std::uint64_t, std::vector<frame>> between_;  // By caller and callee.
 };
