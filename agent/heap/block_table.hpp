@@ -19,6 +19,19 @@ class block_table {
     return (filter_[bit / 64].load(relaxed) >> bit % 64 & 1U) != 0;
   }
 
+  /// A large heap fills the filter, and threads must not then queue for the lock at each `free`.
+  /// So this looks without it, and is believed if nothing has changed meanwhile (a seqlock).
+  [[nodiscard]] bool surely_lacks(const void* block) const {
+    if (!may_hold(block)) return true;
+    const std::uint64_t before = version_;
+    if (before % 2 != 0) return false;
+    const slot_array seen = slots();
+    if (version_ != before || seen.capacity == 0) return false;
+    const bool is_absent = seen.address_at(seen.find(address_of(block))) == 0;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return is_absent && version_ == before;
+  }
+
   /// The block must not be in the table, and its number not 0. False if there is no memory for it.
   bool insert(const void* block, std::uint64_t number) {
     const change guard{*this};
@@ -31,9 +44,8 @@ class block_table {
     return true;
   }
 
-  /// The block's number; 0 if it was not in the table.
+  /// For a block that it `may_hold`. Gives its number; 0 if it was not in the table.
   std::uint64_t remove(const void* block) {
-    if (block == nullptr || !may_hold(block) || surely_lacks(address_of(block))) return 0;
     const change guard{*this};
     const std::size_t position = slots().find(address_of(block));
     if (slots().address_at(position) == 0) return 0;
@@ -109,18 +121,6 @@ class block_table {
   [[nodiscard]] slot_array slots() const {
     const std::size_t capacity = capacity_;
     return {first_, capacity};
-  }
-
-  /// A large heap fills the filter, and threads must not then queue for the lock at each `free`.
-  /// So this looks without it, and is believed if nothing has changed meanwhile (a seqlock).
-  [[nodiscard]] bool surely_lacks(std::uintptr_t address) const {
-    const std::uint64_t before = version_;
-    if (before % 2 != 0) return false;
-    const slot_array seen = slots();
-    if (version_ != before || seen.capacity == 0) return false;
-    const bool is_absent = seen.address_at(seen.find(address)) == 0;
-    std::atomic_thread_fence(std::memory_order_acquire);
-    return is_absent && version_ == before;
   }
 
   /// A count that has reached its limit stays there.

@@ -104,13 +104,24 @@ inline void track(const void* block, std::uint64_t number) {
   if (!this_process.blocks.insert(block, number)) writer.note_loss();
 }
 
+/// Takes a block out of the table, and gives its number; 0 if it was not sampled.
+[[gnu::noinline]] inline std::uint64_t untrack(const void* block) {
+  if (block == nullptr || this_process.blocks.surely_lacks(block)) return 0;
+  // A signal handler must not wait for a lock that its own thread may hold.
+  if (this_thread.is_in_hook) return writer.note_loss();
+  const inside_hook guard;
+  return this_process.blocks.remove(block);
+}
+
 /// Call before a block goes back to the allocator, which may hand it to another thread at once.
 [[gnu::noinline]] inline void forget(const void* block) {
-  if (const std::uint64_t number = this_process.blocks.remove(block)) report_free(number);
+  if (const std::uint64_t number = untrack(block)) report_free(number);
 }
 
 [[gnu::noinline]] inline void take_sample(const void* block, std::size_t size) {
-  forget(block);  // In case it was freed by a function that has no hook.
+  // It may have been freed by a function that has no hook.
+  if (!this_process.blocks.surely_lacks(block))
+    if (const std::uint64_t number = this_process.blocks.remove(block)) report_free(number);
   detail::heap::register_values registers;
   read_registers(registers);
   const std::uintptr_t sp = registers[detail::heap::stack_pointer_position];
@@ -169,7 +180,7 @@ template <class Allocate>
 /// The same for a call that frees `old`, unless it fails.
 template <class Resize>
 [[gnu::always_inline]] inline void* resized(const void* old, std::size_t size, Resize resize) {
-  const std::uint64_t number = this_process.blocks.remove(old);
+  const std::uint64_t number = this_process.blocks.may_hold(old) ? untrack(old) : 0;
   return counted(size, [&] {
     void* block = resize();
     if (number != 0) block != nullptr || size == 0 ? report_free(number) : track(old, number);

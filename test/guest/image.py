@@ -30,6 +30,7 @@ PROGRAMS = {
         "beta": ["worker.c", "-DWORK=beta_work", "-no-pie"],
         "hasher": ["hasher.c"],
         "filter": ["filter.c"],
+        "wakers": [WORKLOADS / "wakers.c", "-pthread"],
     },
     "aarch64": {
         "calltree": ["calltree.c", "-fno-omit-frame-pointer"],
@@ -38,6 +39,7 @@ PROGRAMS = {
         "calltree_signed": ["calltree.c", "-mbranch-protection=pac-ret+leaf"],
         "calltree_static": ["calltree.c", "-static"],
         "hasher": ["hasher.c"],
+        "leaker": ["leaker.c", "-foptimize-sibling-calls"],
         "edges": [WORKLOADS / "edges.c", "-fno-builtin"],
     },
 }[MACHINE]
@@ -86,6 +88,7 @@ def add_module(root, name):
 def add_programs(root):
     folder = place(root, "usr/bin/opcore").parent
     shutil.copy(BUILD / "bin/opcore", folder)
+    shutil.copy(BUILD / "bin/libopheap.so", folder)
     for tool in (BUILD / "bin").iterdir():
         if tool.is_symlink():
             (folder / tool.name).symlink_to("opcore")
@@ -95,6 +98,15 @@ def add_programs(root):
     for name in ["opcore", *PROGRAMS]:
         add_libraries(root, folder / name)
     add_library(root, "libcapstone.so.*")  # Loaded on first use.
+
+
+def add_python(root):
+    """With as much of its library as it needs to start."""
+    python = Path("/usr/bin/python3").resolve()
+    add_libraries(root, shutil.copy(python, place(root, "usr/bin/python3")))
+    for name in ("os", "encodings/__init__", "encodings/aliases", "encodings/utf_8"):
+        module = f"/usr/lib/{python.name}/{name}.py"
+        shutil.copy(module, place(root, module))
 
 
 def pack(folder):
@@ -108,6 +120,8 @@ def pack(folder):
     place(root, "etc/passwd").write_text("root::0:0::/root:/bin/sh\nuser::1000:1000::/:/bin/sh\n")
     place(root, "etc/group").write_text("root::0:\nuser::1000:\n")
     add_programs(root)
+    if MACHINE == "x86_64":
+        add_python(root)
     for name in MODULES:
         add_module(root, name)
     for name, packer in COMPRESSED_MODULES.items():

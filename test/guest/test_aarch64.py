@@ -117,3 +117,12 @@ def test_opannotate_puts_the_samples_in_the_loop(user):
     (loop,) = function["loops"]
     assert loop["total"][0]["samples"] >= 0.99 * function["self"][0]["samples"] >= 100
     assert any(each["text"].startswith(("mul", "madd")) for each in function["instructions"])
+
+
+def test_the_heap(user):
+    user.record("--heap-interval", 1, "leaker")
+    assert user.weights("symbol", "--where=event=alloc_space") == {"make": 100_000}
+    stacks = user.stacks("--where=event=inuse_space")
+    assert {(stack[1], *stack[-2:]): size for stack, size in stacks.items()} == {
+        ("_start", "main", "make"): 50_000
+    }

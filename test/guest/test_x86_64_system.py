@@ -29,6 +29,25 @@ def test_processes_that_were_running_before(root):
     assert cut <= int(root.stats().get("shed_stacks", 0)) + 4
 
 
+def test_python_has_its_frames(root):
+    script = "def inner():\n  while True: pass\ndef outer(): inner()\nouter()"
+    with root.recording("--callgraph"):
+        root.run_until_recorded(f"python3 -X utf8 -S -c '{script}'", "symbol=inner", "caller=outer")
+    stacks = root.stacks("--where=symbol=inner")
+    assert all(stack[-3:-1] == ("<module>", "outer") or "[truncated]" in stack for stack in stacks)
+
+
+def test_wakers_on_this_kernel(root):
+    root.job("ip link set lo up; echo | operf --wall wakers")
+    found = root.counts("own_symbol,waker", "--where=state=blocked")
+    assert set(found) >= {
+        ("awaits_pipe", "writes_to_pipe"),
+        ("awaits_packet", "sends_packet"),
+        ("awaits_timer", "[timer]"),
+        ("awaits_exit", "[exit]"),
+    }
+
+
 def test_processes_that_live_a_millisecond_under_reused_ids(root):
     # The kernel keeps the ids below 300 once it has passed them.
     root.job("sysctl -w kernel.pid_max=321; echo 300 >/proc/sys/kernel/ns_last_pid")

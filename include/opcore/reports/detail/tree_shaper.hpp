@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opcore/reports/call_tree.hpp>
+#include <opcore/reports/tree_options.hpp>
 
 namespace opcore::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opcore/reports/detail/diff/cost_table.hpp>
-#include <opcore/reports/diff.hpp>
+#include <opcore/reports/differences.hpp>
 
 namespace opcore::detail {
 
