@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <cstddef>
+#include <tuple>
 
 // Neither is in every C library.
 extern "C" [[gnu::weak]] const char* gnu_get_libc_version() noexcept;
@@ -20,7 +21,9 @@ namespace opcore::hook {
 template <class Function>
 void find_next(Function& slot, const char* name) {
   slot = reinterpret_cast<Function>(::dlsym(RTLD_NEXT, name));
-  if (slot == nullptr) ::dlerror();  // The program must not find our error there.
+  // The program must not find our error. A lookup that succeeds clears it. `dlerror` would too, but
+  // it translates the text, under a lock that the caller of malloc may hold.
+  if (slot == nullptr) std::ignore = ::dlsym(RTLD_NEXT, "malloc");
 }
 
 template <class Function>

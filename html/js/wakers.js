@@ -41,7 +41,13 @@ export function wakersPart(report) {
   /** @type {RowList<Waker>} */
   const list = new RowList(byId("wakers"), { rowHeight: 22 });
   const wakerRow = (/** @type {Waker} */ { name, thread, stack, weight }) => {
-    const cell = element("span", "name", clipped(name, 2000), " ", element("span", "quiet", thread));
+    const cell = element(
+      "span",
+      "name",
+      clipped(name, 2000),
+      " ",
+      element("span", "quiet", thread),
+    );
     cell.title = stack.map((each) => clipped(profile.wakerFunctions[each], 200)).join("\n");
     const share = shareCell(weight, report.selected.weight, report.event);
     return element("div", "row call", share, cell);

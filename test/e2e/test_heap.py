@@ -226,6 +226,11 @@ def test_the_program_notices_nothing(sh, heap, allocator, flags):
     assert sizes(sh, "inuse_space")["leak"] > 0
 
 
+def test_the_first_allocation_may_come_under_a_lock_of_the_c_library(sh, build):
+    early = {"LD_PRELOAD": str(build("early_locale.c", "-shared", "-fPIC"))}
+    sh.record("--heap", "timeout", "-s", "KILL", 20, "ls", env=early)
+
+
 def start_on_cue(sh, heap):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     recorder = sh.start("operf", *EXACT, heap, "on_cue", **pipes)
