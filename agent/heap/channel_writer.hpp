@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/shm.h>
 
 #include <cerrno>
@@ -22,9 +23,26 @@ inline timespec read_clock(clockid_t clock) {
   return time;
 }
 
+/// Nanoseconds by which this process's clock is ahead of the one that the kernel's records have.
+inline constinit std::int64_t clock_offset = 0;
+
+/// Call in each new process, which may be in a time namespace. The file's first line is that of
+/// the monotonic clock, with seconds and nanoseconds.
+inline void find_clock_offset() {
+  std::array<char, 128> text{};
+  const long file = ::syscall(SYS_openat, AT_FDCWD, "/proc/self/timens_offsets", O_CLOEXEC);
+  if (file < 0) return;
+  ::syscall(SYS_read, file, text.data(), text.size() - 1);
+  ::syscall(SYS_close, file);
+  char* rest = std::strchr(text.data(), ' ');
+  if (rest == nullptr) return;
+  const long seconds = std::strtol(rest, &rest, 10);
+  clock_offset = seconds * 1'000'000'000 + std::strtol(rest, nullptr, 10);
+}
+
 inline std::uint64_t now() {
   const timespec time = read_clock(CLOCK_MONOTONIC);
-  return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
+  return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec - clock_offset);
 }
 
 /// A process's end of the channel. It waits for a recorder that is busy, so that nothing is lost,

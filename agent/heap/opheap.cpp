@@ -13,7 +13,7 @@ using std::size_t;
 
 void free_before_start(void* block);
 
-/// The C functions of the real allocator. The last three are jemalloc's.
+/// The C functions that the hook stands in for. The last four are jemalloc's.
 constinit struct {
   void* (*malloc)(size_t) = nullptr;
   void (*free)(void*) = free_before_start;
@@ -24,6 +24,8 @@ constinit struct {
   void* (*memalign)(size_t, size_t) = nullptr;
   void* (*valloc)(size_t) = nullptr;
   void* (*pvalloc)(size_t) = nullptr;
+  void* (*dlopen)(const char*, int) = nullptr;
+  void* (*mallocx)(size_t, int) = nullptr;
   void* (*rallocx)(void*, size_t, int) = nullptr;
   void (*dallocx)(void*, int) = nullptr;
   void (*sdallocx)(void*, size_t, int) = nullptr;
@@ -77,8 +79,10 @@ constinit bool has_looked = false;
   find_next(next.memalign, "memalign");
   find_next(next.valloc, "valloc");
   find_next(next.pvalloc, "pvalloc");
-  find_next(next.rallocx, "rallocx");
-  if (next.rallocx != nullptr) {
+  find_next(next.dlopen, "dlopen");
+  find_next(next.mallocx, "mallocx");
+  if (next.mallocx != nullptr) {
+    find_next(next.rallocx, "rallocx");
     find_next(next.dallocx, "dallocx");
     find_next(next.sdallocx, "sdallocx");
   }
@@ -223,7 +227,15 @@ void* realloc(void* block, size_t size) noexcept {
   return resized(block, size, [&] { return next.realloc(block, size); });
 }
 
-// Further ways to free what malloc has given. A library may call them wherever they are defined.
+// A library may call these wherever they are defined, so they must work without their allocator.
+void* mallocx(size_t size, int flags) noexcept {
+  constexpr int logarithm_of_alignment = 0x3f;
+  constexpr int zeroed = 0x40;
+  prepare();
+  if (next.mallocx != nullptr) return pass_on(size, next.mallocx, size, flags);
+  void* block = memalign(size_t{1} << (flags & logarithm_of_alignment), size);
+  return block != nullptr && (flags & zeroed) != 0 ? std::memset(block, 0, size) : block;
+}
 void free_sized(void* block, size_t /*size*/) noexcept { free(block); }
 void free_aligned_sized(void* block, size_t /*alignment*/, size_t /*size*/) noexcept {
   free(block);
@@ -243,6 +255,14 @@ void* rallocx(void* block, size_t size, int flags) noexcept {
   return resized(block, size, [&] {
     return next.rallocx != nullptr ? next.rallocx(block, size, flags) : next.realloc(block, size);
   });
+}
+
+// A library that is loaded so finds the C library's functions before ours. The call must stay a
+// tail call: dlopen searches the paths of its caller.
+void* dlopen(const char* path, int flags) noexcept {
+  prepare();
+  if ((flags & RTLD_DEEPBIND) != 0 && is_recording) writer.shared().is_bypassed = true;
+  return next.dlopen(path, flags);
 }
 
 // AddressSanitizer otherwise ends a program in which it is not the first library.

@@ -60,8 +60,11 @@ inline void draw_countdown() {
 /// Gives a new thread, or that of a forked child, its ids and random numbers of its own.
 inline bool prepare_thread() {
   thread_state& self = this_thread;
-  if (this_process.pid == 0)
+  if (this_process.pid == 0) {
+    find_clock_offset();
     this_process.pid = writer.has_left_namespace() ? -1 : static_cast<pid_t>(::syscall(SYS_getpid));
+    if (this_process.pid < 0) writer.shared().has_hidden_process = true;
+  }
   if (self.pid != this_process.pid) {
     self.pid = this_process.pid;
     self.tid = static_cast<pid_t>(::syscall(SYS_gettid));
@@ -88,8 +91,12 @@ inline void start() {
   writer.send(message_of(is_recording ? message::kind::started : message::kind::own_allocator));
 }
 
-/// Children that shared a countdown would all sample the same allocation.
-inline void after_fork() { this_thread.countdown = 0; }
+/// Children that shared a countdown would all sample the same allocation. And a child may go on to
+/// forbid itself the system calls that this makes.
+inline void after_fork() {
+  const inside_hook guard;
+  if (writer.is_open()) prepare_thread();
+}
 
 [[gnu::noinline]] inline void report_free(std::uint64_t number) {
   const inside_hook guard;

@@ -51,7 +51,9 @@ class stack_copier {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the stack pointer.
     const iovec from{reinterpret_cast<void*>(start), length};
     if (const std::uintptr_t top = top_above(start); top != top_) readable_from_ = top_ = top;
-    if (start >= readable_from_) {
+    // The kernel maps nothing else so near the top of the first thread's stack.
+    constexpr std::uintptr_t kept_free = std::uintptr_t{64} << 20U;
+    if (start >= readable_from_ || first_top() - start < kept_free) {
       std::memcpy(into, from.iov_base, length);
       return length;
     }
@@ -67,10 +69,12 @@ class stack_copier {
   }
 
  private:
+  static std::uintptr_t first_top() { return reinterpret_cast<std::uintptr_t>(__libc_stack_end); }
+
   /// glibc keeps a thread's descriptor at the top of its stack, except for the first.
   static std::uintptr_t top_above(std::uintptr_t start) {
     const std::uintptr_t descriptor = ::pthread_self();
-    const auto first = reinterpret_cast<std::uintptr_t>(__libc_stack_end);
+    const std::uintptr_t first = first_top();
     return descriptor - start < first - start ? descriptor : first;
   }
 

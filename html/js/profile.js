@@ -125,6 +125,8 @@ function readRows(data) {
     ticks: readKey(),
     samples: data.fill(new Float64Array(count)),
     weights: data.fill(new Float64Array(count)),
+    /** The bytes that can go without any sample. */
+    unseen: data.number(),
     /** Empty unless some event states them. */
     errors: data.fill(new Float64Array(data.flag() ? count : 0)),
   };

@@ -147,7 +147,7 @@ export function statedError({ rows }, { parts }, counts = () => true) {
     (sum, error, row) => (counts(rows.nodes[row]) ? sum + parts[row] * error * error : sum),
     0,
   );
-  return 1.959964 * Math.sqrt(variance);
+  return Math.hypot(1.959964 * Math.sqrt(variance), rows.unseen);
 }
 
 /**

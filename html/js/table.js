@@ -101,6 +101,7 @@ export function tablePart(report) {
   return () => {
     const { profile, view, search, chosen } = report;
     inlined.checked = Boolean(view.listinline);
+    heads[2].textContent = report.event.isBytes ? "Objects" : "Samples";
     const { column, isReversed } = parseSort(view.sort);
     for (const head of heads) {
       const order = TEXT_COLUMNS.includes(column) === isReversed ? "descending" : "ascending";

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 from runtime_support import in_order, line_of
-from support import need, short
+from support import need, need_root, short
 from viewers import pprof
 
 EVENTS = ("alloc_space", "peak_space", "inuse_space")
@@ -211,6 +211,17 @@ def test_python_frames(anyone):
     assert "PYTHONMALLOC" not in done.stderr
 
 
+def test_jemallocs_own_functions(sh, allocator):
+    script = (
+        "from ctypes import *; c = CDLL(None); c.mallocx.restype = c_void_p\n"
+        "first, second = c.mallocx(3000001, 0), c.mallocx(5000001, 12)\n"
+        "assert second % 4096 == 0; c.dallocx(c_void_p(first), 0)"
+    )
+    sh.record(*EXACT, need("/usr/bin/python3"), "-S", "-c", script, env=allocator)
+    by_size = {e: sizes(sh, e, "symbol", "--where=stack=ffi_call").total() for e in EVENTS}
+    assert (by_size["alloc_space"], by_size["inuse_space"]) == (8_000_002, 5_000_001)
+
+
 def test_a_cpp_library_that_is_loaded_late(sh, build):
     plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
     script = f"import ctypes, sys; sys.exit(ctypes.CDLL('{plugin}').plugin_work())"
@@ -253,6 +264,56 @@ def test_a_lost_free_is_no_leak(sh, heap):
     assert "frees were lost" in recorder.communicate(timeout=60)[1]
     assert set(sh.weights("event")) == {"alloc_space"}
     assert "frees were lost" in sh.run("opreport").stderr
+
+
+def test_a_free_that_passes_the_hook_by_is_no_leak(sh, build):
+    plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
+    done = sh.record(*EXACT, build("heap_host.c", f"-Wl,-rpath,{plugin.parent}"), "deep")
+    assert "RTLD_DEEPBIND" in done.stderr
+    assert set(sh.weights("event")) == {"alloc_space"}
+
+
+def test_a_leak_without_a_sample_is_within_the_error(sh, build):
+    done = sh.record("--heap", build("heap_host.c"), "hidden")
+    weight, error, _ = estimates(sh)["inuse_space"]["main"]
+    assert abs(weight - 1_300_000) <= RARE * error
+    assert "too few samples: 'inuse_space'" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [["--heap"], EXACT], ids=["default", "exact"])
+def test_a_program_without_a_leak_has_an_event_of_no_bytes(sh, build, flags):
+    for name in ("clean", "leaky"):
+        sh.record(*flags, "-o", name, build("heap_host.c"), name)
+    assert sh.weights("event", "--input=clean") == Counter(alloc_space=10**6, peak_space=10**6)
+    done = sh.run("opreport", "-l", "--input=clean", "--where=event=inuse_space")
+    assert "[no blocks]" in done.stdout and "passes the filters" not in done.stderr
+    gate = ("opdiff", "--where=event=inuse_space", "--fail-above=5")
+    assert "from 0 B to 1 MB" in sh.run(*gate, "clean", "--vs", "leaky", status=1).stdout
+    sh.run(*gate, "clean", "--vs", "clean")
+    sh.run(*gate, "leaky", "--vs", "clean")
+    for form in ("html", "svg", "callgrind", "speedscope", "firefox", "folded", "jsonl", "pprof"):
+        sh.run(
+            "opexport", "--input=clean", "--where=event=inuse_space", "--format", form, "-o", form
+        )
+    sh.run("opexport", "--input=clean", "-o", "heap.pb.gz")
+    assert "Type: inuse_space" in pprof(sh, "-top", "-inuse_space", "heap.pb.gz")
+
+
+@pytest.mark.parametrize("offset", [1000, -5])
+def test_a_clock_with_an_offset(sh, heap, offset):
+    need_root()
+    shifted = (need("unshare"), "--time", f"--monotonic={offset}", "--fork")
+    if sh.run(*shifted, "true", status=None).returncode != 0:
+        pytest.skip("no time namespace can be made")
+    assert "hook" not in sh.record(*EXACT, *shifted, heap, "known").stderr
+    assert sizes(sh, "inuse_space", "symbol", "--where=stack=known") == {"leak": 200_000}
+
+
+def test_a_child_in_another_pid_namespace_is_mentioned(sh, build):
+    done = sh.record("--heap", build("heap_host.c"), "namespace", status=None)
+    if done.returncode == 77:
+        pytest.skip("no pid namespace can be made")
+    assert "another pid namespace" in done.stderr
 
 
 def test_a_program_that_is_killed_has_its_blocks_counted(sh, heap):

@@ -14,7 +14,7 @@ from runtime_support import (
     unprivileged,
     versions,
 )
-from support import need
+from support import IS_ROOT, need
 
 FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
 SPIN = "function spin() { for (const end = Date.now() + 400; Date.now() < end; ); } spin();"
@@ -39,6 +39,21 @@ def test_functions_have_names_files_and_lines(node):
     assert count(stacks, lambda stack: "fib" in stack) > 0.1 * stacks.total()
     assert node.counts("own_line")[f"{script}:{line_of('jit.js', 'function fib')}"] > 50
     assert maps_of(node) == [] and not list(node.folder.glob("*.log"))
+
+
+def test_nodes_log_stays_out_of_the_output_where_it_cannot_be_written(node):
+    if not node.user and IS_ROOT:
+        pytest.skip("root may write everywhere")
+    (node.folder / "closed").mkdir(0o555)
+    script = node.folder / "tool"
+    script.write_text(f"#!/usr/bin/env {node.path}\nconsole.log(1); {SPIN}\n")
+    script.chmod(0o755)
+    record = ("env", "-C", "closed", "operf", "-d", node.folder / "oprofile_data")
+    assert node.run(*record, node.path, script).stdout == "1\n"
+    assert node.counts("symbol", "--where=stack=spin").total() > 100
+    assert maps_of(node) == []
+    done = node.run(*record, script)
+    assert done.stdout == "1\n" and "--perf-basic-prof" in done.stderr
 
 
 def test_a_script_keeps_the_users_options_and_its_children_are_named(node):

@@ -118,6 +118,13 @@ def test_generators_and_coroutines(python):
     assert_whole(python, stacks)
 
 
+def test_code_that_runs_under_a_throw_into_generators(python):
+    stacks = play(python, "throw", 0.5)
+    path = ("<module>", "throw", "delegating", "delegating", "thrown_into", "checksum")
+    assert count(stacks, lambda stack: in_order(stack, *path)) > 0.7 * stacks.total()
+    assert_whole(python, stacks)
+
+
 def test_c_code_stays_between_its_caller_and_its_callback(python):
     stacks = play(python, "call_back", 0.5)
     found = [stack for stack in stacks if "checksum" in stack and CUT not in stack]

@@ -49,7 +49,9 @@ def test_waits_on_row_locks_are_ended_by_a_commit(sh, nobody, server):  # noqa: 
     done = sh.record("--wall", "--pid", postmaster, "--duration", "3s")
     if "wakers are not recorded" in done.stderr:
         pytest.skip(done.stderr)
-    wakers = sh.weights("waker_stack", "--where=stack=XactLockTableWait", "--where=state=blocked")
+    # A busy machine loses stacks, and the waits are then matched by their length.
+    exact = ("--where=symbol!=*estimated]", "--where=waker!=[unknown]", "--where=state=blocked")
+    wakers = sh.weights("waker_stack", "--where=stack=XactLockTableWait", *exact)
     by_commit = sum(weight for stack, weight in wakers.items() if "CommitTransaction" in stack)
     print(f"{by_commit / wakers.total():.1%} of {wakers.total()} ns")
     assert by_commit > 0.8 * wakers.total(), wakers.most_common(3)

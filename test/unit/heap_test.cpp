@@ -61,7 +61,7 @@ TEST_CASE("The peak is unbiased, and its stated error holds in 95% of recordings
     const double off = static_cast<double>(peak.weight) - size * live;
     sum += off;
     variance += peak.weight_squares;
-    misses += std::abs(off) > peak.error() ? 1 : 0;
+    misses += std::abs(off) > peak.error(0) ? 1 : 0;
   }
   CHECK(std::abs(sum) < 4.9 * std::sqrt(variance));
   CHECK(misses < 0.05 * recordings + 4.9 * std::sqrt(0.05 * recordings));

@@ -1,3 +1,5 @@
+#include <opcore/model/source_code.hpp>
+#include <set>
 // Short names, and how they are made to fit.
 #include <opcore/analysis/detail/short_names.hpp>
 #include <opcore/formats/detail/text/fitting.hpp>
@@ -129,6 +131,19 @@ TEST_CASE("Names stay text in Markdown") {
   CHECK(markdown_text("<b>*x* @me") == R"(\<b\>\*x\* @<!-- -->me)");
   const grid data{{{"symbol", grid::kind::symbol}}, {{std::string{"operator||"}}}};
   CHECK_THAT(markdown_table(data), Contains(R"(| `operator\|\|` |)"));
+}
+
+TEST_CASE("Functions with like names and lines have blocks of their own") {
+  std::set<opcore::file_offset> blocks;
+  std::size_t count = 0;
+  for (std::uint32_t line = 0; line < 300; ++line)
+    for (char letter = 'a'; letter <= 'z'; ++letter)
+      for (const std::string& name :
+           {letter + std::string{"et_value"}, std::string{"step_"} + letter, std::string{letter}}) {
+        blocks.insert(opcore::detail::source_code::block_for(name, line));
+        ++count;
+      }
+  CHECK(blocks.size() == count);
 }
 
 }  // namespace name_test

@@ -1,5 +1,6 @@
 // For a C program to load, which brings in the C++ library only then.
 #include <cstdint>
+#include <cstdlib>
 #include <new>
 
 char* volatile block;
@@ -13,3 +14,5 @@ extern "C" int plugin_work() {
   }
   return 0;
 }
+
+extern "C" void plugin_free(void* given) { std::free(given); }

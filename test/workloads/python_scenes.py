@@ -75,6 +75,25 @@ def suspend():
     asyncio.run(outer())
 
 
+def thrown_into():
+    try:
+        yield
+    except KeyError:
+        while time.monotonic() < END:
+            before_checksum()
+        yield
+
+
+def delegating(generator):
+    yield from generator
+
+
+def throw():
+    generator = delegating(delegating(thrown_into()))
+    next(generator)
+    generator.throw(KeyError())
+
+
 def call_back():
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
     def compare(*_):

@@ -12,13 +12,14 @@ struct row {
   std::string event_name{};
   std::vector<std::string> labels{};
   tally amount{};
-  tally total{};              ///< Of all rows of this event.
-  bool states_error = false;  ///< As its event does. `amount.error()` then gives it.
+  tally total{};  ///< Of all rows of this event.
+  /// If its event `states_error`: in 95% of recordings its weight is off by no more than this.
+  std::optional<double> error{};
 
   [[nodiscard]] double percent() const { return amount.percent_of(total); }
   /// The true share is in this range for 95% of recordings.
   [[nodiscard]] interval confidence() const {
-    return amount.confidence_in(total, {.states_error = states_error});
+    return amount.confidence_in(total, {.states_error = error.has_value()});
   }
   [[nodiscard]] std::string label() const { return detail::join(labels, "  "); }
 };
@@ -42,11 +43,7 @@ class grouping {
     names_->require_same(naming_of(taken));
     const event_id event = taken.raw().event;
     const auto [position, is_new] = positions_.insert({event, policy_.key(taken)});
-    if (is_new)
-      rows_.push_back({.event = event,
-                       .event_name = taken.event().name,
-                       .labels = labels_of(policy_, taken),
-                       .states_error = taken.event().states_error});
+    if (is_new) rows_.push_back({event, taken.event().name, labels_of(policy_, taken)});
     return position;
   }
 
@@ -70,7 +67,11 @@ class grouping {
   std::vector<row> take_rows() {
     std::map<event_id, tally> totals;
     for (const row& each : rows_) totals[each.event] += each.amount;
-    for (row& each : rows_) each.total = totals[each.event];
+    for (row& each : rows_) {
+      each.total = totals[each.event];
+      if (names_->catalog[each.event].states_error)
+        each.error = each.amount.error(unseen_bytes(names_->catalog));
+    }
     return std::move(rows_);
   }
 

@@ -125,6 +125,11 @@ inline tally& detail::amount_in(sample_view& view) { return view.tally_; }
 
 namespace detail {
 
+/// Three intervals go without a sample in one recording of twenty.
+inline double unseen_bytes(const catalog& of) {
+  return 3 * static_cast<double>(of.counted(counter::heap_interval));
+}
+
 /// The sample with the count and weight of all that it stands for.
 inline sample summed(const sample_view& taken) {
   sample whole = taken.raw();

@@ -47,7 +47,10 @@ struct tally {
   }
 
   /// For an event that `states_error`: in 95% of recordings, `weight` is off by no more than this.
-  [[nodiscard]] double error() const { return z * std::sqrt(weight_squares); }
+  /// `unseen` is the weight that can go without any sample, of which the variance says nothing.
+  [[nodiscard]] double error(double unseen) const {
+    return std::hypot(z * std::sqrt(weight_squares), unseen);
+  }
 
   /// The 95% interval for the share of a sum of that event. Where blocks of all sizes stand side by
   /// side, the part's own variance counts, and not the average one.

@@ -64,6 +64,7 @@ inline constexpr const char* lost_switch_stacks = "lost_switch_stacks";
 inline constexpr const char* wake_ups = "wake_ups";
 inline constexpr const char* lost_wake_ups = "lost_wake_ups";
 inline constexpr const char* heap_samples = "heap_samples";
+inline constexpr const char* heap_interval = "longest_heap_interval";
 }  // namespace detail::counter
 
 namespace detail {

@@ -18,10 +18,10 @@ inline void check_sample_count(const catalog& catalog, const coverage& shown,
   constexpr std::uint64_t enough = 200;
   constexpr double tolerated_error = 0.1;
   for (const auto& [id, sum] : shown.by_event) {
-    if (const auto weight = static_cast<double>(sum.weight);
-        catalog[id].states_error && sum.error() > tolerated_error * weight)
-      out.push_back({fmt::format("too few samples: the total of '{}' may be off by {:.0f}%",
-                                 catalog[id].name, 100 * sum.error() / weight),
+    if (const double error = sum.error(unseen_bytes(catalog));
+        catalog[id].states_error && error > tolerated_error * static_cast<double>(sum.weight))
+      out.push_back({fmt::format("too few samples: '{}' has {} bytes, and may be off by {:.0f}",
+                                 catalog[id].name, sum.weight, error),
                      "A shorter operf --heap-interval gives more. opreport --group-by gives each "
                      "row's error."});
     const bool is_counted =
@@ -99,11 +99,13 @@ inline void check_switch_stacks(const catalog& catalog, std::vector<notice>& out
 
 /// For a report that has asked who ended waits.
 inline void check_wakers(const catalog& catalog, std::vector<notice>& out) {
-  const bool has_waits = catalog.event_count() != 0 && catalog[event_id{}].name == wall_clock_event;
+  const bool has_waits = catalog.counted(counter::wall_time) != 0 && catalog.event_count() != 0 &&
+                         catalog[event_id{}].name == wall_clock_event;
   if (catalog.counted(counter::wake_ups) == 0)
-    out.push_back({has_waits ? "the wakers are [unknown], because the recorder was not allowed to "
-                               "follow the scheduler, which takes root"
-                             : "this profile has no waits, and so no wakers",
+    out.push_back({has_waits
+                       ? "the wakers are [unknown], because the recorder was not allowed to "
+                         "follow the scheduler, which takes root"
+                       : "this profile has no wakers, which only a recording of operf --wall holds",
                    "Record with sudo operf --wall. In a container, that needs CAP_SYS_ADMIN."});
   if (const std::uint64_t lost = catalog.counted(counter::lost_wake_ups))
     out.push_back(
@@ -212,7 +214,7 @@ inline notice describe_stacks(const catalog& catalog, const coverage& shown) {
                   shown.complete_stacks(), shown.with_stacks)};
   std::vector<std::string> reasons;
   for (const auto& [reason, count] : shown.truncated)
-    reasons.push_back(fmt::format("{} ({})", describe(reason), count));
+    if (count != 0) reasons.push_back(fmt::format("{} ({})", describe(reason), count));
   if (!reasons.empty())
     summary.text += "; the others are marked [truncated]: " + join(reasons, ", ");
   if (shown.has_generated_code && shown.truncated.contains(stack_end::no_rule) &&
@@ -255,7 +257,8 @@ inline std::vector<notice> weaknesses(const catalog& catalog, const recorded_tot
                          ? "the profile has no samples"
                          : "the profile has no samples, only time that was not sampled",
                      "Record a run that uses more CPU time, or sample faster with operf -F."});
-  } else if (shown.entries == 0) {
+  } else if (shown.entries == 0 &&
+             (shown.by_event.empty() || !catalog[shown.by_event.begin()->first].states_error)) {
     found.push_back({has_weights
                          ? "nothing passes the filters"
                          : fmt::format("none of the {} samples passes the filters", samples),

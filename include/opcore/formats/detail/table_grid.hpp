@@ -55,8 +55,8 @@ inline void shorten_symbols(grid& data, naming& names) {
 }
 
 inline grid::cell error_cell(const row& of, const event& measured, bool as_text) {
-  if (!of.states_error) return {};
-  const double error = std::ceil(of.amount.error());
+  if (!of.error) return {};
+  const double error = std::ceil(*of.error);
   return as_text ? grid::cell{weight_text(error, measured.unit, 2)}
                  : grid::cell{static_cast<std::uint64_t>(std::min(error, 0x1p63))};
 }
@@ -70,10 +70,11 @@ inline grid table_grid(const catalog& catalog, const table& rows,
   for (const std::string& name : titles) data.columns.push_back(key_column(name));
   data.columns.insert(data.columns.end(),
                       {{"samples", grid::kind::number}, {"weight", grid::kind::number}});
-  const bool has_errors = std::ranges::any_of(rows, &row::states_error);
+  const auto has_error = [](const row& each) { return each.error.has_value(); };
+  const bool has_errors = std::ranges::any_of(rows, has_error);
   if (has_errors) data.columns.push_back({"error", grid::kind::number});
   data.columns.push_back({"percent", grid::kind::percent});
-  if (as_text && has_errors && std::ranges::all_of(rows, &row::states_error)) {
+  if (as_text && has_errors && std::ranges::all_of(rows, has_error)) {
     data.columns[titles.size()].name = "objects";
     data.columns[titles.size() + 1].name = "bytes";
   }

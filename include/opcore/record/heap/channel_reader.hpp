@@ -49,14 +49,15 @@ class channel_reader : boost::noncopyable {
     const std::scoped_lock lock{mutex_};
     backlog_ -= used.messages.size();
     if (used.messages.capacity() > spare_.capacity()) spare_ = std::move(used.messages);
-    if (backlog_ < longest_backlog / 2 && shared_.is_behind.exchange(false)) raise(shared_.passes);
+    if (backlog_ < longest_backlog_ / 2 && shared_.is_behind.exchange(false)) raise(shared_.passes);
   }
+
+  /// For processes whose memory is read as their samples are unwound, and may then be gone.
+  void keep_backlog_short(bool is_wanted) { longest_backlog_ = is_wanted ? 1U << 20U : 64U << 20U; }
 
   [[nodiscard]] bool has_lost_messages() const { return shared_.has_lost_messages || is_damaged_; }
 
  private:
-  static constexpr std::size_t longest_backlog = std::size_t{64} << 20U;
-
   void run() {
     block_signals();
     ask_to_run_promptly();
@@ -83,7 +84,7 @@ class channel_reader : boost::noncopyable {
     }
     shared_.tail = tail_ = head;
     backlog_ += next.messages.size();
-    if (backlog_ > longest_backlog) shared_.is_behind = true;
+    if (backlog_ > longest_backlog_) shared_.is_behind = true;
     if (!next.messages.empty()) waiting_.push_back(std::move(next));
     raise(shared_.passes);
   }
@@ -120,6 +121,7 @@ class channel_reader : boost::noncopyable {
   std::vector<batch> waiting_;
   std::string spare_;
   std::size_t backlog_ = 0;
+  std::atomic<std::size_t> longest_backlog_ = 64U << 20U;
   std::atomic<bool> is_damaged_ = false;
   std::atomic<bool> is_closed_ = false;
   std::thread thread_;

@@ -13,6 +13,7 @@ class heap_recorder : boost::noncopyable {
   heap_recorder(recording_segment& segment, channel& shared)
       : segment_{segment},
         catalog_{segment.catalog},
+        shared_{shared},
         reader_{shared, segment.code.runtimes() != nullptr
                             ? &segment.code.runtimes()->python().stacks()
                             : nullptr} {
@@ -23,6 +24,9 @@ class heap_recorder : boost::noncopyable {
   /// to the time of each.
   template <class CatchUp>
   void release(std::uint64_t limit, CatchUp catch_up) {
+    const process_runtimes* runtimes = segment_.code.runtimes();
+    reader_.keep_backlog_short(shared_.fixed_interval != 0 && runtimes != nullptr &&
+                               runtimes->reads_late());
     for (reader_.take(waiting_); !waiting_.empty(); waiting_.pop_front(), position_ = 0) {
       channel_reader::batch& next = waiting_.front();
       while (position_ < next.messages.size()) {
@@ -43,10 +47,20 @@ class heap_recorder : boost::noncopyable {
 
   void finish() {
     while (!unhooked_.empty()) note_unhooked(*unhooked_.begin());
-    const bool is_whole = !reader_.has_lost_messages();
     close_step();
-    ledger_.finish(is_whole);
-    if (!is_whole)
+    ledger_.finish(has_all_frees());
+    if (has_all_frees()) mark_empty_events();
+    if (shared_.is_bypassed)
+      catalog_.warn(
+          {"the program loaded a library with RTLD_DEEPBIND, whose calls of malloc and free "
+           "pass the heap hook by. alloc_space lacks its allocations; peak_space and "
+           "inuse_space are left out, since its frees would look like leaks",
+           other_ways});
+    if (shared_.has_hidden_process)
+      catalog_.warn(
+          {"a child was forked into another pid namespace, so its allocations are missing",
+           "Run operf inside that namespace."});
+    if (reader_.has_lost_messages())
       catalog_.warn(
           {"the recorder, or a thread in the heap hook, was stopped for too long, and "
            "allocations or frees were lost. alloc_space is a lower bound; peak_space, "
@@ -60,6 +74,26 @@ class heap_recorder : boost::noncopyable {
   }
 
  private:
+  [[nodiscard]] bool has_all_frees() const {
+    return !reader_.has_lost_messages() && !shared_.is_bypassed;
+  }
+
+  /// That nothing has leaked is an answer too, which a missing event would not give.
+  void mark_empty_events() {
+    if (!ledger_.has_estimates(measure::allocated)) return;
+    for (const measure each : {measure::at_peak, measure::at_end}) {
+      if (ledger_.has_estimates(each)) continue;
+      const image_id none = catalog_.add(image{.kind = image_kind::unknown, .path = "[heap]"});
+      segment_.builder.samples().push_back(
+          {.stack = catalog_.add(stack_id::empty, segment_.code.label(none, "[no blocks]")),
+           .task = first_task_,
+           .event = event_id(each),
+           .count = 0,
+           .weight = 0,
+           .precision = exact_precision});
+    }
+  }
+
   void add(const received& each, channel_reader::batch& owner) {
     const message& head = each.head;
     if (head.says == message::kind::allocated) return add_block(each, owner);
@@ -82,12 +116,13 @@ class heap_recorder : boost::noncopyable {
     sample_record sampled{.ip = {each.program_counter()}, .user = each.state()};
     const stack_id whole = segment_.builder.stack_of(sampled, {}, PERF_RECORD_MISC_USER);
     auto& thread = tracker().thread_of(head.pid, head.tid);
-    ledger_.allocate(
-        head.pid, head.block,
-        {memoized(callers_, whole,
-                  [&] { return caller_of_allocator(segment_.code.with_tail_calls(whole)); }),
-         tracker().task_of(thread, thread.owner->app.value_or(image_id::unknown)), elapsed(),
-         head.size, head.interval});
+    const task_id task = tracker().task_of(thread, thread.owner->app.value_or(image_id::unknown));
+    const stack_id stack = memoized(
+        callers_, whole, [&] { return caller_of_allocator(segment_.code.with_tail_calls(whole)); });
+    ledger_.allocate(head.pid, head.block, {stack, task, elapsed(), head.size, head.interval});
+    if (first_task_ == task_id::unknown) first_task_ = task;
+    if (head.interval > std::max<std::uint64_t>(catalog_.counted(counter::heap_interval), 1))
+      catalog_.counters[counter::heap_interval] = head.interval;
     ++catalog_.counters[counter::heap_samples];
     note_size();
   }
@@ -118,7 +153,7 @@ class heap_recorder : boost::noncopyable {
     if (unhooked_.contains(pid)) note_unhooked(pid);
     if (how == program_end::exec) unhooked_.insert(pid);
     has_checked_python_.erase(pid);
-    ledger_.end_process(pid, how == program_end::exit && !reader_.has_lost_messages());
+    ledger_.end_process(pid, how == program_end::exit && has_all_frees());
     note_size();
   }
 
@@ -153,7 +188,7 @@ class heap_recorder : boost::noncopyable {
   /// highest value and the last.
   void note_size() {
     constexpr std::uint64_t shortest_step = 50'000;
-    if (reader_.has_lost_messages()) return;
+    if (!has_all_frees()) return;
     const heap_size present{elapsed(), ledger_.live_bytes()};
     if (present.time >= step_end_) {
       close_step();
@@ -175,10 +210,12 @@ class heap_recorder : boost::noncopyable {
 
   recording_segment& segment_;
   catalog& catalog_;
+  const channel& shared_;
   ledger ledger_{segment_.builder.samples(), std::random_device{}()};
   std::deque<channel_reader::batch> waiting_;
   std::size_t position_ = 0;  // In the first of those.
   std::uint64_t time_ = 0;
+  task_id first_task_{};
   boost::unordered_flat_map<stack_id, stack_id> callers_;
   std::set<pid_t> unhooked_;  // They have called exec, and the hook has not been heard from.
   std::set<std::string> without_hook_;

@@ -105,6 +105,8 @@ class ledger {
     }
   }
 
+  [[nodiscard]] bool has_estimates(measure of) const { return has_estimates_.at(index(of)); }
+
   [[nodiscard]] std::uint64_t live_bytes() const {
     return static_cast<std::uint64_t>(std::clamp(live_bytes_, 0.0, 0x1p62) + 0.5);
   }
@@ -148,6 +150,7 @@ class ledger {
 
   /// Parts of an object are rounded at random, which keeps their sum unbiased.
   void emit(measure of, const block& made, double objects, double relative_variance) {
+    has_estimates_.at(index(of)) = true;
     out_.push_back({.stack = made.stack,
                     .task = made.task,
                     .event = event_id(of),
@@ -164,6 +167,7 @@ class ledger {
   double live_bytes_ = 0;
   std::array<part, 2> halves_;
   std::uint64_t serial_ = 0;
+  std::array<bool, 3> has_estimates_{};
 };
 
 }  // namespace opcore::detail::heap

@@ -23,7 +23,14 @@ class node_launch : boost::noncopyable {
       return nullptr;
     std::vector<std::string_view> missing = split(v8::naming_flags, ' ');
     std::erase_if(missing, [&](std::string_view each) { return has_word(own, each); });
-    return missing.empty() ? nullptr : std::make_unique<node_launch>(join(missing, " "), own);
+    if (missing.empty()) return nullptr;
+    auto made = std::make_unique<node_launch>(join(missing, " "), own);
+    // If node cannot make its log in the working folder, it writes it to its standard output. Only
+    // its own arguments can send it elsewhere.
+    if (::access(".", W_OK) == 0) return made;
+    const auto program = elf_file::open(find_command(command.front()));
+    made->is_in_arguments_ = true;
+    return program ? std::move(made) : nullptr;
   }
 
   node_launch(std::string added, std::string_view own_flags)
@@ -37,19 +44,27 @@ class node_launch : boost::noncopyable {
         ::unlink(map.c_str());
   }
 
-  /// The assignment for the command's environment.
-  [[nodiscard]] std::pair<std::string, std::string> variable() const {
+  /// Adds the flags to the command's environment, or to its arguments.
+  void apply_to(std::vector<std::string>& command, child_process::variables& changed) const {
     const std::string own = environment("NODE_OPTIONS");
-    return {"NODE_OPTIONS", own.empty() ? added_ : added_ + " " + own};
+    if (!is_in_arguments_) {
+      changed.emplace_back("NODE_OPTIONS", own.empty() ? added_ : added_ + " " + own);
+      return;
+    }
+    const std::string flags = added_ + without_log;
+    const std::vector<std::string_view> words = split(flags, ' ');
+    command.insert(command.begin() + 1, words.begin(), words.end());
   }
 
   [[nodiscard]] std::string note() const {
-    return "added to NODE_OPTIONS, so that node names its code: " + added_;
+    return is_in_arguments_
+               ? "added to node's arguments, so that it names its code: " + added_ + without_log
+               : "added to NODE_OPTIONS, so that node names its code: " + added_;
   }
 
   /// For each process that has loaded node.
   void note_process(pid_t pid) {
-    const wishes theirs = wishes_in(command_line_of(pid));
+    const wishes theirs = is_in_arguments_ ? wishes{} : wishes_in(command_line_of(pid));
     processes_[pid] = {own_.map || theirs.map, own_.log || theirs.log};
     if (const std::string folder = read_link(proc_path(pid, "cwd")); !folder.empty())
       folders_.insert(folder);
@@ -64,6 +79,9 @@ class node_launch : boost::noncopyable {
   }
 
  private:
+  // `+` is a temporary file without a name.
+  static constexpr const char* without_log = " --no-logfile-per-isolate --logfile=+";
+
   /// The files that the user's own flags ask for.
   struct wishes {
     bool map = false;
@@ -134,6 +152,7 @@ class node_launch : boost::noncopyable {
   }
 
   std::string added_;
+  bool is_in_arguments_ = false;
   wishes own_;
   std::uint64_t started_ = now(CLOCK_REALTIME_COARSE);
   std::map<pid_t, wishes> processes_;

@@ -85,11 +85,26 @@ class eval_calls {
   std::optional<std::vector<std::size_t>> by_count(const python_stack& read) {
     const std::size_t wanted = read.frames.size();
     if (evals_.size() != wanted || is_cut()) add_cold_parts();
+    if (auto found = evals_.size() < wanted && !is_cut() ? around_suspended(read) : std::nullopt)
+      return found;
     std::vector<std::size_t> paired = evals_;
     if (paired.size() == wanted + 1 && wanted != 0 && !is_cut()) paired.erase(paired.begin());
     if (paired.size() < wanted && is_cut()) paired.resize(wanted, stack_.frames.size());
     if (read.is_too_deep) paired.resize(wanted, stack_.frames.size());
     return paired.size() == wanted ? std::optional{std::move(paired)} : std::nullopt;
+  }
+
+  /// A frame that has no eval call of its own goes with that of its caller.
+  [[nodiscard]] std::optional<std::vector<std::size_t>> around_suspended(
+      const python_stack& read) const {
+    std::vector<std::size_t> paired(read.frames.size());
+    std::size_t left = evals_.size();
+    for (std::size_t i = paired.size(); i-- > 0;) {
+      if (!read.frames[i].is_suspended && left-- == 0) return std::nullopt;
+      if (left == evals_.size()) return std::nullopt;
+      paired[i] = evals_[left];
+    }
+    return left <= 1 ? std::optional{std::move(paired)} : std::nullopt;
   }
 
   /// The compiler moves rare paths to a function of their own. In a stripped file that has no name,

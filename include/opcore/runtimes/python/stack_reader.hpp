@@ -12,6 +12,8 @@ struct python_frame {
   std::uint64_t eval_call = 0;
   std::uint64_t address = 0;
   std::uint64_t instruction = 0;  ///< The address of its position.
+  /// Up to 3.10: no eval call seems to run it, as for a generator that passes on a `throw`.
+  bool is_suspended = false;
 };
 
 /// A thread's Python frames, innermost first.
@@ -144,6 +146,7 @@ class stack_reader {
                       is_shim ? 0 : memory_.word(address + at_.frame_code) & ~std::uint64_t{3},
                       memory_.word(address + at_.frame_position)});
       if (at_.minor == 11 ? mark == 0 : !is_shim) continue;
+      if (at_.minor == 11 && only_passes_on_throw(address, next, c_frame)) continue;
       for (; first_of_call < into.size(); ++first_of_call)
         into[first_of_call].eval_call = at_.minor == 11 ? c_frame : address;
       if (at_.minor != 11) continue;
@@ -151,6 +154,19 @@ class stack_reader {
       c_frame = memory_.word(c_frame + 16);
       if (memory_.word(c_frame + 8) != next) throw malformed{"a frame is not linked"};
     }
+  }
+
+  /// For 3.11. Such a generator is linked in without an eval call, and has its last one's mark.
+  bool only_passes_on_throw(std::uint64_t address, std::uint64_t caller, std::uint64_t c_frame) {
+    constexpr std::uint8_t owned_by_generator = 1;
+    return memory_.get<std::uint8_t>(address + at_.frame_entry_mark + 1) == owned_by_generator &&
+           memory_.word(memory_.word(c_frame + 16) + 8) != caller;
+  }
+
+  /// Up to 3.10, a frame gives up the top of its value stack while it runs.
+  bool is_suspended(std::uint64_t address) {
+    return at_.minor == 9 ? memory_.word(address + 72) != 0
+                          : memory_.get<std::int32_t>(address + 80) >= 0;
   }
 
   /// `last` are the thread's frames at its last read, and become these.
@@ -178,6 +194,7 @@ class stack_reader {
       // From 3.13 a shim checks what a constructor has returned.
       if (added.running && added.running->function.file == "__init__") added.running = nullptr;
       if (!added.running) continue;
+      added.is_suspended = !at_.has_inlined_calls() && is_suspended(each.address);
       added.position = position_of(each, *added.running);
       added.instruction = at_.has_inlined_calls()
                               ? each.position

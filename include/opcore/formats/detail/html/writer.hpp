@@ -116,7 +116,7 @@ class html_writer {
     for (const row& each : rows) out_.varint(each.weight);
     const bool has_errors = std::ranges::any_of(
         data_.samples(), [](const sample_view& each) { return each.event().states_error; });
-    out_.numbers(has_errors);
+    out_.numbers(std::min(unseen_bytes(data_.catalog()), 0x1p63), has_errors);
     for (const row& each : std::span{rows}.first(has_errors ? rows.size() : 0))
       out_.numbers(std::min(std::round(std::sqrt(each.variance)), 0x1p63));
   }

@@ -42,8 +42,9 @@ inline std::string estimated_totals(const dataset& data) {
   for (const auto& [id, sum] : contents_of(data).covered.by_event) {
     const event& measured = data.catalog()[id];
     if (!measured.states_error) continue;
+    const double error = sum.error(unseen_bytes(data.catalog()));
     text += fmt::format("{:<12} {}{} in {}\n", printable(measured.name), amount_text(sum, measured),
-                        sum.error() > 0 ? " +- " + weight_text(sum.error(), measured.unit, 2) : "",
+                        error > 0 ? " +- " + weight_text(error, measured.unit, 2) : "",
                         quantity(sum.samples, "object"));
   }
   return text;

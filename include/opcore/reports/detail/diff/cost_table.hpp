@@ -103,7 +103,10 @@ struct cost_table {
   }
 
  private:
+  /// A heap's blocks stand for more bytes the smaller they are, so the runs' averages would differ
+  /// by chance. `observe` then finds one for each cost from all runs.
   [[nodiscard]] double period(std::size_t run) const {
+    if (kind == cost_kind::bytes) return 1;
     return totals[run].weight_squares / static_cast<double>(totals[run].weight);
   }
 };

@@ -10,8 +10,14 @@ namespace detail {
 
 inline cost_difference difference_of(const cost_table& table, const run_tallies& cost,
                                      const finding& found) {
+  std::array mean{table.mean(cost, 0), table.mean(cost, 1)};
+  if (table.kind == cost_kind::bytes) {
+    // Takes out the byte that `run_set::add` gives an empty heap.
+    for (double& each : mean) each = each > 1 ? each : 0;
+    if (mean[0] + mean[1] == 0 && &cost != &table.totals) return {verdict::same};
+  }
   return {found.outcome,
-          {table.mean(cost, 0), table.mean(cost, 1)},
+          mean,
           {samples_in(table.side(cost, 0)), samples_in(table.side(cost, 1))},
           table.share(cost),
           found.change,

@@ -23,7 +23,12 @@ class run_set {
     std::vector<std::optional<function_matcher::key>> keys;
     std::vector<function_matcher::key> path;
     for (const sample_view& each : data) {
-      if (each.amount().weight == 0) continue;
+      // The statistics need some weight in each run, so a heap that is empty counts as one byte.
+      const bool is_empty_heap =
+          each.event().states_error &&
+          contents_of(data).covered.by_event.at(each.raw().event).weight == 0;
+      const tally amount = is_empty_heap ? tally{1, 1} : each.amount();
+      if (amount.weight == 0) continue;
       path.clear();
       names.for_each_function(each.raw().stack, [&](function_id id) {
         keys.resize(names.functions.size());
@@ -44,8 +49,7 @@ class run_set {
       const bool has_lost_callers = end != stack_end::complete && end != stack_end::in_exec;
       const bool has_comm = path.size() > 1 && starts_with_comm(each);
       const comm_sides* comm = has_comm ? &(comms_[each.task().comm] |= 1U << side) : nullptr;
-      added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers, comm}] +=
-          each.amount();
+      added.sums[{each.raw().event, each.raw().mode, stack, has_lost_callers, comm}] += amount;
       const auto own = names.own.innermost(each.raw().stack);
       if (!own || own->file == text_id::empty || names.frames.shows_inlines()) continue;
       const std::string& name = names.functions.name(own->function);
