@@ -1,5 +1,5 @@
 // The least that any preloaded hook costs: it only passes calls on.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): for RTLD_NEXT.
 #include <dlfcn.h>
 #include <stddef.h>
 

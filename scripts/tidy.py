@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ TOGETHER = (
     ("compile/*_unit.cpp", "programs/*.cpp", "bench/*.cpp"),
     ("examples/*.cpp", "compile/public_interface.cpp", "test/source_lines.cpp"),
     ("disasm/*_disassembly*.cpp", "disasm/*_disassembler.cpp"),
+    ("compiled/*.cpp",),
 )
 
 
@@ -50,7 +52,11 @@ def joined(members: list[Path], folder: Path) -> Path:
     The static analyzer looks into included files only if the file's name has "UnifiedSource".
     Each `main` gets a name of its own.
     """
-    unit = folder / f"UnifiedSource_{members[0].parent.name}_{members[0].name}"
+    unit = folder / "tidy" / members[0].parent.name / f"UnifiedSource_{members[0].name}"
+    unit.parent.mkdir(parents=True, exist_ok=True)
+    if (own_settings := members[0].parent / ".clang-tidy").exists():
+        shutil.copy(own_settings, unit.parent)
+    shutil.copy(ROOT / ".clang-tidy", unit.parents[1])
     lines = [
         f'#define main main_{number}  // NOLINT\n#include "{each.relative_to(ROOT)}"  // NOLINT\n'
         for number, each in enumerate(members)
@@ -87,8 +93,7 @@ def check(source: Path, flags: list[str]) -> bool:
     stamp = CACHE / fingerprint(source, flags)
     if stamp.exists():
         return True
-    settings = [] if source.is_relative_to(ROOT) else [f"--config-file={ROOT}/.clang-tidy"]
-    command = ["clang-tidy", "--quiet", *settings, str(source), "--", "-Wall", "-Wextra", *flags]
+    command = ["clang-tidy", "--quiet", str(source), "--", "-Wall", "-Wextra", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="", flush=True)

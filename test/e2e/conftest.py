@@ -66,6 +66,20 @@ def anyone(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture
+def idle_machine():
+    """Pauses what `.ci/run` does beside the tests."""
+
+    def send(number):
+        if group := os.environ.get("OPCORE_RUNS_BESIDE"):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(int(group), number)
+
+    send(signal.SIGSTOP)
+    yield
+    send(signal.SIGCONT)
+
+
 @pytest.fixture(scope="session")
 def project(tools):
     """A folder with a small program, its sources, and its recording `r`."""

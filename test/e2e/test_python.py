@@ -27,6 +27,9 @@ SCENES = "python_scenes.py"
 EVAL = "_PyEval_EvalFrameDefault"
 KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
+# On a busy machine more stacks are marked as cut. One test makes it busy, and finds none wrong.
+pytestmark = pytest.mark.usefixtures("idle_machine")
+
 
 @pytest.fixture(params=versions("python", "python", SYSTEM))
 def python(request):

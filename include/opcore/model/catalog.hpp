@@ -4,13 +4,13 @@
 #include <opcore/base/error.hpp>
 #include <opcore/base/interner.hpp>
 #include <opcore/base/limits.hpp>
+#include <opcore/base/stack_trie.hpp>
 #include <opcore/model/call_group.hpp>
 #include <opcore/model/code_page.hpp>
 #include <opcore/model/event.hpp>
 #include <opcore/model/image.hpp>
 #include <opcore/model/recording_info.hpp>
 #include <opcore/model/sample.hpp>
-#include <opcore/model/stack_trie.hpp>
 #include <span>
 #include <tuple>
 

@@ -54,6 +54,7 @@ inline constexpr std::size_t longest_message =
     sizeof(message) + sizeof(register_values) + longest_copy;
 
 /// A ring buffer with many writers, in many processes, and one reader.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each side has its own cache lines.
 struct channel {
   static constexpr std::size_t capacity = std::size_t{4} << 20U;
 

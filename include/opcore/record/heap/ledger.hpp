@@ -108,7 +108,7 @@ class ledger {
   [[nodiscard]] bool has_estimates(measure of) const { return has_estimates_.at(index(of)); }
 
   [[nodiscard]] std::uint64_t live_bytes() const {
-    return static_cast<std::uint64_t>(std::clamp(live_bytes_, 0.0, 0x1p62) + 0.5);
+    return static_cast<std::uint64_t>(std::llround(std::clamp(live_bytes_, 0.0, 0x1p62)));
   }
 
  private:

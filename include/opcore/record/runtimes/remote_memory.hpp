@@ -9,6 +9,7 @@ namespace opcore::detail {
 
 /// Reads a running process without stopping it.
 inline process_memory::reader memory_of(pid_t pid) {
+  // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes there.
   return [pid](std::span<const process_memory::piece> pieces, char* into) {
     std::size_t done = 0;
     for (std::size_t first = 0; first < pieces.size(); first += IOV_MAX) {

@@ -142,7 +142,7 @@ class code_cache {
     if (holder == nullptr) throw malformed{"not in the code cache"};
     std::uint64_t segment = (pc - holder->start) >> holder->log2_segment;
     for (int hops = 0; hops < most_hops; ++hops) {
-      const std::uint8_t back = memory_.get<std::uint8_t>(holder->segment_map + segment);
+      const auto back = memory_.get<std::uint8_t>(holder->segment_map + segment);
       if (back == 0) return holder->start + (segment << holder->log2_segment) + block_header_;
       if (back == 0xff || back > segment) break;
       segment -= back;

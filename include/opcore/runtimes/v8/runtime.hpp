@@ -52,7 +52,7 @@ class runtime {
   }
 
  private:
-  static constexpr int enough_to_warn = 10;
+  static constexpr std::int64_t enough_to_warn = 10;
 
   static void warn(runtime_context& context, std::string text) {
     context.catalog.warn(
