@@ -189,7 +189,7 @@ def test_a_chosen_function_keeps_the_cost_of_its_calls(sh, recorded):
     )
     assert (
         "Did you mean 'main'"
-        in sh.run("opannotate", "-s", "-i", "mian", recorded("calls.c"), status=1).stderr
+        in sh.run("opannotate", "-s", "-i", "maim", recorded("calls.c"), status=1).stderr
     )
 
 

@@ -148,10 +148,10 @@ def test_go(anyone, build, flags):
     )
 
 
-def test_cpython(anyone):
+def test_cpythons_native_stacks(anyone):
     program = anyone.folder / "interpreter.py"
     program.write_text((WORKLOADS / "interpreter.py").read_text())
-    anyone.record("/usr/bin/python3", program, 10)
+    anyone.record("--no-runtimes", "/usr/bin/python3", program, 10)
     assert_complete(anyone.stacks(), "_start")
 
 

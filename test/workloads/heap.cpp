@@ -15,7 +15,11 @@
 #include <thread>
 #include <vector>
 
+#ifdef __clang__
+#define SITE extern "C" [[gnu::noinline]]
+#else
 #define SITE extern "C" [[gnu::noipa]]
+#endif
 
 template <class T>
 T* kept(T* block) {
@@ -23,6 +27,8 @@ T* kept(T* block) {
   return block;
 }
 
+// It leaks on purpose, and frees with realloc.
+// NOLINTBEGIN(clang-analyzer-unix.Malloc,*.NewDeleteLeaks,*.portability.UnixAPI)
 long scale = 1;
 std::array<void*, 400'000> blocks;
 
@@ -165,7 +171,7 @@ SITE void manners() {
     std::set_new_handler(nullptr);
   });
   try {
-    kept(new char[SIZE_MAX / 4]);
+    kept(new char[SIZE_MAX / 4 / scale]);
   } catch (const std::bad_alloc& failure) {
     std::puts(failure.what());
   }
@@ -185,7 +191,8 @@ SITE void on_cue() {
 
 int main(int count, char** words) {
   if (count > 2) scale = std::atol(words[2]);
-  for (const auto& [name, scene] : {std::pair{"known", known},
+  using named = std::pair<const char*, void (*)()>;
+  for (const auto& [name, scene] : {named{"known", known},
                                     {"forms", forms},
                                     {"resizing", resizing},
                                     {"threads", threads},
@@ -195,3 +202,4 @@ int main(int count, char** words) {
                                     {"on_cue", on_cue}})
     if (std::string_view{words[1]} == name) scene();
 }
+// NOLINTEND(clang-analyzer-unix.Malloc,*.NewDeleteLeaks,*.portability.UnixAPI)

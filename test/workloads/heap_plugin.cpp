@@ -4,11 +4,12 @@
 #include <new>
 
 char* volatile block;
+std::size_t too_much = SIZE_MAX / 4;
 
 extern "C" int plugin_work() {
   block = new char[4321];
   try {
-    block = new char[SIZE_MAX / 4];
+    block = new char[too_much];
   } catch (const std::bad_alloc&) {
     return 7;
   }

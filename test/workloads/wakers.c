@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#define SITE __attribute__((noipa))
+#define SITE __attribute__((noinline, used))
 
 static int ends[2], receiver, sender;
 static char byte;

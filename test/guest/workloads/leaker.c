@@ -3,7 +3,7 @@
 
 void* volatile block;
 
-__attribute__((noipa)) static void* make(void) { return malloc(100); }
+__attribute__((noinline, used)) static void* make(void) { return malloc(100); }
 
 int main(void) {
   for (int i = 0; i < 1000; ++i) {
