@@ -143,7 +143,9 @@ def callers_of_small_functions(sh, *flags):
 
 def test_small_generated_functions_have_their_true_caller(sh, node):
     node("--perf-basic-prof")
-    found = callers_of_small_functions(sh)
+    found = Counter()
+    for stack, count in sh.stacks("--where=symbol=h[0-5]").items():
+        found[stack[-2] if stack[-2] != "[truncated]" else None] += count
     assert found["dispatch"] > 100 and set(found) <= {"dispatch", None}
 
 
@@ -157,7 +159,7 @@ def test_generated_code_that_cannot_be_read_has_its_true_caller_or_none(sh, node
 def test_generated_code_is_annotated_when_its_process_has_gone(sh, node, flag):
     node(flag)
     sh.run("opimport", "oprofile_data", "-o", "copy.opcore")
-    done = sh.run("opannotate", "-a", "--format=json", "--input=copy.opcore", "-i", "*:?h0 *")
+    done = sh.run("opannotate", "-a", "--format=json", "--input=copy.opcore", "-i", "h0,*:?h0 *")
     hottest = json.loads(done.stdout)["functions"][0]
     text = "\n".join(each["text"] for each in hottest["instructions"])
     assert re.search(r"imul.*0x1f", text) and "ret" in text

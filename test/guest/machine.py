@@ -138,10 +138,10 @@ class Guest(Shell):
             exit $(cat operf.status; rm operf.status operf.pid operf.log)
         """)
 
-    def run_until_recorded(self, command, *conditions):
-        """Keeps a command running until the growing recording has 100 samples that pass the
+    def run_until_recorded(self, command, *conditions, samples=100):
+        """Keeps a command running until the growing recording has so many samples that pass the
         conditions. No fixed time would do: on a busy host the recorder may be any amount late."""
         pid = self.start(command)
         flags = [f"--where={condition}" for condition in conditions]
-        wait_for(lambda: self.counts("event", *flags).total() >= 100, HANG_SECONDS / 5)
+        wait_for(lambda: self.counts("event", *flags).total() >= samples, HANG_SECONDS / 5)
         self.job(f"kill {pid}; while [ -d /proc/{pid} ]; do usleep 10000; done")

@@ -31,8 +31,9 @@ def test_processes_that_were_running_before(root):
 
 def test_python_has_its_frames(root):
     script = "def inner():\n  while True: pass\ndef outer(): inner()\nouter()"
-    with root.recording("--callgraph"):
-        root.run_until_recorded(f"python3 -X utf8 -S -c '{script}'", "symbol=inner", "caller=outer")
+    with root.recording("--callgraph", "-F", "97"):
+        command = f"python3 -X utf8 -S -c '{script}'"
+        root.run_until_recorded(command, "symbol=inner", "caller=outer", samples=10)
     stacks = root.stacks("--where=symbol=inner")
     assert all(stack[-3:-1] == ("<module>", "outer") or "[truncated]" in stack for stack in stacks)
 

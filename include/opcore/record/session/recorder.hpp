@@ -91,6 +91,9 @@ class recorder {
     const std::vector<int> dead = events_.dead_cpus();
     if (std::exchange(needs_description_, false) || !dead.empty()) {
       catch_up([&] { events_.restore(dead); });
+      // A record from before those events began would otherwise come after, and undo, what /proc
+      // says.
+      if (!dead.empty()) catch_up();
       describe_processes();
     }
     next_check_ = now() + 200'000'000;

@@ -83,7 +83,7 @@ class runtime {
       add(frame_of(read.frames[next++], stack.sampled, context),
           eval < count ? stack.registers[eval] : register_set{});
     }
-    if (!read.is_too_deep)
+    if (!read.is_too_deep || made.frames.empty())
       for (const std::size_t kept : between(native, count, stack, context, calls))
         add(stack.frames[kept], stack.registers[kept]);
     stack.frames = std::move(made.frames);
