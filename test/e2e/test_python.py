@@ -124,6 +124,9 @@ def test_generators_and_coroutines(python):
 def test_code_that_runs_under_a_throw_into_generators(python):
     stacks = play(python, "throw", 0.5)
     path = ("<module>", "throw", "delegating", "delegating", "thrown_into", "checksum")
+    assert all(CUT in stack or in_order(stack, *path) for stack in stacks if true_leaf(stack))
+    if "python-3.9" in python.path:
+        return  # It links no callers to such a generator, so the stacks are marked as cut.
     assert count(stacks, lambda stack: in_order(stack, *path)) > 0.7 * stacks.total()
     assert_whole(python, stacks)
 

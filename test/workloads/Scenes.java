@@ -12,12 +12,12 @@ public class Scenes {
   }
 
   static long three(long x, int rounds) {
-    for (int i = 0; i < rounds; i++) x = x * 6364136223846793005L + (x >>> 7); // longer
+    for (int i = 0; i < rounds; i++) x = x * x * x * x * x + 3; // longer
     return x;
   }
 
   static long one(long x, int rounds) {
-    for (int i = 0; i < rounds; i++) x = x * 6364136223846793005L + (x >>> 7);
+    for (int i = 0; i < rounds; i++) x = x * x * x * x * x + 3;
     return x;
   }
 

@@ -84,6 +84,10 @@ class eval_calls {
   /// Each eval call has one frame, except that the innermost may be starting or ending.
   std::optional<std::vector<std::size_t>> by_count(const python_stack& read) {
     const std::size_t wanted = read.frames.size();
+    // In 3.9 the chain ends at a generator that passes on a `throw`, so the counts prove nothing.
+    if (loaded_.offsets.minor == 9 && wanted != 0 && read.frames.back().is_suspended &&
+        wanted + evals_.size() > 2)
+      return std::nullopt;
     if (evals_.size() != wanted || is_cut()) add_cold_parts();
     if (auto found = evals_.size() < wanted && !is_cut() ? around_suspended(read) : std::nullopt)
       return found;
