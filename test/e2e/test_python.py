@@ -165,7 +165,7 @@ def test_a_deep_stack_has_all_its_functions(python):
 
 
 def test_lines(python):
-    play(python, "lines", 0.8)
+    play(python, "lines", 1.6)
     counts = python.counts("own_line")
     most, rest = (
         sum(n for place, n in counts.items() if place.endswith(f"{SCENES}:{line_of(SCENES, text)}"))

@@ -138,8 +138,10 @@ def descend(depth="900"):
 def lines():
     total = 0
     while time.monotonic() < END:
-        total += sum(range(30_000))  # three quarters
-        total += sum(range(10_000))  # one quarter
+        # A cycle of fixed length could keep step with the samples.
+        quarter = 5000 + time.monotonic_ns() * 7919 % 10_007
+        total += sum(range(3 * quarter))  # three quarters
+        total += sum(range(quarter))  # one quarter
 
 
 def sleep_long():
