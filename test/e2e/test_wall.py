@@ -101,7 +101,9 @@ def test_a_wait_is_split_across_the_slices_of_time_that_it_spans(anyone, build):
     rows = anyone.rows("time:500ms,comm")
     for comm in ("holder", "waiter"):
         slices = {row["time:500ms"]: int(row["weight"]) for row in rows if row["comm"] == comm}
-        assert [slices[start] for start in ("0.5", "1", "1.5")] == [500_000_000] * 3
+        assert [slices[start] for start in ("1", "1.5")] == [500_000_000] * 2
+        # The first part of a wait is shorter by what samples just before it have claimed.
+        assert 497_000_000 < slices["0.5"] <= 500_000_000
     # A sample is a point, and may stand for time from before its slice.
     assert max(int(row["weight"]) for row in anyone.rows("time:500ms,tid")) < 510e6
     for column in ("samples", "weight"):
