@@ -8,6 +8,15 @@ conda_folder=${XDG_CACHE_HOME:-$HOME/.cache}/opcore/conda-forge
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
 
+# Arguments are the folder of a new environment and its package.
+create_conda_environment() {
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$1" -c conda-forge "$2" >&2 || echo "Could not be installed: $2" >&2
+  else
+    echo "Not installed, and there is no micromamba to fetch it: $2" >&2
+  fi
+}
+
 # Programs that Debian lacks come from conda-forge, if micromamba is there to fetch them.
 # Arguments are PROGRAM or PROGRAM=PACKAGE. Each gets an environment of its own, since one may need
 # an older Python than another has brought in.
@@ -16,14 +25,8 @@ install_from_conda() {
   for wanted in "$@"; do
     package=${wanted#*=}
     PATH=$PATH:$conda_folder/$package/bin
-    if command -v "${wanted%=*}" >/dev/null; then
-      continue
-    elif command -v micromamba >/dev/null; then
-      micromamba create -y -q -p "$conda_folder/$package" -c conda-forge "$package" >&2 ||
-        echo "Could not be installed: $package" >&2
-    else
-      echo "Not installed, and there is no micromamba to fetch it: $package" >&2
-    fi
+    command -v "${wanted%=*}" >/dev/null ||
+      create_conda_environment "$conda_folder/$package" "$package"
   done
 }
 
@@ -31,14 +34,8 @@ install_from_conda() {
 install_runtimes() {
   local wanted
   for wanted in "$@"; do
-    if [[ -d $build/runtimes/${wanted/=/-} ]]; then
-      continue
-    elif command -v micromamba >/dev/null; then
-      micromamba create -y -q -p "$build/runtimes/${wanted/=/-}" -c conda-forge "$wanted" >&2 ||
-        echo "Could not be installed: $wanted" >&2
-    else
-      echo "Not installed, and there is no micromamba to fetch it: $wanted" >&2
-    fi
+    [[ -d $build/runtimes/${wanted/=/-} ]] ||
+      create_conda_environment "$build/runtimes/${wanted/=/-}" "$wanted"
   done
 }
 
