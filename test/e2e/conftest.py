@@ -1,4 +1,5 @@
 import contextlib
+import glob
 import os
 import shutil
 import signal
@@ -159,3 +160,17 @@ def pytest_terminal_summary(terminalreporter, config):
     if lines := getattr(config, "replay_tally", None):
         terminalreporter.section("OProfile's command lines")
         terminalreporter.write("\n".join(lines) + "\n")
+
+
+@pytest.fixture
+def heap(build):
+    return build("heap.cpp", "-std=c++17", "-w")
+
+
+@pytest.fixture(params=["libc", "jemalloc"])
+def allocator(request):
+    """The environment that chooses it."""
+    if request.param == "libc":
+        return {}
+    found = glob.glob("/usr/lib/*/libjemalloc.so.2") or pytest.skip("jemalloc is not installed")
+    return {"LD_PRELOAD": found[0]}
