@@ -19,7 +19,7 @@ struct description {
     constexpr std::string_view types =
         "Abstract_VM_Version $_vm_major_version;JVMFlag $numFlags $flags _name _addr;"
         "StubRoutines $_call_stub_return_address;AbstractInterpreter $_code;CodeCache $_heaps;"
-        "StubQueue _stub_buffer _queue_end;InterpreterCodelet _size _description;"
+        "StubQueue _stub_buffer _queue_end _buffer_limit;InterpreterCodelet _size _description;"
         "GrowableArrayBase _len;GrowableArray<int> _ _data;HeapBlock _;Method _ _constMethod;"
         "CodeHeap _memory _ _segmap _log2_segment_size;VirtualSpace _low _high_boundary;"
         "ConstMethod _constants _constMethod_size _flags _flags._flags _code_size _name_index;"
@@ -164,7 +164,7 @@ std::string one_method(std::uint64_t version) {
   made.set<std::array<std::uint64_t, 3>>(list, {1, list + 16, space});
   made.set<std::array<std::uint64_t, 4>>(space, {heap, stack, map, 8});
   made.set_text(map + 1, "\1\2\3\4\5\6");
-  made.set<std::array<std::uint64_t, 2>>(queue, {codelet, 64});
+  made.set<std::array<std::uint64_t, 3>>(queue, {codelet, 64, 128});
   made.set<std::array<std::uint64_t, 2>>(codelet, {64, kind});
   made.set(method + 8, constant);
   fill(constant, {{"ConstMethod::_constants", pool},
@@ -213,7 +213,24 @@ std::string one_method(std::uint64_t version) {
   return made.content;
 }
 
-strings memory_seeds() { return {one_method(17), one_method(21), one_method(25)}; }
+/// A sample may come while a JVM is still generating its interpreter.
+void check_growing_interpreter() {
+  constexpr std::uint64_t second = codelet + 64;
+  fake_process process = with_tables(one_method(21));
+  process_memory memory{process.reader()};
+  const hotspot::vm_structs vm{memory, described().file, 0};
+  hotspot::interpreter known{memory, vm};
+  expect(known.contains(codelet) && !known.contains(second), "only the first piece is there");
+  process.set(memory.word(vm["AbstractInterpreter::_code"]) + vm["StubQueue::_queue_end"], 128);
+  process.set<std::array<std::uint64_t, 2>>(second, {64, memory.word(codelet + 8)});
+  memory.forget();
+  expect(known.contains(second), "a piece that is generated later belongs to the interpreter");
+}
+
+strings memory_seeds() {
+  check_growing_interpreter();
+  return {one_method(17), one_method(21), one_method(25)};
+}
 
 /// The input replaces the start of the tables.
 void run_tables(bytes input) {

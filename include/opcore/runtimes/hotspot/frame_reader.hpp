@@ -25,8 +25,7 @@ class frame_reader : boost::noncopyable {
         vm_{std::move(vm)},
         is_dense_{vm_.is_set(memory, "DebugNonSafepoints")},
         call_stub_return_{memory.word(vm_["StubRoutines::_call_stub_return_address"])} {
-    if (call_stub_return_ == 0 || !interpreter_.contains(interpreter_start()))
-      throw malformed{"it has not started"};
+    if (call_stub_return_ == 0 || interpreter_.is_empty()) throw malformed{"it has not started"};
   }
 
   [[nodiscard]] bool covers(std::uint64_t pc) const { return cache_.covers(pc); }
@@ -55,11 +54,6 @@ class frame_reader : boost::noncopyable {
   }
   static word fp_of(const generated_frame& of) {
     return of.registers.get(host_machine::frame_pointer).value_or(0);
-  }
-
-  word interpreter_start() {
-    return memory_.word(memory_.word(vm_["AbstractInterpreter::_code"]) +
-                        vm_["StubQueue::_stub_buffer"]);
   }
 
   /// Java code is called only by generated code.

@@ -20,31 +20,52 @@ class interpreter {
 
   enum class stage : std::uint8_t { body, entry, exit };
 
-  interpreter(process_memory& memory, const vm_structs& vm) {
-    constexpr std::size_t most_pieces = 1024;
-    const std::uint64_t queue = memory.word(vm["AbstractInterpreter::_code"]);
-    start_ = memory.word(queue + vm["StubQueue::_stub_buffer"]);
-    end_ = start_ + memory.get<std::uint32_t>(queue + vm["StubQueue::_queue_end"]);
-    for (std::uint64_t at = start_, i = 0; at < end_ && i < most_pieces; ++i) {
-      const std::string what =
-          memory.c_string(memory.word(at + vm["InterpreterCodelet::_description"]));
-      stages_[at] = what.starts_with("method entry point") ? stage::entry
-                    : what.ends_with("return") || what.starts_with("return_") ||
-                            what.starts_with("throw exception entry")
-                        ? stage::exit
-                        : stage::body;
-      at += memory.get<std::uint32_t>(at + vm["InterpreterCodelet::_size"]);
-    }
+  interpreter(process_memory& memory, const vm_structs& vm)
+      : memory_{memory},
+        vm_{vm},
+        queue_{memory.word(vm["AbstractInterpreter::_code"])},
+        start_{memory.word(queue_ + vm["StubQueue::_stub_buffer"])} {
+    read_new_pieces();
   }
 
-  [[nodiscard]] bool contains(std::uint64_t pc) const { return start_ <= pc && pc < end_; }
+  [[nodiscard]] bool is_empty() const { return stages_.empty(); }
+
+  /// A JVM generates its interpreter as it starts, and may have been at that when we last looked.
+  bool contains(std::uint64_t pc) try {
+    if (end_ <= pc && pc < limit_) read_new_pieces();
+    return start_ <= pc && pc < end_;
+  } catch (const malformed&) {
+    return false;
+  }
 
   /// For an address that it `contains`.
   [[nodiscard]] stage stage_at(std::uint64_t pc) const { return last_up_to(stages_, pc)->second; }
 
  private:
-  std::uint64_t start_ = 0;
-  std::uint64_t end_ = 0;
+  void read_new_pieces() {
+    constexpr std::size_t most_pieces = 1024;
+    limit_ = start_ + memory_.get<std::uint32_t>(queue_ + vm_["StubQueue::_buffer_limit"]);
+    const std::uint64_t end =
+        start_ + memory_.get<std::uint32_t>(queue_ + vm_["StubQueue::_queue_end"]);
+    for (std::size_t i = 0; end_ < end && i < most_pieces && stages_.size() < most_pieces; ++i) {
+      const std::string what =
+          memory_.c_string(memory_.word(end_ + vm_["InterpreterCodelet::_description"]));
+      const auto size = memory_.get<std::uint32_t>(end_ + vm_["InterpreterCodelet::_size"]);
+      stages_[end_] = what.starts_with("method entry point") ? stage::entry
+                      : what.ends_with("return") || what.starts_with("return_") ||
+                              what.starts_with("throw exception entry")
+                          ? stage::exit
+                          : stage::body;
+      end_ += size;
+    }
+  }
+
+  process_memory& memory_;
+  const vm_structs& vm_;
+  std::uint64_t queue_;
+  std::uint64_t start_;
+  std::uint64_t end_ = start_;
+  std::uint64_t limit_ = 0;  // Of the buffer into which it is generated.
   std::map<std::uint64_t, stage> stages_;
 };
 
