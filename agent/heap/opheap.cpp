@@ -4,7 +4,8 @@
 
 #include <new>
 
-#include "sampler.hpp"
+#include "python_pools.hpp"
+#include "redirect.hpp"
 
 namespace opcore::hook {
 namespace {
@@ -64,6 +65,7 @@ constinit std::array<std::array<void*, 2>, form_count> next_operators{};
 /// The operators are an allocator's own, which need not call malloc as the C++ library's do.
 constinit bool operators_bypass_malloc = false;
 constinit bool has_looked = false;
+constinit bool sees_all_lookups = false;
 
 /// All lookups are made at the first call, when there is one thread. A later one would take an
 /// error from under the program's `dlerror`. An old `dlsym` allocates, and copes if that fails.
@@ -102,11 +104,27 @@ void free_before_start(void* block) {
   next.free(block);
 }
 
+/// False if the allocator's own symbols could not be changed.
+bool redirect_allocator() {
+  symbol_redirector symbols;
+  symbols.redirect(next.free, &::free);
+  symbols.redirect(next.realloc, &::realloc);
+  symbols.redirect(next.malloc, &::malloc);
+  symbols.redirect(next.calloc, &::calloc);
+  symbols.redirect(next.posix_memalign, &::posix_memalign);
+  symbols.redirect(next.aligned_alloc, &::aligned_alloc);
+  symbols.redirect(next.memalign, &::memalign);
+  return ::dlsym(RTLD_NEXT, "free") != reinterpret_cast<void*>(next.free);
+}
+
 [[gnu::constructor]] void at_load() {
   prepare();
   start();
+  if (!is_recording) return;
   const inside_hook guard;
-  if (is_recording) ::pthread_atfork(nullptr, nullptr, after_fork);
+  ::pthread_atfork(nullptr, nullptr, after_fork);
+  sees_all_lookups = redirect_allocator();
+  python::hook_pools();
 }
 
 [[gnu::noinline]] void* allocate_slowly(size_t size) {
@@ -261,7 +279,8 @@ void* rallocx(void* block, size_t size, int flags) noexcept {
 // tail call: dlopen searches the paths of its caller.
 void* dlopen(const char* path, int flags) noexcept {
   prepare();
-  if ((flags & RTLD_DEEPBIND) != 0 && is_recording) writer.shared().is_bypassed = true;
+  if ((flags & RTLD_DEEPBIND) != 0 && is_recording && !sees_all_lookups)
+    writer.shared().is_bypassed = true;
   return next.dlopen(path, flags);
 }
 

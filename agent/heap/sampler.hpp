@@ -35,6 +35,7 @@ inline constinit process_state this_process;
 inline constinit channel_writer writer;
 inline constinit bool has_started = false;
 inline constinit bool is_recording = false;
+inline constinit std::atomic<bool> sees_python_pools = false;
 
 /// Keeps what the hook itself does from being sampled, and from changing errno.
 class inside_hook {
@@ -137,7 +138,8 @@ inline void track(const void* block, std::uint64_t number) {
   head.size = size;
   head.interval = this_thread.interval;
   if (shared.has_python || (shared.reads_python && is_python()))
-    head.waits = std::uint64_t{shared.impatient_writers} + 1;
+    head.waits = shared.impatient_writers + 1;
+  head.sees_python_pools = sees_python_pools ? 1 : 0;
   const std::uint64_t end =
       writer.send(head, sizeof registers + stack_copier::length_from(sp), [&](char* into) {
         std::memcpy(into, &registers, sizeof registers);

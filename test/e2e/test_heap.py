@@ -165,7 +165,7 @@ os._exit(0)
 def test_python_frames(anyone):
     (anyone.folder / "a.py").write_text(PYTHON)
     done = anyone.record("--heap", need("/usr/bin/python3"), "a.py")
-    assert "PYTHONMALLOC=malloc" in done.stderr
+    assert "PYTHONMALLOC" not in done.stderr
     left, allocated = (estimates(anyone, "own_line")[event] for event in EVENTS[::-2])
     for found, line, size in ((left, 3, 30e6), (allocated, 6, 60e6)):
         weight, error, _ = next(row for name, row in found.items() if name.endswith(f"y:{line}"))
@@ -174,6 +174,8 @@ def test_python_frames(anyone):
     assert in_order(anyone.stacks().most_common(1)[0][0], "<module>", "drops")
     done = anyone.record("--heap", "/usr/bin/python3", "a.py", env={"PYTHONMALLOC": "malloc"})
     assert "PYTHONMALLOC" not in done.stderr
+    done = anyone.record("--heap", "/usr/bin/python3", "-X", "dev", "a.py")
+    assert "PYTHONMALLOC=malloc" in done.stderr
 
 
 def test_jemallocs_own_functions(sh, allocator):

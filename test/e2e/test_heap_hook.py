@@ -46,11 +46,13 @@ def test_a_lost_free_is_no_leak(sh, heap):
     assert "frees were lost" in sh.run("opreport").stderr
 
 
-def test_a_free_that_passes_the_hook_by_is_no_leak(sh, build):
+@pytest.mark.parametrize(("scene", "leaked"), [("deep", 0), ("named", 4321)])
+def test_a_free_that_is_found_in_the_c_library_itself_is_no_leak(sh, build, scene, leaked):
     plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
-    done = sh.record(*EXACT, build("heap_host.c", f"-Wl,-rpath,{plugin.parent}"), "deep")
-    assert "RTLD_DEEPBIND" in done.stderr
-    assert set(sh.weights("event")) == {"alloc_space"}
+    done = sh.record(*EXACT, build("heap_host.c", f"-Wl,-rpath,{plugin.parent}"), scene)
+    assert "RTLD_DEEPBIND" not in done.stderr
+    assert sizes(sh, "alloc_space")["main"] == 1_000_000 + leaked
+    assert sizes(sh, "inuse_space").get("main", 0) == leaked
 
 
 def test_a_leak_without_a_sample_is_within_the_error(sh, build):

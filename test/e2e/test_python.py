@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+from heap_support import RARE, estimates
 from runtime_support import (
     CUT,
     assert_few_cut,
@@ -270,3 +271,31 @@ def test_opdiff_follows_a_function_to_another_line_and_folder(system):
     rows = system.run("opdiff", "--format=csv", "before.opcore", "--vs", "after.opcore").stdout
     (row,) = (each for each in csv.reader(rows.splitlines()) if each[0] == "grows")
     assert float(row[4]) > 2 * float(row[3]) > 0
+
+
+SMALL_OBJECTS = """
+import os, sys
+def keeps(items):
+    for i in range(len(items)):
+        items[i] = bytes(200)
+def drops():
+    for _ in range(50_000):
+        bytes(300)
+kept = [None] * 50_000
+keeps(kept)
+drops()
+print(sys.getsizeof(kept[0]), sys.getsizeof(bytes(300)), flush=True)
+os._exit(0)
+"""
+
+
+def test_the_heap_profile_counts_objects_from_pythons_own_pools(python):
+    (python.folder / "a.py").write_text(SMALL_OBJECTS)
+    done = python.record("--heap", python.path, "a.py")
+    assert "PYTHONMALLOC" not in done.stderr
+    kept, dropped = (50_000 * int(size) for size in done.stdout.split())
+    found = estimates(python, "own_line")
+    for event, line, size in (("inuse_space", 5, kept), ("alloc_space", 8, dropped)):
+        weight, error, _ = next(v for k, v in found[event].items() if k.endswith(f"a.py:{line}"))
+        assert abs(weight - size) <= RARE * error < size / 2
+    assert not any(name.endswith("a.py:8") for name in found["inuse_space"])

@@ -1,4 +1,5 @@
-// usage: heap_host clean|leaky|hidden|deep|namespace. It has no C++ library, which would leak.
+// usage: heap_host clean|leaky|hidden|deep|named|namespace. It has no C++ library, which would
+// leak.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <sched.h>
@@ -23,6 +24,15 @@ int main(int count, char** words) {
     void (*release)(void*) = NULL;
     *(void**)&release = dlsym(library, "plugin_free");
     release(block);
+  }
+  if (strcmp(scene, "named") == 0) {  // As Python's ctypes finds the C library's functions.
+    void* library = dlopen("libc.so.6", RTLD_NOW);
+    void (*release)(void*) = NULL;
+    void* (*allocate)(size_t) = NULL;
+    *(void**)&release = dlsym(library, "free");
+    *(void**)&allocate = dlsym(library, "malloc");
+    release(block);
+    block = allocate(4321);
   }
   if (strcmp(scene, "namespace") == 0) {
     if (unshare(CLONE_NEWPID) != 0) return 77;

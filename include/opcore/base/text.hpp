@@ -148,4 +148,15 @@ inline std::string directory_of(std::string_view path) {
   return std::string{path.substr(0, std::max<std::size_t>(slash, 1))};
 }
 
+using word_list = std::initializer_list<std::string_view>;
+
+inline bool starts_with_any(std::string_view text, word_list starts) {
+  return std::ranges::any_of(starts, [&](auto each) { return text.starts_with(each); });
+}
+
+inline bool contains_any(std::string_view text, word_list parts) {
+  return std::ranges::any_of(parts,
+                             [&](auto each) { return text.find(each) != std::string_view::npos; });
+}
+
 }  // namespace opcore::detail

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <boost/container/flat_map.hpp>
 #include <opcore/base/address.hpp>
+#include <opcore/base/text.hpp>
 #include <opcore/model/user_state.hpp>
 #include <string_view>
 
@@ -12,26 +11,21 @@ namespace opcore::detail {
 /// Tells from a kernel call chain whether the CPU was serving an interrupt.
 class interrupt_code {
  public:
+  /// Whether the kernel begins to serve an interrupt in that function.
+  static bool is_entry(std::string_view name) {
+    return starts_with_any(
+        name, {"asm_common_interrupt", "asm_spurious_interrupt", "asm_sysvec_", "fred_extint",
+               "apic_timer_interrupt", "ret_from_intr", "el1h_64_irq", "el0t_64_irq", "el0t_32_irq",
+               "el1_irq", "el0_irq"});
+  }
+
   /// Call for each of the kernel's functions.
   void consider(std::string_view name, runtime_address start, std::uint64_t size) {
-    constexpr std::array entries{"asm_common_interrupt",
-                                 "asm_spurious_interrupt",
-                                 "asm_sysvec_",
-                                 "fred_extint",
-                                 "apic_timer_interrupt",
-                                 "ret_from_intr",
-                                 "el1h_64_irq",
-                                 "el0t_64_irq",
-                                 "el0t_32_irq",
-                                 "el1_irq",
-                                 "el0_irq"};
     // On its way back an interrupt does work for the thread: it switches tasks and sends signals.
-    constexpr std::array exits{"irqentry_exit", "exit_to_user_mode",       "do_notify_resume",
-                               "__schedule",    "arm64_exit_to_user_mode", "preempt_schedule_irq"};
-    const auto starts = [&](const char* prefix) { return name.starts_with(prefix); };
-    const bool is_entry = std::ranges::any_of(entries, starts);
-    if (is_entry || std::ranges::any_of(exits, starts))
-      functions_[start] = {start + size, is_entry};
+    const bool is_exit =
+        starts_with_any(name, {"irqentry_exit", "exit_to_user_mode", "do_notify_resume",
+                               "__schedule", "arm64_exit_to_user_mode", "preempt_schedule_irq"});
+    if (is_exit || is_entry(name)) functions_[start] = {start + size, !is_exit};
   }
 
   /// How many frames of `chain`, innermost first, are an interrupt's; 0 if it is not in one.

@@ -166,6 +166,12 @@ class process_tracker {
     return *sampled.task;
   }
 
+  /// With its process's executable, if that is known.
+  task_id task_of(std::int32_t pid, std::int32_t tid) {
+    thread& found = thread_of(pid, tid);
+    return task_of(found, found.owner->app.value_or(image_id::unknown));
+  }
+
   [[nodiscard]] std::string leader_comm(std::int32_t pid) const {
     const auto leader = threads_.find(pid);
     return leader == threads_.end() ? "" : leader->second.comm;

@@ -69,7 +69,7 @@ class record_router {
     auto& thread = tracker.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup);
     ++segment.catalog.counters[counter::probe_hits];
     probes_->hit(writer.probe, sampled, thread.owner->space,
-                 tracker.task_of(thread, thread.owner->app.value_or(image_id::unknown)), segment);
+                 tracker.task_of(sampled.user.pid, sampled.user.tid), segment);
   }
 
   event_table& events_;

@@ -54,7 +54,7 @@ class unsampled_time {
       });
     } else if (raw.type() == PERF_RECORD_EXIT) {
       const auto ids = in.read<std::array<pid_t, 3>>();
-      const task_id task = task_of(ids[0], ids[2]);
+      const task_id task = tracker().task_of(ids[0], ids[2]);
       for_each_ledger([&](cpu_time_ledger& ledger) { ledger.note_exit(ids[2], task, time); });
     } else if (raw.type() == PERF_RECORD_READ) {
       const auto tid = in.seek(4).read<pid_t>();
@@ -137,11 +137,6 @@ class unsampled_time {
 
   process_tracker& tracker() { return segment_->builder.tracker(); }
 
-  task_id task_of(pid_t pid, pid_t tid) {
-    auto& thread = tracker().thread_of(pid, tid);
-    return tracker().task_of(thread, thread.owner->app.value_or(image_id::unknown));
-  }
-
   reading read(const event_set& events, std::uint64_t deadline) {
     const std::uint64_t lost = events.lost(event_table::purpose::samples);
     return {reader_.read(tracker().live_processes(), deadline), lost};
@@ -152,8 +147,9 @@ class unsampled_time {
     // Only now is it known how many of them the reserve has made good.
     const std::uint64_t lost = std::max(lost_, counters.lost_samples(read.lost_by_kernel));
     read.times.lost_samples = lost - std::exchange(lost_, lost);
-    for (auto& each : read.times.threads) each.task = task_of(each.pid, each.tid);
-    for (timed_event& each : events_) each.ledger.first_process = task_of(first_pid_, first_pid_);
+    for (auto& each : read.times.threads) each.task = tracker().task_of(each.pid, each.tid);
+    for (timed_event& each : events_)
+      each.ledger.first_process = tracker().task_of(first_pid_, first_pid_);
     return std::move(read.times);
   }
 

@@ -284,7 +284,8 @@ class event_set {
       throw failure_to_open(errno, scope_, tid, entry.serves);
     table.add_id(id, entry);
     if (entry.serves == purpose::waker_stacks)
-      ::ioctl(handle.descriptor(), PERF_EVENT_IOC_SET_FILTER, wake_up_events::outside_interrupts);
+      ::ioctl(handle.descriptor(), PERF_EVENT_IOC_SET_FILTER,
+              wake_up_events::outside_interrupts().c_str());
     if (!waits_for_exec && (is_tracker || (is_sampling_ && is_used(entry.serves))))
       turn(handle, true);
     const bool has_counter = entry.serves == purpose::samples && attr.type != PERF_TYPE_SOFTWARE &&

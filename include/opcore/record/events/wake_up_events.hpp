@@ -15,8 +15,12 @@ struct wake_up_events {
   std::optional<perf_event_attr> thread_ids{};
   std::size_t woken_at = 0;  ///< Where the woken thread's id is in a sample's raw data.
 
-  /// Wake-ups by an interrupt need no stack of the thread that it came in.
-  static constexpr const char* outside_interrupts = "!(common_flags & 72)";
+  static constexpr unsigned in_interrupt = 0x48;  ///< TRACE_FLAG_HARDIRQ and TRACE_FLAG_NMI
+
+  /// A filter. Wake-ups by an interrupt need no stack of the thread that it came in.
+  static std::string outside_interrupts() {
+    return fmt::format("!(common_flags & {})", in_interrupt);
+  }
 
   /// `plain` is for each hit of a tracepoint, and `stacks` has the settings that take a stack.
   static std::optional<wake_up_events> find(const tracefs& tracing, perf_event_attr plain,

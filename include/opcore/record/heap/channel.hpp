@@ -46,7 +46,8 @@ struct message {
   std::uint64_t size = 0;
   std::uint64_t interval = 0;  ///< The mean number of bytes between samples; 1 for all blocks.
   /// If its thread waits until it has been read: `channel::impatient_writers` before it, plus 1.
-  std::uint64_t waits = 0;
+  std::uint32_t waits = 0;
+  std::uint32_t sees_python_pools = 0;  ///< 1 if Python's small objects pass through the hook.
 };
 
 inline constexpr std::size_t longest_copy = std::size_t{256} << 10U;

@@ -96,7 +96,8 @@ class channel_reader : boost::noncopyable {
     into.messages += source.substr(0, byte_cursor{source}.u32());
     try {
       const received found = received::parse(bytes{into.messages}.substr(start));
-      into.messages.resize(start + found.head.length);
+      if (start + found.head.length != into.messages.size())
+        throw malformed{"a message changed while it was copied"};
       tail_ += found.head.length;
       if (found.head.waits != 0 && !found.registers.empty()) read_python(found, into);
     } catch (const malformed&) {

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <opcore/record/heap/blind_spots.hpp>
 #include <opcore/record/heap/channel_reader.hpp>
-#include <opcore/record/heap/launch.hpp>
 #include <opcore/record/heap/ledger.hpp>
+#include <opcore/record/heap/size_steps.hpp>
 #include <opcore/record/session/segment.hpp>
 
 namespace opcore::detail::heap {
@@ -46,31 +47,10 @@ class heap_recorder : boost::noncopyable {
   void stop() { reader_.close(); }
 
   void finish() {
-    while (!unhooked_.empty()) note_unhooked(*unhooked_.begin());
-    close_step();
+    sizes_.close_step();
     ledger_.finish(has_all_frees());
     if (has_all_frees()) mark_empty_events();
-    if (shared_.is_bypassed)
-      catalog_.warn(
-          {"the program loaded a library with RTLD_DEEPBIND, whose calls of malloc and free "
-           "pass the heap hook by. alloc_space lacks its allocations; peak_space and "
-           "inuse_space are left out, since its frees would look like leaks",
-           other_ways});
-    if (shared_.has_hidden_process)
-      catalog_.warn(
-          {"a child was forked into another pid namespace, so its allocations are missing",
-           "Run operf inside that namespace."});
-    if (reader_.has_lost_messages())
-      catalog_.warn(
-          {"the recorder, or a thread in the heap hook, was stopped for too long, and "
-           "allocations or frees were lost. alloc_space is a lower bound; peak_space, "
-           "and inuse_space from then on, are left out",
-           "Record again."});
-    warn_of(without_hook_, "did not load the heap hook",
-            "A static, 32-bit, musl or set-user-ID program cannot, nor one that has lost "
-            "LD_PRELOAD, changed its user or entered a container. ");
-    warn_of(with_own_allocator_, "used an allocator that the heap hook cannot see",
-            "It may be Go's, a sanitizer's, or a malloc that is built in. ");
+    unseen_.finish(shared_, reader_.has_lost_messages());
   }
 
  private:
@@ -101,22 +81,19 @@ class heap_recorder : boost::noncopyable {
       ledger_.free(head.pid, head.block);
       return note_size();
     }
-    unhooked_.erase(head.pid);
-    if (head.says == message::kind::own_allocator)
-      with_own_allocator_.insert(tracker().leader_comm(head.pid));
+    unseen_.note_start(head);
   }
 
   void add_block(const received& each, channel_reader::batch& owner) {
     const message& head = each.head;
     if (auto frames = owner.python.extract(head.block)) {
+      if (!frames.mapped().frames.empty()) unseen_.note_python(head);
       segment_.code.runtimes()->python().stacks().keep(head.tid, head.time,
                                                        std::move(frames.mapped()));
-      mention_pymalloc(head.pid);
     }
     sample_record sampled{.ip = {each.program_counter()}, .user = each.state()};
     const stack_id whole = segment_.builder.stack_of(sampled, {}, PERF_RECORD_MISC_USER);
-    auto& thread = tracker().thread_of(head.pid, head.tid);
-    const task_id task = tracker().task_of(thread, thread.owner->app.value_or(image_id::unknown));
+    const task_id task = tracker().task_of(head.pid, head.tid);
     const stack_id stack = memoized(
         callers_, whole, [&] { return caller_of_allocator(segment_.code.with_tail_calls(whole)); });
     ledger_.allocate(head.pid, head.block, {stack, task, elapsed(), head.size, head.interval});
@@ -128,7 +105,7 @@ class heap_recorder : boost::noncopyable {
   }
 
   /// Takes off the hook's frames, any of the allocator's between them, and the functions by which
-  /// C++ and Rust call it.
+  /// C++, Rust and Python call it.
   stack_id caller_of_allocator(stack_id stack) {
     constexpr int deepest_nesting = 12;
     stack_id outer = stack;
@@ -145,64 +122,19 @@ class heap_recorder : boost::noncopyable {
     const auto has = [&](const char* part) { return name.find(part) != std::string_view::npos; };
     return name.starts_with("_Znwm") || name.starts_with("_Znam") || name == "reallocarray" ||
            name.ends_with("libc_reallocarray") ||
-           (has("alloc") && (has("__rust_") || has("__rdl_") || has("__rg_")));
+           (has("alloc") && (has("__rust_") || has("__rdl_") || has("__rg_"))) ||
+           (name.ends_with("alloc") && starts_with_any(name, {"PyObject_", "PyMem_"}));
   }
 
   /// Exec frees all blocks, so those that it finds are no leak.
   void end_program(pid_t pid, program_end how) {
-    if (unhooked_.contains(pid)) note_unhooked(pid);
-    if (how == program_end::exec) unhooked_.insert(pid);
-    has_checked_python_.erase(pid);
+    unseen_.note_end(pid, how == program_end::exec);
     ledger_.end_process(pid, how == program_end::exit && has_all_frees());
     note_size();
   }
 
-  void note_unhooked(pid_t pid) {
-    unhooked_.erase(pid);
-    if (std::string name = tracker().leader_comm(pid); !name.empty())
-      without_hook_.insert(std::move(name));
-  }
-
-  void warn_of(const std::set<std::string>& programs, const char* what, const std::string& cause) {
-    constexpr std::size_t most_named = 5;
-    if (programs.empty()) return;
-    std::vector<std::string> names{programs.begin(), programs.end()};
-    names.resize(std::min(names.size(), most_named));
-    catalog_.warn({fmt::format("{}{} {}, so the allocations there are missing", join(names, ", "),
-                               programs.size() > most_named ? " and others" : "", what),
-                   cause + other_ways});
-  }
-
-  void mention_pymalloc(pid_t pid) {
-    if (!has_checked_python_.insert(pid).second) return;
-    const std::string variables = read_file(proc_path(pid, "environ")).value_or("");
-    if (!(variables.empty() ? environment("PYTHONMALLOC").starts_with("malloc")
-                            : variables.find("PYTHONMALLOC=malloc") != std::string::npos))
-      catalog_.warn(
-          {"Python keeps objects of up to 512 bytes in pools of its own, so those are "
-           "not counted",
-           "Set PYTHONMALLOC=malloc to have it take them from malloc."});
-  }
-
-  /// The live bytes are stored in steps that get longer as the recording does: for each, the
-  /// highest value and the last.
   void note_size() {
-    constexpr std::uint64_t shortest_step = 50'000;
-    if (!has_all_frees()) return;
-    const heap_size present{elapsed(), ledger_.live_bytes()};
-    if (present.time >= step_end_) {
-      close_step();
-      step_end_ = present.time + std::max(shortest_step, present.time / 2000);
-    }
-    if (!highest_ || present.bytes > highest_->bytes) highest_ = present;
-    last_ = present;
-  }
-
-  void close_step() {
-    if (!highest_) return;
-    catalog_.heap_sizes.push_back(*highest_);
-    if (last_.bytes != highest_->bytes) catalog_.heap_sizes.push_back(last_);
-    highest_.reset();
+    if (has_all_frees()) sizes_.add({elapsed(), ledger_.live_bytes()});
   }
 
   process_tracker& tracker() { return segment_.builder.tracker(); }
@@ -217,13 +149,8 @@ class heap_recorder : boost::noncopyable {
   std::uint64_t time_ = 0;
   task_id first_task_{};
   boost::unordered_flat_map<stack_id, stack_id> callers_;
-  std::set<pid_t> unhooked_;  // They have called exec, and the hook has not been heard from.
-  std::set<std::string> without_hook_;
-  std::set<std::string> with_own_allocator_;
-  std::set<pid_t> has_checked_python_;
-  std::optional<heap_size> highest_;
-  heap_size last_;
-  std::uint64_t step_end_ = 0;
+  blind_spots unseen_{catalog_, tracker()};
+  size_steps sizes_{catalog_.heap_sizes};
   channel_reader reader_;
 };
 

@@ -55,7 +55,7 @@ class recording_counters {
       raise(catalog, loss_counter(each), events_.lost(each) + shed_[loss_counter(each)]);
     raise(catalog, counter::lost_wake_ups,
           events_.lost(purpose::wake_ups) + events_.lost(purpose::waker_stacks) +
-              shed_[counter::lost_wake_ups]);
+              events_.lost(purpose::thread_ids) + shed_[counter::lost_wake_ups]);
   }
 
   void end_segment(const catalog& catalog) {

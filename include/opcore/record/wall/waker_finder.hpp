@@ -73,7 +73,7 @@ class waker_finder : boost::noncopyable {
   }
 
   waker::kind kind_of(const sample_record& sampled, std::uint8_t context, pid_t host_id) {
-    constexpr unsigned in_interrupt = 0x48;  // TRACE_FLAG_HARDIRQ and TRACE_FLAG_NMI
+    constexpr unsigned in_interrupt = wake_up_events::in_interrupt;
     constexpr unsigned in_soft_interrupt = 0x10;
     unsigned clues = 0;
     const word_span chain = sampled.callchain;
@@ -102,7 +102,7 @@ class waker_finder : boost::noncopyable {
     if (name == "do_exit") return exiting;
     if (name == "process_backlog") return local_packet;
     return is_among({"irq_exit", "irq_exit_rcu", "__irq_exit_rcu", "run_ksoftirqd", "do_idle"}) ||
-                   name.starts_with("asm_sysvec_") || name == "asm_common_interrupt"
+                   interrupt_code::is_entry(name)
                ? interrupted
                : 0;
   }
@@ -113,8 +113,7 @@ class waker_finder : boost::noncopyable {
     const pid_t tid = sampled.user.tid;
     process_tracker& tracker = segment_.builder.tracker();
     if (clock_.has(tid) || (found.is == waker::kind::exit && exited_.contains(tid))) {
-      auto& thread = tracker.thread_of(pid, tid);
-      found.task = tracker.task_of(thread, thread.owner->app.value_or(image_id::unknown));
+      found.task = tracker.task_of(pid, tid);
       if (found.is == waker::kind::thread && events_.with_stacks)  // Unless the stack comes.
         found.stack = catalog_.add(stack_id::empty, truncation_mark(stack_end::no_copy));
       return;

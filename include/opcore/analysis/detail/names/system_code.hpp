@@ -5,17 +5,6 @@
 // Tells the code of the system and of toolchains by its paths and names.
 namespace opcore::detail {
 
-using word_list = std::initializer_list<std::string_view>;
-
-inline bool starts_with_any(std::string_view text, word_list starts) {
-  return std::ranges::any_of(starts, [&](auto each) { return text.starts_with(each); });
-}
-
-inline bool contains_any(std::string_view text, word_list parts) {
-  return std::ranges::any_of(parts,
-                             [&](auto each) { return text.find(each) != std::string_view::npos; });
-}
-
 /// Where distributions, toolchains and the package managers of languages put their files. Programs
 /// in /usr/local/bin, /usr/src and /opt are as a rule the user's.
 inline bool is_installed_path(std::string_view path) {

@@ -4,6 +4,7 @@
 #include <opcore/formats/detail/browser/code_rows.hpp>
 #include <opcore/reports/call_graph.hpp>
 #include <opcore/reports/call_tree.hpp>
+#include <opcore/reports/detail/function_tree.hpp>
 #include <opcore/reports/detail/waker_names.hpp>
 
 namespace opcore::detail::browser {
@@ -115,14 +116,14 @@ class analyst {
   void add_wakers(profile_snapshot& made) const {
     ordered_interner<waker_names> wakers;
     std::map<std::pair<std::size_t, std::uint32_t>, tally> sums;  // By function and waker.
-    std::set<std::size_t> on_stack;
+    recursion_guard on_stack;
     for (const sample_view& each : part_) {
       if (!has_waker(each)) continue;
       const std::uint32_t waker = wakers.intern(waker_names::of(each));
       on_stack.clear();
       naming_of(part_).for_each_function(each.raw().stack, [&](function_id id) {
         const std::size_t* function = find_value(positions_, id);
-        if (function != nullptr && on_stack.insert(*function).second)
+        if (function != nullptr && on_stack.enter(*function))
           sums[{*function, waker}] += each.amount();
         return true;
       });

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <opcore/perf/process_tracker.hpp>
+#include <opcore/record/heap/launch.hpp>
+#include <opcore/record/heap/received.hpp>
+#include <opcore/record/process/process_info.hpp>
+
+namespace opcore::detail::heap {
+
+/// Notices the programs and allocations that the hook cannot see, and warns of them.
+class blind_spots {
+ public:
+  blind_spots(catalog& catalog, const process_tracker& tracker)
+      : catalog_{catalog}, tracker_{tracker} {}
+
+  /// For the message that the hook sends when it is loaded.
+  void note_start(const message& head) {
+    unhooked_.erase(head.pid);
+    if (head.says == message::kind::own_allocator)
+      with_own_allocator_.insert(tracker_.leader_comm(head.pid));
+  }
+
+  /// The process has exited, or has called exec.
+  void note_end(pid_t pid, bool is_exec) {
+    if (unhooked_.contains(pid)) give_up_on(pid);
+    if (is_exec) unhooked_.insert(pid);
+    has_checked_python_.erase(pid);
+  }
+
+  /// For a block that was allocated while Python code ran.
+  void note_python(const message& head) {
+    if (head.sees_python_pools != 0 || !has_checked_python_.insert(head.pid).second) return;
+    const std::string variables = read_file(proc_path(head.pid, "environ")).value_or("");
+    if (!(variables.empty() ? environment("PYTHONMALLOC").starts_with("malloc")
+                            : variables.find("PYTHONMALLOC=malloc") != std::string::npos))
+      catalog_.warn(
+          {"Python's objects of up to 512 bytes are not counted, since it was loaded "
+           "late or was told which allocator to use",
+           "Set PYTHONMALLOC=malloc to have it take them from malloc."});
+  }
+
+  void finish(const channel& shared, bool has_lost_messages) {
+    while (!unhooked_.empty()) give_up_on(*unhooked_.begin());
+    if (shared.is_bypassed)
+      catalog_.warn(
+          {"the program loaded a library with RTLD_DEEPBIND, whose calls of malloc and free "
+           "pass the heap hook by. alloc_space lacks its allocations; peak_space and "
+           "inuse_space are left out, since its frees would look like leaks",
+           std::string{"The hook must be able to write to /proc/self/mem. "} + other_ways});
+    if (shared.has_hidden_process)
+      catalog_.warn(
+          {"a child was forked into another pid namespace, so its allocations are missing",
+           "Run operf inside that namespace."});
+    if (has_lost_messages)
+      catalog_.warn(
+          {"the recorder, or a thread in the heap hook, was stopped for too long, and "
+           "allocations or frees were lost. alloc_space is a lower bound; peak_space, "
+           "and inuse_space from then on, are left out",
+           "Record again."});
+    warn_of(without_hook_, "did not load the heap hook",
+            "A static, 32-bit, musl or set-user-ID program cannot, nor one that has lost "
+            "LD_PRELOAD, changed its user or entered a container. ");
+    warn_of(with_own_allocator_, "used an allocator that the heap hook cannot see",
+            "It may be Go's, a sanitizer's, or a malloc that is built in. ");
+  }
+
+ private:
+  void give_up_on(pid_t pid) {
+    unhooked_.erase(pid);
+    if (std::string name = tracker_.leader_comm(pid); !name.empty())
+      without_hook_.insert(std::move(name));
+  }
+
+  void warn_of(const std::set<std::string>& programs, const char* what, const std::string& cause) {
+    constexpr std::size_t most_named = 5;
+    if (programs.empty()) return;
+    std::vector<std::string> names{programs.begin(), programs.end()};
+    names.resize(std::min(names.size(), most_named));
+    catalog_.warn({fmt::format("{}{} {}, so the allocations there are missing", join(names, ", "),
+                               programs.size() > most_named ? " and others" : "", what),
+                   cause + other_ways});
+  }
+
+  catalog& catalog_;
+  const process_tracker& tracker_;
+  std::set<pid_t> unhooked_;  // They have called exec, and the hook has not been heard from.
+  std::set<std::string> without_hook_;
+  std::set<std::string> with_own_allocator_;
+  std::set<pid_t> has_checked_python_;
+};
+
+}  // namespace opcore::detail::heap
