@@ -2,6 +2,7 @@
 import { addTooltip, byId, freshContext, onResize, themeValue } from "./dom.js";
 import { timeText, weightText } from "./format.js";
 import { memo } from "./memo.js";
+import { visibleSpan } from "./timeline.js";
 
 /** @import { Profile } from "./profile.js" */
 /** @import { Report } from "./report.js" */
@@ -32,9 +33,8 @@ export function heapSizePart(report) {
   const { profile } = report;
   const plot = byId("heap-plot");
   const highest = profile.heapSizes.reduce((most, each) => Math.max(most, each.bytes), 1);
-  const visibleSpan = () => report.span ?? { from: 0, to: profile.tickCount };
   const draw = memo((/** @type {number} */ width, /** @type {unknown[]} */ ..._causes) => {
-    const bins = highestByBin(profile, visibleSpan(), width);
+    const bins = highestByBin(profile, visibleSpan(report), width);
     const context = freshContext(byId("heap-curve", HTMLCanvasElement), width, HEIGHT);
     context.fillStyle = themeValue("hover");
     context.fillRect(0, 0, width, HEIGHT);
@@ -47,7 +47,7 @@ export function heapSizePart(report) {
   onResize(plot, drawn);
   addTooltip(plot, ({ clientX }) => {
     const x = Math.floor(clientX - plot.getBoundingClientRect().left);
-    const { from, to } = visibleSpan();
+    const { from, to } = visibleSpan(report);
     const time = timeText((from + ((to - from) * x) / plot.clientWidth) * profile.tick);
     return [`${weightText(drawn()[x] ?? 0, report.event)} live at ${time}`];
   });

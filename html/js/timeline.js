@@ -12,7 +12,7 @@ import { changeView, rangeText, toggled } from "./view.js";
  * @param {Report} report
  * @returns {TickRange}
  */
-function visibleSpan({ span, profile }) {
+export function visibleSpan({ span, profile }) {
   return span ?? { from: 0, to: profile.tickCount };
 }
 
