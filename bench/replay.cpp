@@ -16,7 +16,7 @@ constexpr std::size_t ring_size = std::size_t{4} << 20U;
 
 struct recorded {
   explicit recorded(const std::string& path) : input{path} {
-    perf_data::record_stream records{input.data(), head.data_start, head.data_end, true};
+    perf_data::record_stream records{{input.data(), {{head.data_start, head.data_end}}}, true};
     auto& only = head.events.entries().front();
     only.event = event_id{};
     const auto take = [&](record raw, bool /*is_in_buffer*/) {
@@ -117,8 +117,8 @@ bool keeps_up(recorded& source, pretended_kernel& kernel, std::uint64_t rate) {
   std::uint64_t next_flush = 0;
   const auto take_rounds = [&] {
     for (ring_reader::round& each : reader.take()) {
-      router.enqueue(each.records, false, segment.catalog);
-      reader.give_back(std::move(each.records));
+      for (std::string& block : each.blocks) router.enqueue(block, false, segment.catalog);
+      reader.give_back(std::move(each.blocks));
       router.release(each.complete_until, segment, nullptr, nullptr);
       has_shed = has_shed || each.shed_stacks != 0 || !each.shed.empty();
     }

@@ -46,6 +46,13 @@ def perf_data(*records, fields=IP | TID, read_format=0, ids=()):
     return b"PERFILE2" + words(16) + event + b"".join(records)
 
 
+def perf_file(*records, fields):
+    """In file mode, with one clock event. Every record ends in its ids and time."""
+    data = b"".join(records)
+    event = struct.pack("<IIQQQQQ32x", 1, 64, 0, 1000, fields, 0, 1 << 18)
+    return b"PERFILE2" + words(104, 80, 104, 80, 184, len(data), *[0] * 6) + event + data
+
+
 def mapping(pid, start, path, size=4096):
     return record(1, struct.pack("<iiQQQ", pid, pid, start, size, 0) + path + b"\0")
 

@@ -77,6 +77,9 @@ TEST_CASE("The kernel's list names no address past the end of its code") {
   CHECK(name({.kind = image_kind::module, .path = "[m]"}, 0x9000, 4) == "in_module");
   CHECK(name({.kind = image_kind::module, .path = "[other]"}, 0x9000, 4).empty());
   CHECK(kallsyms{"0000000000000000 T _stext\n"}.empty());
+  CHECK(kallsyms{"fedcba9876543210 T f\n"}.address_of("f") == 0xfedcba9876543210U);
+  CHECK(kallsyms{"FEDCBA9876543210 T f\n"}.address_of("f") == 0xfedcba9876543210U);
+  CHECK(kallsyms{"fedcba987654321g T f\nfedcba98765432:0 T f\n`edcba9876543210 T f\n"}.empty());
 }
 
 TEST_CASE("In a perf map only the overlap of two names is ambiguous") {

@@ -6,10 +6,12 @@
 #include <opcore/base/byte_writer.hpp>
 #include <opcore/base/io/read_ahead.hpp>
 #include <opcore/model/memory_source.hpp>
+#include <opcore/perf/path_index.hpp>
 #include <opcore/reports/call_graph.hpp>
 #include <opcore/reports/call_tree.hpp>
 #include <opcore/symbols/perf_map.hpp>
 #include <random>
+#include <range/v3/view/reverse.hpp>
 #include <set>
 
 #include "support.hpp"
@@ -234,6 +236,35 @@ TEST_CASE("Reading ahead keeps the order, and a failure comes in its turn") {
   while (expected < 5000 && numbers.next(item) && item == expected) ++expected;
   CHECK(expected == 5000);
   CHECK_THROWS_WITH(numbers.next(item), "enough");
+}
+
+TEST_CASE("a stack has one id, whether it is found by its hash or frame by frame") {
+  std::mt19937_64 random{7};
+  catalog known;
+  std::array indexes{path_index{known}, path_index{known}};
+  std::map<std::vector<std::uint64_t>, stack_id> ids;
+  for (int i = 0; i < 20000; ++i) {
+    path_index::path wanted;
+    std::vector<std::uint64_t> key(1 + random() % 7);
+    for (std::uint64_t& each : key) {
+      each = random() % 6;
+      wanted.frames.push_back({image_id(each % 2), file_offset{each / 2}});
+    }
+    stack_id found = stack_id::empty;
+    if (const std::uint64_t way = random() % 8; way == 0) {
+      for (const frame each : wanted.frames | ranges::views::reverse)
+        found = known.add(found, each);
+    } else {
+      path_index& chosen = indexes[way == 1 ? 1 : 0];
+      chosen.prepare(wanted);
+      found = key.size() == 1 ? chosen.intern(wanted.frames[0]) : chosen.intern(wanted);
+    }
+    std::vector<frame> stored;
+    for (stack_id at = found; at != stack_id::empty; at = known.caller(at))
+      stored.push_back(known[known.leaf(at)]);
+    REQUIRE(stored == wanted.frames);
+    REQUIRE(ids.try_emplace(key, found).first->second == found);
+  }
 }
 
 }  // namespace property_test

@@ -6,6 +6,7 @@
 #include <opcore/base/error.hpp>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace opcore::detail {
 
@@ -102,12 +103,20 @@ class byte_cursor {
   }
 
  private:
-  std::uint64_t long_varint() {
+  /// It works on a copy, so that a cursor in a loop can stay in registers.
+  [[gnu::always_inline]] std::uint64_t long_varint() {
+    const auto [value, length] = first_varint(rest());
+    position_ += length;
+    return value;
+  }
+
+  [[gnu::noinline]] static std::pair<std::uint64_t, std::size_t> first_varint(bytes data) {
     std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 70; shift += 7) {
-      const std::uint64_t byte = u8();
-      value |= (byte & 0x7fU) << shift;
-      if (byte < 0x80) return value;
+    for (std::size_t i = 0; i < 10; ++i) {
+      if (i == data.size()) overrun();
+      const std::uint64_t byte = static_cast<std::uint8_t>(data[i]);
+      value |= (byte & 0x7fU) << 7 * i;
+      if (byte < 0x80) return {value, i + 1};
     }
     throw malformed{"a number is longer than 64 bits"};
   }

@@ -4,12 +4,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 namespace opcore::detail {
 
+inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
 /// Faults on small pages can take longer than filling them, and scattered reads miss the TLB.
 inline void ask_for_huge_pages(void* start, std::size_t size) {
-  constexpr std::uintptr_t huge_page = std::uintptr_t{2} << 20U;
   const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % huge_page;
   if (size >= skipped + huge_page)
     ::madvise(static_cast<char*>(start) + skipped, (size - skipped) / huge_page * huge_page,
@@ -33,14 +35,22 @@ struct large_allocator {
   large_allocator(const large_allocator<Other>& /*other*/) {}
 
   Value* allocate(std::size_t count) {
-    Value* start = std::allocator<Value>{}.allocate(count);
-    ask_for_huge_pages(start, count * sizeof(Value));
-    return start;
+    if (!is_large(count)) return std::allocator<Value>{}.allocate(count);
+    if (count > PTRDIFF_MAX / 2 / sizeof(Value)) throw std::bad_alloc{};
+    const std::size_t size = (count * sizeof(Value) + huge_page - 1) / huge_page * huge_page;
+    void* start = ::operator new (size, std::align_val_t{huge_page});
+    ask_for_huge_pages(start, size);
+    return static_cast<Value*>(start);
   }
   void deallocate(Value* start, std::size_t count) {
-    std::allocator<Value>{}.deallocate(start, count);
+    if (!is_large(count)) return std::allocator<Value>{}.deallocate(start, count);
+    ::operator delete (start, std::align_val_t{huge_page});
   }
+  static bool is_large(std::size_t count) { return count * sizeof(Value) >= huge_page / 2; }
   bool operator==(const large_allocator&) const = default;
 };
+
+template <class Value>
+using large_vector = std::vector<Value, large_allocator<Value>>;
 
 }  // namespace opcore::detail

@@ -8,8 +8,8 @@
 namespace opcore::detail {
 
 /// Call stacks that share their callers. A stack is its innermost frame and its caller's stack,
-/// and a caller always has the smaller id. Ids and labels have 32 bits, and the id 0 is the empty
-/// stack.
+/// and a caller always has the smaller id. Ids and labels count from 0 in 32 bits, and the id 0 is
+/// the empty stack.
 template <class Id, class Label>
 class trie {
  public:
@@ -39,6 +39,7 @@ class trie {
 
   /// Like `intern`, but skips the recent-callee hint: leaves vary too much for it to pay.
   Id intern_innermost(Id caller, Label leaf) {
+    if (caller == Id{}) return intern_outermost(leaf);
     if (position(caller) + 1 == nodes_.size()) return append(caller, leaf);
     if (const Id first = first_callee(caller); first != Id{} && (*this)[first].leaf == leaf)
       return first;
@@ -53,6 +54,16 @@ class trie {
     return entry->second;
   }
 
+  /// The stack that is `only` alone. It needs no index of the others.
+  Id intern_outermost(Label only) {
+    for (; outermost_seen_ < nodes_.size(); ++outermost_seen_)
+      if (const node& each = nodes_[outermost_seen_];
+          each.caller == Id{} && outermost(each.leaf) == Id{})
+        outermost(each.leaf) = Id(outermost_seen_);
+    const Id found = outermost(only);
+    return found != Id{} ? found : append(Id{}, only);
+  }
+
   /// For a stack known to be new. A trie that is only appended to never builds its index.
   Id append(Id caller, Label leaf) {
     nodes_.push_back({caller, leaf});
@@ -65,7 +76,8 @@ class trie {
   void clear() {
     nodes_.assign(1, {});
     index_ = {};
-    indexed_ = 1;
+    outermost_.clear();
+    indexed_ = outermost_seen_ = 1;
   }
 
   const node& operator[](Id id) const { return nodes_[position(id)]; }
@@ -82,12 +94,20 @@ class trie {
     return next < nodes_.size() && nodes_[next].caller == caller ? Id(next) : Id{};
   }
 
-  std::vector<node, large_allocator<node>> nodes_{node{}};
+  Id& outermost(Label only) {
+    const auto at = static_cast<std::size_t>(only);
+    if (at >= outermost_.size()) outermost_.resize(2 * at + 1);
+    return outermost_[at];
+  }
+
+  large_vector<node> nodes_{node{}};
   // Of all but first callees.
   boost::unordered_flat_map<std::uint64_t, Id, boost::hash<std::uint64_t>, std::equal_to<>,
                             large_allocator<std::pair<const std::uint64_t, Id>>>
       index_;
   std::size_t indexed_ = 1;
+  std::vector<Id> outermost_;  // By label.
+  std::size_t outermost_seen_ = 1;
 };
 
 using stack_trie = trie<stack_id, frame_id>;

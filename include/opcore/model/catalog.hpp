@@ -75,7 +75,10 @@ class catalog {
   /// Names a range of an image, in place of any names that it overlaps.
   void add(image_id owner, symbol added) {
     auto& symbols = images_[detail::index(owner)].symbols;
-    if (const symbol* before = (*this)[owner].symbol_at(added.start)) symbols.erase(before->start);
+    if (const symbol* before = (*this)[owner].symbol_at(added.start)) {
+      if (*before == added) return;  // Each file of a rotated recording names it again.
+      symbols.erase(before->start);
+    }
     auto next = symbols.lower_bound(added.start);
     while (next != symbols.end() && added.contains(next->first)) next = symbols.erase(next);
     const file_offset start = added.start;

@@ -45,25 +45,20 @@ class process_tracker {
     std::optional<task_id> task{};
     image_id task_app{};
     std::shared_ptr<const std::string> task_cmdline{};
-    // The last stack, outermost first. The next one usually shares most of it.
-    std::vector<std::pair<frame, stack_id>> recent_stack{};
   };
 
   explicit process_tracker(catalog& catalog) : catalog_{catalog} {}
 
   process& process_of(std::int32_t pid) { return *shared_process(pid); }
 
-  /// The reference lasts until another thread is asked for. `cgroup` is a sample's, if it has one.
-  thread& thread_of(std::int32_t pid, std::int32_t tid, std::uint64_t cgroup = 0) {
-    thread& found = threads_[tid];
-    // A dying task is sampled with the pid -1.
-    if (!found.owner || (found.owner->pid != pid && pid != -1)) {
-      found = {.tid = tid, .owner = shared_process(pid)};
-      found.comm = pid == 0 ? "swapper" : leader_comm(pid);
-      ++found.owner->live_threads;
-    }
-    if (cgroup != 0 && std::exchange(found.cgroup, cgroup) != cgroup) found.task.reset();
-    return found;
+  /// `cgroup` is a sample's, if it has one.
+  [[gnu::always_inline]] thread& thread_of(std::int32_t pid, std::int32_t tid,
+                                           std::uint64_t cgroup = 0) {
+    thread*& found = recent_slot(tid);
+    if (found == nullptr || found->tid != tid || found->owner->pid != pid)
+      found = &look_up(pid, tid);
+    if (cgroup != 0 && std::exchange(found->cgroup, cgroup) != cgroup) found->task.reset();
+    return *found;
   }
 
   /// `copy_mappings` is false for records that describe a process that was already running.
@@ -123,7 +118,6 @@ class process_tracker {
     if (!std::exchange(found->second.exited, true) && owner.live_threads != 0 &&
         --owner.live_threads == 0 && watcher.ended)
       watcher.ended(owner.pid);
-    found->second.recent_stack = {};
     exited_.push_back(tid);
     if (exited_.size() <= remembered_exits) return;
     forget(exited_.front());
@@ -149,20 +143,9 @@ class process_tracker {
     return *owner.generated_code;
   }
 
-  task_id task_of(thread& sampled, image_id app) {
-    const auto& cmdline = sampled.owner->cmdline;
-    if (!sampled.task || sampled.task_app != app || sampled.task_cmdline != cmdline) {
-      if (!cmdline && watcher.lacks_cmdline) watcher.lacks_cmdline(sampled.owner->pid);
-      sampled.task_app = app;
-      sampled.task_cmdline = cmdline;
-      sampled.task = catalog_.add(task{.pid = sampled.owner->pid,
-                                       .tid = sampled.tid,
-                                       .comm = sampled.comm,
-                                       .app = app,
-                                       .host = host,
-                                       .cgroup = cgroup_of(sampled),
-                                       .cmdline = cmdline ? *cmdline : ""});
-    }
+  [[gnu::always_inline]] task_id task_of(thread& sampled, image_id app) {
+    if (!sampled.task || sampled.task_app != app || sampled.task_cmdline != sampled.owner->cmdline)
+      make_task(sampled, app);
     return *sampled.task;
   }
 
@@ -200,11 +183,11 @@ class process_tracker {
     for (; earlier.exited_.size() > 64; earlier.exited_.pop_front())
       earlier.forget(earlier.exited_.front());
     threads_ = std::move(earlier.threads_);
+    recent_ = earlier.recent_ = {};
     exited_ = std::move(earlier.exited_);
     std::set<process*> carried;
     for (auto& [tid, each] : threads_) {
       each.task.reset();
-      each.recent_stack = {};
       if (const auto path = earlier.cgroups_.find(each.cgroup); path != earlier.cgroups_.end())
         cgroups_.insert(*path);
       process& owner = *each.owner;
@@ -224,6 +207,35 @@ class process_tracker {
  private:
   static constexpr std::size_t remembered_exits = 4096;
 
+  thread*& recent_slot(std::int32_t tid) {
+    return recent_[static_cast<std::uint32_t>(tid) % recent_.size()];
+  }
+
+  thread& look_up(std::int32_t pid, std::int32_t tid) {
+    thread& found = threads_[tid];
+    // A dying task is sampled with the pid -1.
+    if (!found.owner || (found.owner->pid != pid && pid != -1)) {
+      found = {.tid = tid, .owner = shared_process(pid)};
+      found.comm = pid == 0 ? "swapper" : leader_comm(pid);
+      ++found.owner->live_threads;
+    }
+    return found;
+  }
+
+  void make_task(thread& sampled, image_id app) {
+    const auto& cmdline = sampled.owner->cmdline;
+    if (!cmdline && watcher.lacks_cmdline) watcher.lacks_cmdline(sampled.owner->pid);
+    sampled.task_app = app;
+    sampled.task_cmdline = cmdline;
+    sampled.task = catalog_.add(task{.pid = sampled.owner->pid,
+                                     .tid = sampled.tid,
+                                     .comm = sampled.comm,
+                                     .app = app,
+                                     .host = host,
+                                     .cgroup = cgroup_of(sampled),
+                                     .cmdline = cmdline ? *cmdline : ""});
+  }
+
   const std::shared_ptr<process>& shared_process(std::int32_t pid) {
     auto& found = processes_[pid];
     if (!found) found = std::make_shared<process>(process{.pid = pid});
@@ -241,13 +253,15 @@ class process_tracker {
     const auto found = threads_.find(tid);
     if (found == threads_.end() || !found->second.exited) return;
     const std::int32_t pid = found->second.owner->pid;
+    recent_slot(tid) = nullptr;
     threads_.erase(found);
     const auto owner = processes_.find(pid);
     if (owner != processes_.end() && owner->second.use_count() == 1) processes_.erase(owner);
   }
 
   catalog& catalog_;
-  boost::unordered_flat_map<std::int32_t, thread> threads_;
+  std::unordered_map<std::int32_t, thread> threads_;
+  std::array<thread*, 256> recent_{};  // By the low bits of their ids.
   std::unordered_map<std::int32_t, std::shared_ptr<process>> processes_;
   std::deque<std::int32_t> exited_;
   std::unordered_map<std::uint64_t, std::string> cgroups_;

@@ -44,12 +44,17 @@ class record_queue {
   /// Calls `deliver(record, time)` for each record up to and including `limit`.
   template <class Deliver>
   void release(std::uint64_t limit, Deliver deliver) {
-    constexpr std::size_t most_spares = 16;
-    constexpr std::size_t most_spare_bytes = std::size_t{8} << 20U;
+    constexpr std::size_t most_spare_bytes = std::size_t{32} << 20U;
     merge_runs();
     auto next = waiting_.begin();
     for (; next != waiting_.end() && next->time <= limit; ++next) {
-      if (waiting_.end() - next > 8) __builtin_prefetch(next[8].start);
+      if (waiting_.end() - next > 8) {
+        __builtin_prefetch(next[8].start);
+        // Its size has arrived by now. A call chain follows the head.
+        const bytes whole = record{next[4].start}.whole();
+        for (std::size_t at = 64; at < std::min<std::size_t>(whole.size() + 63, 320); at += 64)
+          __builtin_prefetch(whole.data() + std::min(at, whole.size() - 1));
+      }
       deliver(record{next->start}, next->time);
     }
     if (next == waiting_.begin()) return;
@@ -59,14 +64,13 @@ class record_queue {
     for (block& each : blocks_) {
       if (each.latest > limit) continue;
       bytes_held_ -= each.data.capacity();
-      if (spare_.size() < most_spares &&
+      if (each.data.capacity() != 0 &&
           (spare_.size() + 1) * each.data.capacity() < most_spare_bytes)
         spare_.push_back(std::move(each.data));
     }
     std::erase_if(blocks_, [&](const block& each) { return each.latest <= limit; });
   }
 
-  [[nodiscard]] std::uint64_t latest() const { return latest_; }
   [[nodiscard]] std::size_t bytes_held() const { return bytes_held_; }
 
  private:
@@ -81,12 +85,11 @@ class record_queue {
     std::uint64_t latest = 0;
   };
 
-  void enter(std::uint64_t time, const char* start) {
+  [[gnu::always_inline]] void enter(std::uint64_t time, const char* start) {
     if (waiting_.empty() || time < waiting_.back().time) run_starts_.push_back(waiting_.size());
     entry& added = waiting_.emplace_back();
     added.time = time;
     added.start = start;
-    latest_ = std::max(latest_, time);
   }
 
   /// Each CPU's records arrive sorted, so there are few runs to merge.
@@ -109,7 +112,6 @@ class record_queue {
   std::vector<std::string> spare_;
   std::optional<std::uint64_t> borrowed_latest_;
   std::size_t bytes_held_ = 0;
-  std::uint64_t latest_ = 0;
 };
 
 }  // namespace opcore::detail

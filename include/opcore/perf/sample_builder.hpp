@@ -26,7 +26,7 @@ class sample_builder {
   /// Damaged and unknown records are counted and skipped.
   void add(record raw, std::uint64_t time) {
     try {
-      dispatch(raw, time);
+      raw.type() == PERF_RECORD_SAMPLE ? add_sample(raw) : add_other(raw, time);
     } catch (const malformed&) {
       ++catalog_.counters[counter::damaged_records];
     }
@@ -63,8 +63,9 @@ class sample_builder {
   }
 
   stack_id stack_of(sample_record& sampled, const perf_event_attr& attr, unsigned mode) {
-    return stacks_.build(sampled, attr, mode,
-                         tracker_.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup));
+    return stacks_.build(
+        sampled, attr, mode,
+        *tracker_.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup).owner);
   }
 
   /// Goes on from a builder of another catalog, whose images `translate` brings into ours.
@@ -90,7 +91,12 @@ class sample_builder {
   process_tracker& tracker() { return tracker_; }
   kernel_space& kernel() { return kernel_; }
   /// What has been built. The caller takes it and clears it.
-  std::vector<sample>& samples() { return samples_; }
+  std::vector<sample>& samples() {
+    settle();
+    return samples_;
+  }
+  /// Enters the frames of the last few samples into the catalog, as `samples` does.
+  void settle() { stacks_.settle(); }
 
   /// With it, samples in interrupts are taken from the thread that they interrupted.
   const interrupt_code* interrupts = nullptr;
@@ -115,10 +121,10 @@ class sample_builder {
     std::string whole;
   };
 
-  void dispatch(record raw, std::uint64_t time) {
+  void add_other(record raw, std::uint64_t time) {
+    settle();
     byte_cursor in{raw.body()};
     switch (raw.type()) {
-      case PERF_RECORD_SAMPLE: return add_sample(raw);
       case PERF_RECORD_MMAP:
       case PERF_RECORD_MMAP2: return add_mapping(raw, time);
       case PERF_RECORD_COMM: {
@@ -219,11 +225,21 @@ class sample_builder {
         gap && charges_long_gaps)
       charge_gap(*gap, taken, thread);
     if (interrupts != nullptr && take_from_interrupt(taken, sampled)) return;
+    if (sampled.cookie() || !sampled.readings.empty() || thread.owner->in_exec)
+      return add_unusual(taken, raw, sampled, *writer, thread);
+    taken.stack = stacks_.build_soon(sampled, writer->attr, raw.cpu_mode(), *thread.owner);
+    deliver(taken, thread);
+  }
+
+  /// One that must wait for something, or stands for a group of events.
+  [[gnu::noinline]] void add_unusual(sample taken, record raw, sample_record& sampled,
+                                     const event_table::entry& writer,
+                                     process_tracker::thread& thread) {
     const auto cookie = sampled.cookie();
-    if (!cookie) taken.stack = stacks_.build(sampled, writer->attr, raw.cpu_mode(), thread);
+    if (!cookie) taken.stack = stacks_.build(sampled, writer.attr, raw.cpu_mode(), *thread.owner);
     const auto pass_on = [&] {
       if (!cookie) return emit(taken, thread);
-      deferred_.emplace(*cookie, deferred_sample{taken, writer, std::string{raw.whole()}});
+      deferred_.emplace(*cookie, deferred_sample{taken, &writer, std::string{raw.whole()}});
     };
     if (sampled.readings.empty()) return pass_on();
 
@@ -233,7 +249,7 @@ class sample_builder {
       if (member == nullptr || !member->event) continue;
       taken.event = *member->event;
       taken.weight =
-          readings_.weight_of(value, {id, taken.event, thread.tid, writer->attr.inherit != 0});
+          readings_.weight_of(value, {id, taken.event, thread.tid, writer.attr.inherit != 0});
       if (taken.weight == 0) continue;
       pass_on();
     }
@@ -302,14 +318,18 @@ class sample_builder {
     deliver(taken, sampled);
   }
 
-  void deliver(const sample& taken, process_tracker::thread& sampled) {
-    auto& app = sampled.owner->app;
-    if (!app && sampled.owner->pid == 0)
-      app = pseudo_app(pid_0_is_idle ? "[idle]" : "[idle or outside this container]");
+  [[gnu::always_inline]] void deliver(const sample& taken, process_tracker::thread& sampled) {
+    const auto& app = sampled.owner->app;
+    const task_id task = tracker_.task_of(sampled, app ? *app : missing_app(taken, *sampled.owner));
+    samples_.emplace_back(taken).task = task;
+  }
+
+  image_id missing_app(const sample& taken, process_tracker::process& owner) {
+    if (owner.pid == 0)
+      return *(owner.app =
+                   pseudo_app(pid_0_is_idle ? "[idle]" : "[idle or outside this container]"));
     // A task with no executable is one of the kernel's own threads.
-    const bool is_kernel_thread = !app && taken.mode == cpu_mode::kernel;
-    samples_.emplace_back(taken).task = tracker_.task_of(
-        sampled, is_kernel_thread ? kernel_.core() : app.value_or(image_id::unknown));
+    return taken.mode == cpu_mode::kernel ? kernel_.core() : image_id::unknown;
   }
 
   void release_held(std::int32_t pid) {
@@ -323,7 +343,8 @@ class sample_builder {
   Code& code_;
   process_tracker tracker_;
   kernel_space kernel_{catalog_};
-  stack_builder<Code> stacks_{catalog_, kernel_, code_};
+  std::vector<sample> samples_;
+  stack_builder<Code> stacks_{catalog_, kernel_, code_, samples_};
   bool with_stacks_;
   std::optional<std::uint64_t> origin_;
   std::optional<task_id> interrupt_task_;
@@ -333,7 +354,6 @@ class sample_builder {
   std::multimap<std::uint64_t, deferred_sample> deferred_;               // By cookie.
   std::uint64_t lost_before_ = catalog_.counted(counter::lost_samples);  // In other inputs.
   std::uint64_t lost_in_all_ = 0;
-  std::vector<sample> samples_;
 };
 
 }  // namespace opcore::detail

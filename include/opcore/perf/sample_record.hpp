@@ -75,10 +75,43 @@ inline void decode_user_side(byte_cursor& in, const perf_event_attr& attr, sampl
   }
 }
 
+/// What follows the fields of fixed size.
+inline void decode_rest(byte_cursor in, const perf_event_attr& attr, bool with_stacks,
+                        sample_record& into) {
+  const auto has = [&](std::uint64_t field) { return (attr.sample_type & field) != 0; };
+  if (has(PERF_SAMPLE_READ)) decode_readings(in, attr.read_format, into);
+  if (has(PERF_SAMPLE_CGROUP) && !has(PERF_SAMPLE_AUX)) {
+    const auto later = attr.sample_type & (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
+    const auto back = 8 * static_cast<std::size_t>(std::popcount(later) + 1);
+    into.cgroup = byte_cursor{in}.seek(in.position() + in.remaining() - back).u64();
+  }
+  if (!with_stacks) return;
+  into.has_callchain = has(PERF_SAMPLE_CALLCHAIN);
+  if (into.has_callchain) into.callchain = word_span{in.take(in.u64(), 8)};
+  if (has(PERF_SAMPLE_RAW)) into.raw_data = in.take(in.u32());
+  if (!has(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) return;
+  if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branch_stack(in, attr.branch_sample_type);
+  decode_user_side(in, attr, into);
+}
+
+/// Whether a sample's fields of fixed size are all that is needed of it, apart from its stack.
+inline bool head_suffices(const perf_event_attr& attr) {
+  return (attr.sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_CGROUP)) == 0;
+}
+
+/// Of those fields, with the record's header.
+inline std::size_t head_size(const perf_event_attr& attr) {
+  constexpr std::uint64_t fixed = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                  PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                                  PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+  return record::header_size +
+         8 * static_cast<std::size_t>(std::popcount(attr.sample_type & fixed));
+}
+
 /// Fields come in the order that perf_event_open(2) gives. Of those after the stack copy only the
 /// cgroup is used, which is found from the end.
 inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool with_stacks) {
-  const auto has = [&](std::uint64_t field) { return (attr.sample_type & field) != 0; };
+  const auto has = [type = attr.sample_type](std::uint64_t field) { return (type & field) != 0; };
   byte_cursor in{raw.body()};
   sample_record sampled;
   sampled.user.pid = sampled.user.tid = -1;
@@ -98,19 +131,7 @@ inline sample_record decode_sample(record raw, const perf_event_attr& attr, bool
   } else if (attr.freq == 0 && attr.sample_period != 0) {
     sampled.period = attr.sample_period;
   }
-  if (has(PERF_SAMPLE_READ)) decode_readings(in, attr.read_format, sampled);
-  if (has(PERF_SAMPLE_CGROUP) && !has(PERF_SAMPLE_AUX)) {
-    const auto later = attr.sample_type & (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
-    const auto back = 8 * static_cast<std::size_t>(std::popcount(later) + 1);
-    sampled.cgroup = byte_cursor{raw.body()}.seek(raw.body().size() - back).u64();
-  }
-  if (!with_stacks) return sampled;
-  sampled.has_callchain = has(PERF_SAMPLE_CALLCHAIN);
-  if (sampled.has_callchain) sampled.callchain = word_span{in.take(in.u64(), 8)};
-  if (has(PERF_SAMPLE_RAW)) sampled.raw_data = in.take(in.u32());
-  if (!has(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) return sampled;
-  if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branch_stack(in, attr.branch_sample_type);
-  decode_user_side(in, attr, sampled);
+  if (with_stacks || !head_suffices(attr)) decode_rest(in, attr, with_stacks, sampled);
   return sampled;
 }
 

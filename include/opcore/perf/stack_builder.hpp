@@ -2,6 +2,7 @@
 
 #include <opcore/model/stack_end.hpp>
 #include <opcore/perf/kernel_space.hpp>
+#include <opcore/perf/path_index.hpp>
 #include <opcore/perf/process_tracker.hpp>
 #include <opcore/perf/sample_record.hpp>
 
@@ -23,28 +24,35 @@ concept CodeReader = requires(Code& code, image& found, const mapping_record& ma
 template <CodeReader Code>
 class stack_builder {
  public:
-  stack_builder(catalog& catalog, kernel_space& kernel, Code& code)
-      : catalog_{catalog}, kernel_{kernel}, code_{code} {}
+  stack_builder(catalog& catalog, kernel_space& kernel, Code& code, std::vector<sample>& samples)
+      : catalog_{catalog}, kernel_{kernel}, code_{code}, samples_{samples} {}
 
   stack_id build(sample_record& sampled, const perf_event_attr& attr, unsigned mode,
-                 process_tracker::thread& thread) {
-    if (mode == PERF_RECORD_MISC_USER && !sampled.has_callchain && sampled.user.registers.empty())
-      return intern_alone(thread.owner->space.locate(sampled.ip).value_or(unmapped(sampled.ip)));
-    frames_.clear();
-    if (mode >= PERF_RECORD_MISC_HYPERVISOR) {
-      frames_.push_back(unmapped(sampled.ip));
-    } else {
-      if (mode == PERF_RECORD_MISC_KERNEL) add_kernel_frames(sampled);
-      find_user_chain(sampled, attr);
-      if (const word_span chain = sampled.user.chain;
-          attr.precise_ip != 0 && mode == PERF_RECORD_MISC_USER && !chain.empty() &&
-          chain[0] != sampled.ip.value)
-        sampled.user.precise_address = sampled.ip.value;
-      const bool lacks_user_side = sampled.has_callchain && attr.exclude_callchain_user != 0 &&
-                                   !sampled.user.copy_requested && thread.owner->app;
-      add_user_frames(sampled, thread.owner->space, lacks_user_side);
+                 const process_tracker::process& owner) {
+    find_frames(sampled, attr, mode, owner);
+    return intern_now();
+  }
+
+  /// The same for the sample that is added next. If it gives the empty stack, `settle` fills in the
+  /// true one. While a few more are unwound, the memory that its lookup needs arrives.
+  [[gnu::always_inline]] stack_id build_soon(sample_record& sampled, const perf_event_attr& attr,
+                                             unsigned mode, const process_tracker::process& owner) {
+    if (mode == PERF_RECORD_MISC_USER && !sampled.has_callchain && sampled.user.registers.empty()) {
+      const auto place = owner.space.locate(sampled.ip);
+      return paths_.intern(place ? *place : unmapped(sampled.ip));
     }
-    return intern(thread.recent_stack);
+    find_frames(sampled, attr, mode, owner);
+    if (frames_.size() == 1) return paths_.intern(frames_.front());
+    if (begun_ - settled_ == waiting_.size()) settle_oldest();
+    waiting_stack& latest = waiting_[begun_++ % waiting_.size()];
+    latest.sample = samples_.size();
+    latest.path.frames.swap(frames_);
+    paths_.prepare(latest.path);
+    return stack_id::empty;
+  }
+
+  void settle() {
+    while (settled_ != begun_) settle_oldest();
   }
 
   /// The innermost `depth` of the kernel's frames, and nothing above them.
@@ -52,11 +60,31 @@ class stack_builder {
     frames_.clear();
     add_kernel_frames(sampled);
     frames_.resize(depth);
-    return intern(recent_in_kernel_);
+    return intern_now();
   }
 
  private:
+  struct waiting_stack {
+    std::size_t sample = 0;
+    path_index::path path;
+  };
+
   static frame unmapped(runtime_address at) { return {image_id::unknown, file_offset{at.value}}; }
+
+  void find_frames(sample_record& sampled, const perf_event_attr& attr, unsigned mode,
+                   const process_tracker::process& owner) {
+    frames_.clear();
+    if (mode >= PERF_RECORD_MISC_HYPERVISOR) return frames_.push_back(unmapped(sampled.ip));
+    if (mode == PERF_RECORD_MISC_KERNEL) add_kernel_frames(sampled);
+    find_user_chain(sampled, attr);
+    if (const word_span chain = sampled.user.chain; attr.precise_ip != 0 &&
+                                                    mode == PERF_RECORD_MISC_USER &&
+                                                    !chain.empty() && chain[0] != sampled.ip.value)
+      sampled.user.precise_address = sampled.ip.value;
+    const bool lacks_user_side = sampled.has_callchain && attr.exclude_callchain_user != 0 &&
+                                 !sampled.user.copy_requested && owner.app;
+    add_user_frames(sampled, owner.space, lacks_user_side);
+  }
 
   void add_kernel_frames(const sample_record& sampled) {
     frames_.push_back(kernel_.locate(sampled.ip));
@@ -95,35 +123,28 @@ class stack_builder {
     if (end != stack_end::complete) frames_.push_back(truncation_mark(end));
   }
 
-  stack_id intern_alone(frame only) {
-    const auto [entry, is_new] = lone_frames_.try_emplace(only);
-    if (is_new) entry->second = catalog_.add(stack_id::empty, only);
-    return entry->second;
+  void settle_oldest() {
+    const waiting_stack& oldest = waiting_[settled_++ % waiting_.size()];
+    samples_[oldest.sample].stack = paths_.intern(oldest.path);
   }
 
-  stack_id intern(std::vector<std::pair<frame, stack_id>>& recent) {
-    if (frames_.size() == 1) return intern_alone(frames_.front());
-    auto next = frames_.rbegin();
-    std::size_t shared = 0;
-    for (; shared < recent.size() && next != frames_.rend(); ++next, ++shared)
-      if (recent[shared].first != *next) break;
-    recent.resize(frames_.size());
-    stack_id stack = shared == 0 ? stack_id::empty : recent[shared - 1].second;
-    for (; next != frames_.rend(); ++next, ++shared) {
-      stack = shared + 1 < frames_.size()
-                  ? catalog_.add(stack, *next)
-                  : catalog_access::stacks(catalog_).intern_innermost(stack, catalog_.add(*next));
-      recent[shared] = {*next, stack};
-    }
-    return stack;
+  stack_id intern_now() {
+    settle();
+    path_index::path& spare = waiting_.front().path;
+    spare.frames.swap(frames_);
+    paths_.prepare(spare);
+    return paths_.intern(spare);
   }
 
   catalog& catalog_;
   kernel_space& kernel_;
   Code& code_;
+  std::vector<sample>& samples_;
   std::vector<frame> frames_;
-  std::vector<std::pair<frame, stack_id>> recent_in_kernel_;
-  boost::unordered_flat_map<frame, stack_id, frame_hash> lone_frames_;  // One lookup, not two.
+  path_index paths_{catalog_};
+  std::array<waiting_stack, 4> waiting_;  // A ring.
+  std::size_t begun_ = 0;
+  std::size_t settled_ = 0;
 };
 
 }  // namespace opcore::detail

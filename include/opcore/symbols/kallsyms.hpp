@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <boost/core/noncopyable.hpp>
 #include <memory>
+#include <opcore/base/byte_cursor.hpp>
 #include <opcore/base/io/file.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/image.hpp>
@@ -24,9 +26,16 @@ class kallsyms : boost::noncopyable {
     sort_by_start(lines_);
   }
 
-  static std::unique_ptr<kallsyms> of_running_kernel() {
+  /// The kernel takes tens of milliseconds to print it. It is cut short once `is_unwanted`.
+  static std::unique_ptr<kallsyms> of_running_kernel(const std::atomic<bool>& is_unwanted = false) {
     constexpr std::size_t usual_size = std::size_t{16} << 20U;
-    return std::make_unique<kallsyms>(file::open_regular("/proc/kallsyms").read_rest(usual_size));
+    const file list = file::open_regular("/proc/kallsyms");
+    std::string text;
+    reserve_large(text, usual_size);
+    std::array<char, 4096> block;
+    for (std::size_t got = 1; got != 0 && !is_unwanted;)
+      text.append(block.data(), got = list.read_some(block.data(), block.size()));
+    return std::make_unique<kallsyms>(std::move(text));
   }
 
   /// True when the addresses were hidden from the reader, or the text is something else.
@@ -107,21 +116,27 @@ class kallsyms : boost::noncopyable {
     }
   };
 
+  /// Reads lower-case hexadecimal digits all at once, since the list has millions.
+  static std::optional<std::uint64_t> eight_digits(const char* text) {
+    constexpr std::uint64_t ones = 0x0101010101010101U;
+    const std::uint64_t letters = __builtin_bswap64(load<std::uint64_t>(text));
+    std::uint64_t value = ((letters & 15 * ones) + 9 * (letters >> 6U & ones)) & 15 * ones;
+    if (value + '0' * ones + ('a' - '9' - 1) * ((value + 6 * ones) >> 4U & ones) != letters)
+      return std::nullopt;
+    value = (value | value >> 4U) & 0x00ff00ff00ff00ffU;
+    value = (value | value >> 8U) & 0x0000ffff0000ffffU;
+    return (value | value >> 16U) & 0xffffffffU;
+  }
+
   /// Removes the first word. 0 if it is no address.
   static std::uint64_t take_address(std::string_view& text) {
     constexpr std::size_t digits = 16;
     if (text.size() > digits && text[digits] == ' ') {
-      // The kernel's own layout, without a branch for each digit.
-      std::uint64_t address = 0;
-      unsigned others = 0;
-      for (const unsigned char c : text.substr(0, digits)) {
-        address = address << 4U | ((c & 15U) + 9 * (c >> 6U));
-        others += static_cast<unsigned>(c - unsigned{'0'} > 9) &
-                  static_cast<unsigned>(c - unsigned{'a'} > 5);
-      }
-      if (others == 0) {
+      const auto high = eight_digits(text.data());
+      const auto low = eight_digits(text.data() + 8);
+      if (high && low) {
         text.remove_prefix(digits);
-        return address;
+        return *high << 32U | *low;
       }
     }
     return parse_number(take_word(text), 16).value_or(0);

@@ -22,6 +22,12 @@ class kernel_symbols {
                   "Save /proc/kallsyms as root, on the boot that was recorded."};
   }
 
+  kernel_symbols(kernel_symbols&&) = default;
+  /// A profile may turn out to have no sample in the kernel.
+  ~kernel_symbols() {
+    if (is_unwanted_) *is_unwanted_ = true;
+  }
+
   /// The recorder's own use: the running kernel is the recorded one.
   void trust_running_kernel() { is_trusted_ = true; }
 
@@ -34,10 +40,11 @@ class kernel_symbols {
     has_old_modules_ = earlier.has_old_modules_;
   }
 
-  /// The kernel takes tens of milliseconds to print its list, which can pass on another core.
+  /// Starts to read the list on another core.
   void prefetch(const image& owner) {
     if (!is_saved_ && !coming_.valid() && owner.symbols.empty() && is_running(owner))
-      coming_ = start_on_another_core(kallsyms::of_running_kernel);
+      coming_ = start_on_another_core(
+          [flag = is_unwanted_.get()] { return kallsyms::of_running_kernel(*flag); });
   }
 
   std::optional<symbol> find(const image& owner, file_offset offset) {
@@ -94,6 +101,7 @@ class kernel_symbols {
   bool is_trusted_ = false;
   bool has_old_modules_ = false;
   lazy<kallsyms> list_;
+  std::unique_ptr<std::atomic<bool>> is_unwanted_ = std::make_unique<std::atomic<bool>>();
   std::future<std::unique_ptr<kallsyms>> coming_;
   std::map<image_id, verdict> verdicts_;
 };

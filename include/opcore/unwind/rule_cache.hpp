@@ -19,10 +19,14 @@ class rule_cache {
   rule_cache(const catalog& catalog, binary_opener open)
       : catalog_{catalog}, open_{std::move(open)} {}
 
-  const frame_rule& rule_for(frame place) {
-    const auto [entry, is_new] = index_.try_emplace(place, nullptr);
-    if (is_new) entry->second = &rules_.emplace_back(choose(place));
-    return *entry->second;
+  const frame_rule& rule_for(frame place) { return (latest_ = &entry_for(place))->rule; }
+
+  /// The same for the caller of the place that was last asked for. That is mostly the one that it
+  /// had last time, which needs no lookup.
+  [[gnu::always_inline]] const frame_rule& next_rule(frame place) {
+    entry*& caller = latest_->recent_caller;
+    if (caller == nullptr || caller->place != place) caller = &entry_for(place);
+    return (latest_ = caller)->rule;
   }
 
   /// Null if the image's file is missing or is for another architecture.
@@ -34,6 +38,18 @@ class rule_cache {
  private:
   using kind = frame_rule::kind;
   using go_role = frame_rule::go_role;
+
+  struct entry {
+    frame place;
+    entry* recent_caller = nullptr;
+    frame_rule rule;
+  };
+
+  entry& entry_for(frame place) {
+    return *memoized(index_, place, [&] {
+      return &rules_.emplace_back(entry{place, nullptr, choose(place)});
+    });
+  }
 
   [[nodiscard]] frame_rule choose(frame place) const {
     if (catalog_[place.image].kind == image_kind::anonymous)
@@ -147,8 +163,9 @@ class rule_cache {
 
   const catalog& catalog_;
   binary_opener open_;
-  boost::unordered_flat_map<frame, const frame_rule*, frame_hash> index_;
-  std::deque<frame_rule> rules_;
+  boost::unordered_flat_map<frame, entry*, frame_hash> index_;
+  std::deque<entry> rules_;
+  entry* latest_ = nullptr;
 };
 
 }  // namespace opcore::detail

@@ -43,10 +43,11 @@ class stack_walker : boost::noncopyable {
     if (user.precise_address) stepper.registers.set(Arch::program_counter, user.chain[0]);
     const std::size_t first = frames.size();
     bool interrupted = true;
+    prefetch(user.stack);
     for (std::size_t depth = 0; depth < most_frames; ++depth) {
       const auto place = space.locate(runtime_address{stepper.pc() - (interrupted ? 0 : 1)});
       if (!place) return stack_end::bad_frame;
-      const frame_rule& rule = rules_.rule_for(*place);
+      const frame_rule& rule = depth == 0 ? rules_.rule_for(*place) : rules_.next_rule(*place);
       // A trampoline is entered at its first byte, so the byte before is another function's.
       append(frames, place->image, place->offset + (rule.is_trampoline && !interrupted ? 1 : 0));
       if (guide != nullptr) guide->registers.push_back(stepper.registers);
@@ -84,18 +85,25 @@ class stack_walker : boost::noncopyable {
   precise_leaf<Arch>& precise() { return precise_; }
   void forget_generated_code() { followed_.forget_generated_code(); }
 
-  /// Appends the frames that the kernel found along frame pointers, for a sample with no copy.
+  /// Appends the frames that the kernel found along frame pointers, for a sample that has such a
+  /// chain and no copy.
   template <class Space>
   stack_end take_chain(const user_state& user, const Space& space, std::vector<frame>& frames) {
     const std::size_t first = frames.size();
-    for (std::size_t i = 0; i < user.chain.size(); ++i) {
-      const auto place =
-          space.locate(runtime_address{Arch::code_address(user.chain[i]) - (i == 0 ? 0 : 1)});
+    const auto leaf = space.locate(runtime_address{Arch::code_address(user.chain[0])});
+    if (!leaf) return stack_end::bad_frame;
+    append(frames, leaf->image, leaf->offset);
+    add_leaf_caller(user, space, frames);
+    frames.resize(frames.size() + user.chain.size() - 1);
+    auto next = frames.end() - static_cast<long>(user.chain.size() - 1);
+    for (const word_span callers = user.chain.from(1); next != frames.end(); ++next) {
+      const std::uint64_t address = callers[callers.size() - (frames.end() - next)];
+      const auto place = space.locate(runtime_address{Arch::code_address(address) - 1});
       if (!place) break;
-      append(frames, place->image, place->offset);
-      if (i == 0) add_leaf_caller(user, space, frames);
+      next->image = place->image;
+      next->offset = place->offset;
     }
-    if (frames.size() == first) return stack_end::bad_frame;
+    frames.erase(next, frames.end());
     if (user.chain_at_limit) return stack_end::too_deep;
     const bool is_alone = frames.size() == first + 1;
     return may_start_thread(frames.back(), is_alone) ? stack_end::complete
@@ -105,6 +113,13 @@ class stack_walker : boost::noncopyable {
  private:
   using kind = frame_rule::kind;
   using go_role = frame_rule::go_role;
+
+  /// Another core has written the copy, and each step would wait for its own part of it.
+  static void prefetch(bytes copy) {
+    constexpr std::size_t usual_depth = 8192;
+    for (std::size_t at = 0; at < std::min(copy.size(), usual_depth); at += 64)
+      __builtin_prefetch(copy.data() + at);
+  }
 
   /// Field by field: copying a whole frame that was just written stalls the processor.
   static void append(std::vector<frame>& frames, image_id image, file_offset offset) {

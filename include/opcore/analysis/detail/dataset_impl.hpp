@@ -27,7 +27,7 @@ inline std::optional<notice> set_idle_threads_apart(std::vector<sample_view>& sa
 inline void prefetch_lines(const dataset_contents& chosen) {
   interner<const image*> wanted;
   for (const sample_view& each : chosen.samples)
-    if (each.image().kind == image_kind::file) wanted.intern(&each.image());
+    if (each.image().kind == image_kind::file && chosen.filter(each)) wanted.intern(&each.image());
   chosen.names->table.files->prefetch_lines(wanted.keys());
 }
 
@@ -68,8 +68,8 @@ OPCORE_API dataset choose_samples(dataset_contents all) {
   naming& names = *all.names;
   if (names.length == name_length::shortened || all.filter.may_use_short_names())
     name_all_functions(all);
-  std::erase_if(all.samples, std::not_fn(std::cref(all.filter)));
   if (names.kept.lines && names.table.files != nullptr) prefetch_lines(all);
+  std::erase_if(all.samples, std::not_fn(std::cref(all.filter)));
   if (auto note = names.kept.idle_threads ? std::nullopt : set_idle_threads_apart(all.samples))
     all.notes.push_back(std::move(*note));
   const auto contents = completed(std::move(all));

@@ -17,17 +17,22 @@ class sample_folder {
     add_stand_ins(catalog);
     first_at_.resize(kept_.stacks ? catalog.stack_count() : catalog.frame_count());
     if (sums_.size() + batch.size() > sums_.capacity()) make_room(batch.size());
+    places_.resize(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i)
+      places_[i] = static_cast<std::uint32_t>(kept_.stacks ? index(batch[i].stack)
+                                                           : index(catalog.leaf(batch[i].stack)));
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      if (kept_.stacks && i + 16 < batch.size()) {
-        __builtin_prefetch(&first_at_[index(batch[i + 16].stack)]);
-        __builtin_prefetch(sums_.data() + first_at_[index(batch[i + 8].stack)]);
+      if (i + 16 < batch.size()) {
+        __builtin_prefetch(&first_at_[places_[i + 16]]);
+        if (const std::uint32_t number = first_at_[places_[i + 8]]; number != 0) {
+          __builtin_prefetch(&sums_[number - 1]);
+          __builtin_prefetch(&sums_[number - 1].amount().weight_squares);
+        }
       }
-      const sample& each = batch[i];
-      const std::size_t place = kept_.stacks ? index(each.stack) : index(catalog.leaf(each.stack));
-      if (slices_.cuts(each)) {
-        add_parts(each, place);
+      if (slices_.cuts(batch[i])) {
+        add_parts(batch[i], places_[i]);
       } else {
-        add(each, place);
+        add(batch[i], places_[i]);
       }
     }
   }
@@ -44,9 +49,10 @@ class sample_folder {
     }
   };
 
+  /// Room that is never used costs nothing, unlike the copy.
   void make_room(std::size_t more) {
     std::vector<sample_view> larger;
-    reserve_large(larger, 2 * sums_.size() + more);
+    reserve_large(larger, (sums_.size() < (1U << 20U) ? 8 : 2) * sums_.size() + more);
     larger.assign(sums_.begin(), sums_.end());
     sums_ = std::move(larger);
   }
@@ -69,7 +75,7 @@ class sample_folder {
     time_slices::check_part_count(sums_of_parts_ += sums_.size() - before);
   }
 
-  void add(const sample& taken, std::size_t place) {
+  [[gnu::always_inline]] void add(const sample& taken, std::size_t place) {
     const task_id owner = stand_ins_[index(taken.task)];
     const std::int32_t cpu = kept_.cpus ? taken.cpu : -1;
     const std::uint64_t time = kept_.times ? taken.time
@@ -82,20 +88,26 @@ class sample_folder {
              first.waker == taken.waker;
     };
     // Most places have one sum, which is found without a hash.
-    std::uint32_t* number = &first_at_[place];
-    if (*number != 0 && !is_like(sums_[*number - 1].raw())) {
-      const std::size_t kind =
-          index(taken.event) << 3U | index(taken.state) << 1U | index(taken.mode);
-      number = &others_[{pack(owner, place), pack(kind, cpu), time, index(taken.waker)}];
+    std::uint32_t number = first_at_[place];
+    if (number == 0 || !is_like(sums_[number - 1].raw()))
+      number = other_sum({taken.stack, owner, taken.event, cpu, time, taken.count, taken.weight,
+                          taken.mode, taken.state, taken.lasts, taken.precision, taken.waker},
+                         place);
+    amount_in(sums_[number - 1]) += tally_of(taken);
+  }
+
+  /// For a sample that is not like the first at its place.
+  [[gnu::noinline]] std::uint32_t other_sum(const sample& like, std::size_t place) {
+    const std::size_t kind = index(like.event) << 3U | index(like.state) << 1U | index(like.mode);
+    std::uint32_t& number =
+        first_at_[place] == 0
+            ? first_at_[place]
+            : others_[{pack(like.task, place), pack(kind, like.cpu), like.time, index(like.waker)}];
+    if (number == 0) {
+      sums_.emplace_back(like, tally{}, names_);
+      number = static_cast<std::uint32_t>(sums_.size());
     }
-    if (*number == 0) {
-      sums_.emplace_back(
-          sample{taken.stack, owner, taken.event, cpu, time, taken.count, taken.weight, taken.mode,
-                 taken.state, taken.lasts, taken.precision, taken.waker},
-          tally{}, names_);
-      *number = static_cast<std::uint32_t>(sums_.size());
-    }
-    amount_in(sums_[*number - 1]) += tally_of(taken);
+    return number;
   }
 
   naming& names_;
@@ -108,7 +120,8 @@ class sample_folder {
   std::map<task, task_id> programs_;
   std::vector<sample_view> sums_;
   // Sums are numbered from 1. A place is a stack, or without stacks a frame.
-  std::vector<std::uint32_t> first_at_;
+  large_vector<std::uint32_t> first_at_;
+  std::vector<std::uint32_t> places_;  // Of a batch.
   boost::unordered_flat_map<identity, std::uint32_t, hash> others_;
 };
 

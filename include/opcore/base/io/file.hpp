@@ -118,9 +118,8 @@ class file {
   }
 
   /// Reads to the end, which for files in /proc is the only way to learn their size.
-  [[nodiscard]] std::string read_rest(std::size_t expected = 0) const {
+  [[nodiscard]] std::string read_rest() const {
     std::string data;
-    reserve_large(data, expected);
     std::array<char, 4096> block;
     while (const auto got = read_some(block.data(), block.size())) data.append(block.data(), got);
     return data;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/import/detail/coming_files.hpp>
 #include <opcore/import/detail/input_paths.hpp>
 #include <opcore/import/detail/oprofile_images.hpp>
 #include <opcore/import/detail/perf_data_code.hpp>
@@ -27,15 +28,17 @@ batch_reader make_reader(Arguments&&... arguments) {
 
 /// Puts the recording that began first in front, since the times of all count from its start.
 inline void lead_with_earliest(std::vector<std::string>& paths) {
-  std::optional<std::pair<std::uint64_t, std::size_t>> earliest;
-  for (std::size_t i = 0; i < paths.size() && paths.size() > 1; ++i)
-    if (const auto start = native::reader::start_of(paths[i]);
-        start != 0 && (!earliest || start < earliest->first))
-      earliest = {start, i};
-  if (earliest) std::swap(paths.front(), paths[earliest->second]);
+  if (paths.size() < 2) return;
+  std::vector<std::uint64_t> starts(paths.size());
+  // A file of another format has the start 0, which this makes the latest.
+  in_parallel(paths.size(),
+              [&](std::size_t i) { starts[i] = native::reader::start_of(paths[i]) - 1; });
+  std::swap(paths.front(), paths[std::ranges::min_element(starts) - starts.begin()]);
 }
 
-inline batch_reader open_reader(const std::string& path, catalog& catalog, open_options options) {
+/// `early` may be null.
+inline batch_reader open_reader(const std::string& path, catalog& catalog, open_options options,
+                                native::early_chunks* early = nullptr) {
   constexpr std::size_t telling_size = 1U << 20U;
   const char* formats =
       "opcore reads its own recordings, perf.data, the text of perf script, OProfile's folders, "
@@ -52,7 +55,7 @@ inline batch_reader open_reader(const std::string& path, catalog& catalog, open_
     catalog.warn({input.name() + " is compressed, and is cut short or damaged", "Copy it again."});
   const std::string start = input.data().read_at(0, 8);
   if (native::reader::recognises(start))
-    return make_reader<native::reader>(std::move(input), catalog, options.stacks);
+    return make_reader<native::reader>(std::move(input), catalog, options.stacks, false, early);
   if (perf_data::recognises(start))
     return make_reader<perf_data::reader<perf_data_code>>(std::move(input), catalog, options.stacks,
                                                           options.search, options.decoder);
@@ -97,14 +100,20 @@ OPCORE_API profile open_all(const std::vector<std::string>& paths, const open_op
     std::ranges::move(detail::resolve_input(given), std::back_inserter(files));
   detail::lead_with_earliest(files);
   std::deque<detail::profile_part> inputs;
-  for (const std::string& path : files)
-    inputs.push_back({path == "-" ? "standard input" : path, [path, options](catalog& catalog) {
-                        catalog.has_skipped_stacks = !options.stacks;
-                        auto read = detail::open_reader(path, catalog, options);
-                        return options.arguments
-                                   ? read
-                                   : detail::without_arguments(std::move(read), catalog);
-                      }});
+  const auto coming = std::make_shared<detail::coming_files>(files);
+  for (const std::string& path : files) {
+    const auto open = [path, options, coming](catalog& catalog) -> detail::batch_reader {
+      catalog.has_skipped_stacks = !options.stacks;
+      // The reader is destroyed before the chunks that it uses.
+      auto read =
+          [both = std::pair{coming, detail::open_reader(path, catalog, options, coming->next())}] {
+            return both.second();
+          };
+      if (options.arguments) return read;
+      return detail::without_arguments(std::move(read), catalog);
+    };
+    inputs.push_back({path == "-" ? "standard input" : path, open});
+  }
   return profile{std::move(inputs)};
 }
 

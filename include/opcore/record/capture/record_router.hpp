@@ -46,6 +46,7 @@ class record_router {
       if (raw.type() != PERF_RECORD_SAMPLE || writer.event) return segment.builder.add(raw, time);
       if (writer.serves == event_table::purpose::probe) add_hit(raw, writer, segment);
     });
+    segment.builder.settle();
   }
 
  private:

@@ -24,7 +24,8 @@ class ring_reader : boost::noncopyable {
  public:
   /// One pass over all rings.
   struct round {
-    std::string records;
+    std::vector<std::string> blocks{};  ///< Of records.
+    std::size_t size = 0;               ///< Of all those.
     /// Taken before the pass. Whatever a record up to this time depends on had been written by
     /// then.
     std::uint64_t complete_until = 0;
@@ -60,10 +61,12 @@ class ring_reader : boost::noncopyable {
   }
 
   /// A buffer that is used again needs no new pages.
-  void give_back(std::string buffer) {
-    constexpr std::size_t largest = std::size_t{4} << 20U;
+  void give_back(std::vector<std::string> blocks) {
+    constexpr std::size_t most_spares = 128;
     const std::scoped_lock lock{mutex_};
-    if (buffer.capacity() > spare_.capacity() && buffer.capacity() <= largest) spare_.swap(buffer);
+    for (std::string& each : blocks)
+      if (each.capacity() >= block_size && spares_.size() < most_spares)
+        spares_.push_back(std::move(each));
   }
 
   void read_arguments() { reads_arguments_ = true; }
@@ -76,6 +79,7 @@ class ring_reader : boost::noncopyable {
   }
 
  private:
+  static constexpr std::size_t block_size = std::size_t{256} << 10U;
   // When the recorder falls behind, stacks go first, then samples, and mappings never.
   static constexpr std::size_t shed_stacks_above = std::size_t{48} << 20U;
   static constexpr std::size_t shed_samples_above = std::size_t{64} << 20U;
@@ -105,24 +109,41 @@ class ring_reader : boost::noncopyable {
 
   [[nodiscard]] bool watches_python() const { return python_ != nullptr && python_->is_watching(); }
 
-  std::string take_buffer() {
-    const std::scoped_lock lock{mutex_};
-    spare_.clear();
-    spare_.reserve(256);  // Never inside the string itself, where records would move with it.
-    return std::exchange(spare_, {});
+  /// Adds a record of up to `size` bytes, which `write(std::string&)` appends.
+  template <class Write>
+  void append(round& into, std::size_t size, Write write) {
+    if (into.blocks.empty() || into.blocks.back().size() + size > block_size)
+      into.blocks.push_back(take_block());
+    const std::size_t before = into.blocks.back().size();
+    write(into.blocks.back());
+    into.size += into.blocks.back().size() - before;
+  }
+
+  void append(round& into, record raw) {
+    append(into, raw.size(), [&](std::string& to) { to += raw.whole(); });
+  }
+
+  std::string take_block() {
+    std::string block;
+    if (const std::scoped_lock lock{mutex_}; !spares_.empty()) {
+      block = std::move(spares_.back());
+      spares_.pop_back();
+    }
+    block.clear();
+    block.reserve(block_size);
+    return block;
   }
 
   void drain(bool is_last) {
     const std::uint64_t lag = watches_python() && !is_last ? python_capture::reading_time : 0;
-    round next{take_buffer(), std::max(now() - lag, last_round_)};
+    round next{.complete_until = std::max(now() - lag, last_round_)};
     for (const auto& cpu : rings_.cpus) {
       drain_samples(cpu, next);
       if (cpu.exact) cpu.exact->drain([&](record raw) { add(raw, next); });
       // Two threads that exit at once on different CPUs may garble these.
       if (cpu.exit_times)
         cpu.exit_times->drain([&](record raw) {
-          if (raw.type() == PERF_RECORD_READ || raw.type() == PERF_RECORD_LOST)
-            next.records += raw.whole();
+          if (raw.type() == PERF_RECORD_READ || raw.type() == PERF_RECORD_LOST) append(next, raw);
         });
     }
     // Last, so that the mappings of every sample above are in this round.
@@ -130,22 +151,22 @@ class ring_reader : boost::noncopyable {
       cpu.mappings->drain([&](record raw) { add_mapping(raw, next); });
     if (reads_arguments_) next.arguments = arguments_.read();
     if (poller_ != nullptr && backlog_ < shed_stacks_above) next.readings = poller_->read();
-    const bool is_idle = next.records.empty() && next.shed.empty() && next.arguments.empty() &&
-                         next.readings.empty();
+    const bool is_idle =
+        next.size == 0 && next.shed.empty() && next.arguments.empty() && next.readings.empty();
     // Time must be seen to pass even when nothing happens, since threads may be waiting.
     if (std::exchange(was_idle_, is_idle) && is_idle && !is_last && pace_ == pace::usual &&
         next.complete_until < last_round_ + 200'000'000)
-      return give_back(std::move(next.records));
+      return;
     last_round_ = next.complete_until;
     const std::scoped_lock lock{mutex_};
-    backlog_ += next.records.size();
+    backlog_ += next.size;
     for (const thread_reading& each : next.readings) backlog_ += each.memory.capacity();
     waiting_.push_back(std::move(next));
     ::eventfd_write(ready_.descriptor(), 1);
   }
 
   void add_mapping(record raw, round& into) {
-    into.records += raw.whole();
+    append(into, raw);
     if (raw.type() != PERF_RECORD_COMM && raw.type() != PERF_RECORD_MMAP2 &&
         raw.type() != PERF_RECORD_FORK)
       return;
@@ -172,20 +193,21 @@ class ring_reader : boost::noncopyable {
     }
     const event_table::entry* writer =
         raw.type() == PERF_RECORD_SAMPLE ? events_.writer_of(raw) : nullptr;
-    const std::size_t backlog = backlog_ + into.records.size();
+    const std::size_t backlog = backlog_ + into.size;
     if (writer != nullptr && backlog > shed_samples_above) {
       ++into.shed[writer->serves];
     } else if (writer != nullptr && writer->attr.sample_stack_user != 0) {
       const bool sheds =
           backlog > shed_stacks_above && writer->serves != event_table::purpose::probe;
       into.shed_stacks += sheds ? 1 : 0;
-      append_compacted(into.records, raw, decode_sample(raw, writer->attr, true),
-                       sheds ? 0 : raw.size());
+      const sample_record sampled = decode_sample(raw, writer->attr, true);
+      append(into, raw.size(),
+             [&](std::string& to) { append_compacted(to, raw, sampled, sheds ? 0 : raw.size()); });
     } else {
-      into.records += raw.whole();
+      append(into, raw);
     }
   } catch (const malformed&) {
-    into.records += raw.whole();  // It is counted when it is decoded again.
+    append(into, raw);  // It is counted when it is decoded again.
   }
 
   ring_set& rings_;
@@ -200,7 +222,7 @@ class ring_reader : boost::noncopyable {
   bool was_idle_ = true;
   std::mutex mutex_;
   std::vector<round> waiting_;
-  std::string spare_;
+  std::vector<std::string> spares_;
   std::atomic<std::size_t> backlog_ = 0;
   exec_arguments arguments_;
   early_opener opener_;

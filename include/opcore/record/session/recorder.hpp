@@ -259,8 +259,9 @@ class recorder {
       for (auto& read : each.arguments) segment_->arguments->add(std::move(read));
       for (early_file& opened : each.files) segment_->code.files().offer(std::move(opened));
       counters_.count_replaced(segment_->catalog, each.replaced);
-      router_.enqueue(each.records, events_.may_overlap(), segment_->catalog);
-      reader_->give_back(std::move(each.records));
+      for (std::string& block : each.blocks)
+        router_.enqueue(block, events_.may_overlap(), segment_->catalog);
+      reader_->give_back(std::move(each.blocks));
       if (watches_kernel_) follow_modules(each.complete_until);
       release(complete_until_ = each.complete_until);
       counters_.count_shed(segment_->catalog, counter::shed_stacks, each.shed_stacks);

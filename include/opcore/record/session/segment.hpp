@@ -125,7 +125,7 @@ class recording_segment {
 
   /// Roughly the bytes that it holds.
   [[nodiscard]] std::size_t weight() const {
-    return 48 * catalog.stack_count() + 320 * catalog.frame_count() + 192 * catalog.task_count() +
+    return 56 * catalog.stack_count() + 320 * catalog.frame_count() + 192 * catalog.task_count() +
            1024 * catalog.image_count() + code.files().weight();
   }
 

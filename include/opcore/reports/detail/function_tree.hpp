@@ -113,6 +113,16 @@ class function_tree {
     return child(top, label_of(names.frames.holder(names.catalog.leaf(stack))));
   }
 
+  /// Adds samples, each at the node that `node_for(sample)` gives.
+  template <class NodeFor>
+  void add_all(std::span<const sample_view* const> samples, NodeFor node_for) {
+    constexpr std::size_t ahead = 8;
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      if (i + ahead < samples.size()) prefetch_callers(*samples[i + ahead]);
+      add(node_for(*samples[i]), samples[i]->amount());
+    }
+  }
+
   /// The labels that lead to a node, from the outermost.
   [[nodiscard]] std::vector<Label> path_to(node_id node) const {
     std::vector<Label> path;
@@ -138,8 +148,8 @@ class function_tree {
   /// order that `before` gives, and by default as they were made.
   template <class Enter, class Leave, class Before = std::less<>>
   void walk(Enter enter, Leave leave, Before before = {}) const {
-    std::vector<node_id> starts(size() + 1);  // Of each node's children.
-    std::vector<node_id> children(size());
+    large_vector<node_id> starts(size() + 1);  // Of each node's children.
+    large_vector<node_id> children(size());
     for (node_id node = 1; node < size(); ++node) ++starts[parent(node)];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     for (auto node = node_id(size() - 1); node != root; --node)
@@ -148,6 +158,8 @@ class function_tree {
     const auto descend_to = [&](node_id node) {
       if constexpr (!std::same_as<Before, std::less<>>)
         std::sort(children.begin() + starts[node], children.begin() + starts[node + 1], before);
+      for (node_id at = starts[node]; at != starts[node + 1]; ++at)
+        prefetch_node(children[at], starts);
       path.emplace_back(node, starts[node]);
     };
     for (descend_to(root); !path.empty();) {
@@ -195,6 +207,21 @@ class function_tree {
     node_id node = root;
   };
 
+  /// A new stack's own nodes are side by side in the catalog, and where they branch off is not.
+  void prefetch_callers(const sample_view& later) const {
+    const catalog& catalog = later.catalog();
+    stack_id at = later.raw().stack;
+    for (int i = 0; i < 8 && index(catalog.caller(at)) + 1 == index(at); ++i)
+      at = catalog.caller(at);
+    if (index(at) < ends_.size()) __builtin_prefetch(&ends_[index(catalog.caller(at))]);
+  }
+
+  void prefetch_node(node_id node, const large_vector<node_id>& starts) const {
+    __builtin_prefetch(&nodes_[node]);
+    __builtin_prefetch(&starts[node]);
+    if (node < self_.size()) __builtin_prefetch(&self_[node]);
+  }
+
   [[nodiscard]] bool is_known(stack_id stack, node_id top) const {
     return ends_[index(stack)].generation == generation_ && ends_[index(stack)].top == top;
   }
@@ -202,8 +229,8 @@ class function_tree {
   recursion calls_;
   equal_paths paths_;
   trie<node_id, Label> nodes_;
-  std::vector<tally, large_allocator<tally>> self_;
-  std::vector<end_of_stack, large_allocator<end_of_stack>> ends_;  // By stack.
+  large_vector<tally> self_;
+  large_vector<end_of_stack> ends_;  // By stack.
   std::uint32_t generation_ = 1;
   std::vector<stack_id> unknown_;
   std::vector<Label> labels_;  // Of one frame.

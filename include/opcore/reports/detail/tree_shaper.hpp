@@ -22,13 +22,12 @@ class tree_shaper {
   /// Top-down, where a label has the line from which its function was called.
   stack_tree shape(std::span<const sample_view* const> samples) {
     stacks_.clear();
-    for (const sample_view* each : samples)
-      stacks_.add(
-          stacks_.node_of_frames(names_, each->raw().stack, 0,
-                                 [&](frame_id id, auto& labels) { add_labels(id, labels); }),
-          each->amount());
+    stacks_.add_all(samples, [&](const sample_view& each) {
+      return stacks_.node_of_frames(names_, each.raw().stack, 0,
+                                    [&](frame_id id, auto& labels) { add_labels(id, labels); });
+    });
     stack_tree shaped;
-    std::vector<progress> reached(stacks_.size());
+    large_vector<progress> reached(stacks_.size());
     for (std::uint32_t node = 1; node < stacks_.size(); ++node) {
       const progress& now = reached[node] = descend(shaped, reached[stacks_.parent(node)], node);
       if (stacks_.is_end(node) && (now.is_focused || options_.focus.empty()))

@@ -44,6 +44,8 @@ struct chunk_header {
   std::uint32_t plain_size = 0;  ///< Equal to `stored_size` if the payload is not compressed.
   std::uint32_t checksum = 0;
 
+  friend bool operator==(const chunk_header&, const chunk_header&) = default;
+
   [[nodiscard]] bytes type() const { return {letters.data(), letters.size()}; }
   [[nodiscard]] bool is_optional() const { return letters[0] >= 'a' && letters[0] <= 'z'; }
 
@@ -95,6 +97,8 @@ class chunk_packer {
 struct chunk_place {
   chunk_header header;
   std::uint64_t payload_at = 0;
+
+  friend bool operator==(const chunk_place&, const chunk_place&) = default;
 
   [[nodiscard]] std::uint64_t end() const { return payload_at + header.stored_size; }
 

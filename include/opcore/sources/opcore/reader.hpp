@@ -34,12 +34,14 @@ class reader {
     return info ? info->started : 0;
   }
 
-  /// With `follows`, the file is expected to grow.
-  reader(input_file input, opcore::catalog& catalog, bool with_stacks, bool follows = false)
+  /// With `follows`, the file is expected to grow. `early` must outlive the reader.
+  reader(input_file input, opcore::catalog& catalog, bool with_stacks, bool follows = false,
+         early_chunks* early = nullptr)
       : input_{std::move(input)},
         catalog_{catalog},
         with_stacks_{with_stacks},
         follows_{follows},
+        early_{early},
         size_{input_.data().size()} {
     const std::string header = input_.data().read_at(0, file_header_size);
     if (header.size() < file_header_size)
@@ -94,8 +96,8 @@ class reader {
     }
     if (!segment_) segment_.emplace(catalog_, with_stacks_, earlier_images_);
     contents found = list_chunks();
-    chunk_loader definitions{input_.data(), std::move(found.definitions)};
-    samples_.emplace(input_.data(), std::move(found.samples));
+    chunk_loader definitions{input_.data(), std::move(found.definitions), early_};
+    samples_.emplace(input_.data(), std::move(found.samples), early_);
     while (const chunk_place* chunk = definitions.next()) {
       try {
         take(chunk->header, definitions.payload());
@@ -181,6 +183,7 @@ class reader {
   std::size_t earlier_images_ = catalog_.image_count();
   bool with_stacks_;
   bool follows_;
+  early_chunks* early_;
   std::uint64_t size_;
   std::uint64_t position_ = file_header_size;
   std::optional<segment> segment_;

@@ -32,7 +32,10 @@ class segment {
            each(type::loads, [&](byte_cursor& in) { add(get_entry<code_load>(in)); }) ||
            each(type::frames, [&](byte_cursor& in) { add_frame(in); }) ||
            each(type::stacks,
-                [&](byte_cursor& in) { with_stacks_ ? add_stack(in) : add_leaves(in); }) ||
+                [&](byte_cursor& in) {
+                  const bytes all = in.take(in.remaining());
+                  with_stacks_ ? add_stacks(all) : add_leaves(all);
+                }) ||
            each(type::calls, [&](byte_cursor& in) { add(get_entry<call_group>(in)); }) ||
            each(type::wakers, [&](byte_cursor& in) { add(get_entry<numbered_waker>(in)); }) ||
            each(type::code, [&](byte_cursor& in) { add(get_entry<code_page>(in)); }) ||
@@ -63,8 +66,9 @@ class segment {
   }
 
  private:
-  template <class Id>
-  [[gnu::always_inline]] static Id known_as(const std::vector<Id>& known, std::uint64_t id) {
+  template <class Id, class Allocator>
+  [[gnu::always_inline]] static Id known_as(const std::vector<Id, Allocator>& known,
+                                            std::uint64_t id) {
     if (id >= known.size()) refuse_id();
     return known[id];
   }
@@ -147,24 +151,27 @@ class segment {
     frames_.push_back(catalog_.add(frame{owner, file_offset{in.varint()}}));
   }
 
-  void add_stack(byte_cursor& in) {
-    const std::uint64_t above = stacks_.size() - in.varint();
-    const stack_id caller = known_as(stacks_, above);
-    const frame_id leaf = known_as(frames_, in.varint());
-    if (depths_[above] == limit::stack_depth) throw malformed{"a stack has more than 65536 frames"};
-    depths_.push_back(depths_[above] + 1);
+  void add_stacks(bytes payload) {
     stack_trie& trie = catalog_access::stacks(catalog_);
-    stacks_.push_back(has_own_ids_ ? trie.append(caller, leaf) : trie.intern(caller, leaf));
+    for (byte_cursor in{payload}; !in.at_end();) {
+      const std::uint64_t above = stacks_.size() - in.varint();
+      const stack_id caller = known_as(stacks_, above);
+      const frame_id leaf = known_as(frames_, in.varint());
+      if (depths_[above] == limit::stack_depth)
+        throw malformed{"a stack has more than 65536 frames"};
+      depths_.push_back(depths_[above] + 1);
+      stacks_.push_back(has_own_ids_ ? trie.append(caller, leaf) : trie.intern(caller, leaf));
+    }
   }
 
-  /// Takes all of a chunk's stacks, each as its innermost frame alone.
-  void add_leaves(byte_cursor& in) {
+  /// Takes each stack as its innermost frame alone.
+  void add_leaves(bytes payload) {
     leaves_.resize(frames_.size());
-    while (!in.at_end()) {
+    for (byte_cursor in{payload}; !in.at_end();) {
       if (in.varint() - 1 >= stacks_.size()) refuse_id();
       const std::uint64_t leaf = in.varint();
       if (known_as(leaves_, leaf) == stack_id::empty)
-        leaves_[leaf] = catalog_access::stacks(catalog_).intern(stack_id::empty, frames_[leaf]);
+        leaves_[leaf] = catalog_access::stacks(catalog_).intern_outermost(frames_[leaf]);
       stacks_.push_back(leaves_[leaf]);
     }
   }
@@ -183,7 +190,7 @@ class segment {
   std::set<task_id> idle_tasks_;
   boost::unordered_flat_map<waker_id, waker_id> wakers_;  // One that is never defined is unknown.
   std::vector<frame_id> frames_{frame_id{}};
-  std::vector<stack_id> stacks_{stack_id::empty};
+  large_vector<stack_id> stacks_{stack_id::empty};
   std::vector<std::uint32_t> depths_{0};
   std::vector<stack_id> leaves_;  // By frame: the stack that is that frame alone.
 };

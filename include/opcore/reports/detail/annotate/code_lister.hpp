@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/base/large_buffer.hpp>
+#include <opcore/base/threads.hpp>
 #include <opcore/reports/detail/annotate/disassembly.hpp>
 #include <opcore/reports/detail/annotate/loop_finder.hpp>
 #include <opcore/reports/detail/annotate/sampled_code.hpp>
@@ -157,14 +158,21 @@ class code_lister {
   code_listing& complete(code_listing& made) {
     made.section = code_.section_at(made.instructions.front().address);
     for (listed_instruction& each : made.instructions) {
-      if (detail_.lines) each.source = source_at(each.address);
       const auto meant = each.decoded.target ? each.decoded.target : each.decoded.reference;
       if (auto found = meant ? code_.symbol_at(*meant) : std::nullopt) {
         each.symbol = std::move(found->name);
         each.symbol_offset = *meant - found->address;
       }
     }
-    if (detail_.loops) made.loops = loop_finder{made}.find();
+    // Loops are found from the instructions and their symbols, which stay as they are.
+    constexpr std::size_t worth_a_thread = 2000;
+    const auto find_loops = [&made] { return loop_finder{made}.find(); };
+    std::future<std::vector<code_loop>> coming;
+    if (detail_.loops && made.instructions.size() >= worth_a_thread)
+      coming = start_on_another_core(find_loops);
+    if (detail_.lines)
+      for (listed_instruction& each : made.instructions) each.source = source_at(each.address);
+    if (detail_.loops) made.loops = coming.valid() ? coming.get() : find_loops();
     for (code_loop& each : made.loops) each.place = place_of(each, made);
     return made;
   }
