@@ -55,6 +55,18 @@ def same_as_samply(ours: str, _: str) -> None:
         sys.exit(f"one of the two has no callers in {hottest}")
 
 
+def same_total_as_samply(tree: str, _: str) -> None:
+    """The tree's roots hold all samples but those below its threshold."""
+    threads = json.loads(Path("samply.json").read_text())["threads"]
+    theirs = Counter(all=sum(len(each["samples"]["stack"]) for each in threads))
+    roots = counted(tree, r"^ +[\d.]+ +[\d.]+ +(?P<n>\d+)  (?P<key>\S)")
+    agree("totals", Counter(all=roots.total()), theirs, 0.98)
+
+
+def same_text(ours: str, theirs: str) -> None:
+    agree("reports", Counter(ours.splitlines()), Counter(theirs.splitlines()))
+
+
 def same_libraries(ours: str, perfs: str) -> None:
     row = r"^ +\S+% +\S+% +(?P<n>\d+) +\S+ +(?P<key>python3\S*|lib\S+) "
     agree("libraries", own_samples_by_library(ours), counted(perfs, row))

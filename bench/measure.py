@@ -102,9 +102,17 @@ class Recordings:
     """Each is made in the current folder when it is first asked for."""
 
     @cached_property
-    def wide(self) -> str:
+    def wide_program(self) -> str:
         run(f"g++ -O2 -g -fno-omit-frame-pointer -pthread -o wide {WORKLOADS}/wide.cpp")
-        return record_with_perf("wide.data", "-F 25000 -g", "./wide 20")
+        return "./wide"
+
+    @cached_property
+    def wide(self) -> str:
+        return record_with_perf("wide.data", "-F 25000 -g", f"{self.wide_program} 20")
+
+    @cached_property
+    def wide_in_large_rounds(self) -> str:
+        return record_with_perf("rounds.data", "-m 64M -F 25000 -g", f"{self.wide_program} 20")
 
     @cached_property
     def wide_converted(self) -> str:

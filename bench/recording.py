@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from measure import (
     INTERPRETER,
     WORKLOADS,
     Recordings,
+    paired_slowdown,
     print_row,
     print_titles,
     run,
@@ -17,6 +19,7 @@ from measure import (
 )
 
 RECORDER = "operf -F 1000 -o cost.opcore"
+CPUCLOCK_SCHED = 2  # Of the clock id that clock_getcpuclockid(3) makes from a pid.
 
 
 def recorders_share(flags: str, rounds_of_work: int) -> float:
@@ -25,15 +28,11 @@ def recorders_share(flags: str, rounds_of_work: int) -> float:
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
         os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
         fields = Path(f"/proc/{recorder.pid}/stat").read_text().split()
+        # Its own time is a few ticks, so that is taken from the finer clock of its CPU time.
+        own = time.clock_gettime(~recorder.pid << 3 | CPUCLOCK_SCHED)
     if recorder.returncode != 0 or statistics_of("cost.opcore").get("lost_samples", "0") != "0":
         sys.exit("operf failed, or lost samples")
-    return 100 * sum(map(int, fields[13:15])) / sum(map(int, fields[15:17]))
-
-
-def slowdown(workload: str) -> float:
-    """In percent of the workload's own elapsed time, so without the recorder's start and end."""
-    timed = ["bash", "-c", f"TIMEFORMAT=%3R; {{ time {workload} >/dev/null; }} 2>&1"]
-    return 100 * (float(run([*RECORDER.split(), *timed]).output) / float(run([*timed]).output) - 1)
+    return 100 * own * os.sysconf("SC_CLK_TCK") / sum(map(int, fields[15:17]))
 
 
 def recording(_: Recordings, rounds: int) -> None:
@@ -45,11 +44,9 @@ def recording(_: Recordings, rounds: int) -> None:
     ):
         shares = spread([recorders_share(flags, work) for _ in range(rounds)])
         print_row(f"the recorder's CPU time, in % of CPython's for {work} rounds{remark}", shares)
-    run(f"g++ -O2 -o flat {WORKLOADS}/flat.cpp")
-    for name, workload in (("`flat.cpp`", "./flat"), ("CPython", f"{INTERPRETER} 5")):
-        print_row(
-            f"slowdown of {name}, in %", spread([slowdown(workload) for _ in range(3 * rounds)])
-        )
+    run(f"g++ -O2 -o flat {WORKLOADS}/flat_in_turns.cpp")
+    slowdown = paired_slowdown([*RECORDER.split()], ["./flat"], rounds)
+    print_row("slowdown of `flat.cpp`, in %", slowdown)
     run(f"operf -F 10000 -o size.opcore {INTERPRETER} 60")
     stats = statistics_of("size.opcore")
     size = Path("size.opcore").stat().st_size / int(stats["samples"])
