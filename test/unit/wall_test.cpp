@@ -1,5 +1,5 @@
 #include <opcore/analysis/detail/time_slices.hpp>
-#include <opcore/perf/thread_clock.hpp>
+#include <opcore/record/wall/thread_clock.hpp>
 
 #include "support.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <map>
 #include <opcore/base/duration.hpp>
-#include <opcore/perf/stretch.hpp>
 #include <opcore/record/process/process_info.hpp>
 #include <opcore/record/runtimes/python_stacks.hpp>
+#include <opcore/record/wall/stretch.hpp>
 #include <set>
 
 namespace opcore::detail {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/perf/thread_clock.hpp>
 #include <opcore/record/events/wake_up_events.hpp>
 #include <opcore/record/session/segment.hpp>
+#include <opcore/record/wall/thread_clock.hpp>
 #include <unordered_set>
 
 namespace opcore::detail {

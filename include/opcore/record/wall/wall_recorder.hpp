@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opcore/perf/thread_clock.hpp>
 #include <opcore/record/session/segment.hpp>
 #include <opcore/record/wall/system_calls.hpp>
+#include <opcore/record/wall/thread_clock.hpp>
 #include <opcore/record/wall/thread_poller.hpp>
 #include <opcore/record/wall/waker_finder.hpp>
 

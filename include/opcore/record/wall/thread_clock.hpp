@@ -2,9 +2,9 @@
 
 #include <map>
 #include <opcore/base/lookup.hpp>
-#include <opcore/perf/short_waits.hpp>
-#include <opcore/perf/unsampled_runs.hpp>
-#include <opcore/perf/wake_up_delays.hpp>
+#include <opcore/record/wall/short_waits.hpp>
+#include <opcore/record/wall/unsampled_runs.hpp>
+#include <opcore/record/wall/wake_up_delays.hpp>
 #include <utility>
 
 namespace opcore::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <opcore/perf/stretch.hpp>
+#include <opcore/record/wall/stretch.hpp>
 #include <utility>
 #include <vector>
 

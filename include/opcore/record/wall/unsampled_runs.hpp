@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <list>
-#include <opcore/perf/stretch.hpp>
+#include <opcore/record/wall/stretch.hpp>
 
 namespace opcore::detail {
 

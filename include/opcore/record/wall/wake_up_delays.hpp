@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <opcore/base/duration.hpp>
-#include <opcore/perf/stretch.hpp>
+#include <opcore/record/wall/stretch.hpp>
 #include <vector>
 
 namespace opcore::detail {
