@@ -18,7 +18,7 @@ from measure import (
     statistics_of,
 )
 
-RECORDER = "operf -F 1000 -o cost.opcore"
+RECORDER = "operf -F 1000 --no-runtimes -o cost.opcore"
 CPUCLOCK_SCHED = 2  # Of the clock id that clock_getcpuclockid(3) makes from a pid.
 
 
@@ -45,9 +45,17 @@ def recording(_: Recordings, rounds: int) -> None:
         shares = spread([recorders_share(flags, work) for _ in range(rounds)])
         print_row(f"the recorder's CPU time, in % of CPython's for {work} rounds{remark}", shares)
     run(f"g++ -O2 -o flat {WORKLOADS}/flat_in_turns.cpp")
-    slowdown = paired_slowdown([*RECORDER.split()], ["./flat"], rounds)
-    print_row("slowdown of `flat.cpp`, in %", slowdown)
-    run(f"operf -F 10000 -o size.opcore {INTERPRETER} 60")
+    for name, profiler in (
+        ("", RECORDER),
+        (", with `--no-callgraph`", f"{RECORDER} --no-callgraph"),
+        (
+            ", under `perf record` without stacks",
+            "perf record -N -e cpu-clock -F 1000 -o cost.data",
+        ),
+    ):
+        slowdown = paired_slowdown([*profiler.split()], ["./flat"], 2 * rounds, 70)
+        print_row(f"slowdown of `flat.cpp`{name}, in %", slowdown)
+    run(f"operf -F 10000 --no-runtimes -o size.opcore {INTERPRETER} 60")
     stats = statistics_of("size.opcore")
     size = Path("size.opcore").stat().st_size / int(stats["samples"])
     samples, complete = int(stats["samples"]), float(stats["complete_stacks_percent"])

@@ -40,7 +40,9 @@ class path_index {
     hash outer;
     for (std::size_t i = depth; i-- != 0;) wanted.hashes[i] = outer = outer.with(wanted.frames[i]);
     for (std::size_t i = 0; i < std::min(depth, usual_new_frames); ++i)
-      __builtin_prefetch(&slots_[wanted.hashes[i].first >> shift_]);
+      for (const std::size_t step : {0, 3})  // A search may run on into the next cache line.
+        __builtin_prefetch(
+            &slots_[((wanted.hashes[i].first >> shift_) + step) & (slots_.size() - 1)]);
   }
 
   stack_id intern(const path& prepared) {

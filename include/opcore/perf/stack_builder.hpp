@@ -142,7 +142,7 @@ class stack_builder {
   std::vector<sample>& samples_;
   std::vector<frame> frames_;
   path_index paths_{catalog_};
-  std::array<waiting_stack, 4> waiting_;  // A ring.
+  std::array<waiting_stack, 8> waiting_;  // A ring.
   std::size_t begun_ = 0;
   std::size_t settled_ = 0;
 };

@@ -206,10 +206,10 @@ class stack_walker : boost::noncopyable {
   /// Chains end in the C library, whose start-up code has no frame pointers. Where there is no
   /// file to look at, nothing speaks against the chain.
   bool may_start_thread(frame last, bool is_alone) {
-    const kind how = rules_.rule_for(last).how;
-    if (how == kind::go_switch) return rules_.rule_for(last).has_frame_record;
-    if (how == kind::outermost || how == kind::unavailable) return true;
-    return memoized(thread_starts_, last, [&] { return is_start_up_code(last); }) && !is_alone;
+    const frame_rule& rule = rules_.rule_for(last);
+    if (rule.how == kind::go_switch) return rule.has_frame_record;
+    if (rule.how == kind::outermost || rule.how == kind::unavailable) return true;
+    return !is_alone && memoized(thread_starts_, last, [&] { return is_start_up_code(last); });
   }
 
   bool is_start_up_code(frame place) {

@@ -36,11 +36,13 @@ OPCORE_API std::vector<graph> call_graph(const dataset& data, const any_policy& 
     // Stored arcs are no part of any function's total.
     for (const bool are_samples : {true, false}) {
       stacks.clear();
-      stacks.add_all(are_samples ? group.samples : group.stored_arcs, [&](const sample_view& each) {
-        const std::uint32_t end = stacks.node_of(names, each.raw().stack);
-        if (are_samples && end != 0) made.nodes[node_for(end)].self += each.amount();
-        return end;
-      });
+      stacks.for_each_sample(are_samples ? group.samples : group.stored_arcs,
+                             [&](const sample_view& each) {
+                               const std::uint32_t end = stacks.node_of(names, each.raw().stack);
+                               if (are_samples && end != 0)
+                                 made.nodes[node_for(end)].self += each.amount();
+                               stacks.add(end, each.amount());
+                             });
       stacks.add_up_inclusive(keys_of, [&](std::size_t key, const tally& sum) {
         if (key % 2 == 0 && key != 0) made.arcs[key / 2 - 1].amount += sum;
         if (key % 2 == 1 && are_samples) made.nodes[key / 2].inclusive += sum;

@@ -79,8 +79,7 @@ class function_tree {
     if (ends_.size() != names.catalog.stack_count()) {
       // Most trees have about a node for each stack.
       ends_.resize(names.catalog.stack_count());
-      nodes_.reserve(ends_.size());
-      self_.reserve(ends_.size());
+      reserve(ends_.size());
     }
     // Frames are named from the innermost, as everywhere, and nodes are made from the outermost.
     for (; stack != stack_id::empty && !is_known(stack, top); stack = names.catalog.caller(stack)) {
@@ -113,14 +112,20 @@ class function_tree {
     return child(top, label_of(names.frames.holder(names.catalog.leaf(stack))));
   }
 
-  /// Adds samples, each at the node that `node_for(sample)` gives.
-  template <class NodeFor>
-  void add_all(std::span<const sample_view* const> samples, NodeFor node_for) {
+  /// For a `visit` that asks for each sample's node, whose way is fetched ahead.
+  template <class Visit>
+  void for_each_sample(std::span<const sample_view* const> samples, Visit visit) {
     constexpr std::size_t ahead = 8;
     for (std::size_t i = 0; i < samples.size(); ++i) {
       if (i + ahead < samples.size()) prefetch_callers(*samples[i + ahead]);
-      add(node_for(*samples[i]), samples[i]->amount());
+      visit(*samples[i]);
     }
+  }
+
+  /// Room that is never used costs nothing, unlike growing.
+  void reserve(std::size_t nodes) {
+    nodes_.reserve(nodes);
+    self_.reserve(nodes);
   }
 
   /// The labels that lead to a node, from the outermost.
@@ -137,7 +142,9 @@ class function_tree {
 
   /// For each node, the amount of all stacks that pass through it.
   [[nodiscard]] std::vector<tally> totals() const {
-    std::vector<tally> sums{self_.begin(), self_.end()};
+    std::vector<tally> sums;
+    reserve_large(sums, size());
+    sums.assign(self_.begin(), self_.end());
     sums.resize(size());
     for (auto node = node_id(size() - 1); node != root; --node) sums[parent(node)] += sums[node];
     return sums;

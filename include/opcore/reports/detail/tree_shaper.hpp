@@ -22,17 +22,21 @@ class tree_shaper {
   /// Top-down, where a label has the line from which its function was called.
   stack_tree shape(std::span<const sample_view* const> samples) {
     stacks_.clear();
-    stacks_.add_all(samples, [&](const sample_view& each) {
-      return stacks_.node_of_frames(names_, each.raw().stack, 0,
-                                    [&](frame_id id, auto& labels) { add_labels(id, labels); });
+    large_vector<std::uint32_t> ends;  // By sample.
+    ends.reserve(samples.size());
+    stacks_.for_each_sample(samples, [&](const sample_view& each) {
+      ends.push_back(stacks_.node_of_frames(
+          names_, each.raw().stack, 0, [&](frame_id id, auto& labels) { add_labels(id, labels); }));
     });
     stack_tree shaped;
+    shaped.reserve(stacks_.size());
     large_vector<progress> reached(stacks_.size());
-    for (std::uint32_t node = 1; node < stacks_.size(); ++node) {
-      const progress& now = reached[node] = descend(shaped, reached[stacks_.parent(node)], node);
-      if (stacks_.is_end(node) && (now.is_focused || options_.focus.empty()))
-        shaped.add(now.node, stacks_.self(node));
-    }
+    for (std::uint32_t node = 1; node < stacks_.size(); ++node)
+      reached[node] = descend(shaped, reached[stacks_.parent(node)], node);
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      if (const progress& end = reached[ends[i]];
+          ends[i] != 0 && (end.is_focused || options_.focus.empty()))
+        shaped.add(end.node, samples[i]->amount());
     return shaped;
   }
 
