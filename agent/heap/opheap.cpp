@@ -104,7 +104,8 @@ void free_before_start(void* block) {
   next.free(block);
 }
 
-/// False if the allocator's own symbols could not be changed.
+/// False if a lookup in the C library can still pass the hook by, as when that is not the
+/// allocator.
 bool redirect_allocator() {
   symbol_redirector symbols;
   symbols.redirect(next.free, &::free);
@@ -114,7 +115,8 @@ bool redirect_allocator() {
   symbols.redirect(next.posix_memalign, &::posix_memalign);
   symbols.redirect(next.aligned_alloc, &::aligned_alloc);
   symbols.redirect(next.memalign, &::memalign);
-  return ::dlsym(RTLD_NEXT, "free") != reinterpret_cast<void*>(next.free);
+  return file_of(next.free) == file_of(&::gnu_get_libc_version) &&
+         ::dlsym(RTLD_NEXT, "free") != reinterpret_cast<void*>(next.free);
 }
 
 [[gnu::constructor]] void at_load() {

@@ -55,6 +55,14 @@ def test_a_free_that_is_found_in_the_c_library_itself_is_no_leak(sh, build, scen
     assert sizes(sh, "inuse_space").get("main", 0) == leaked
 
 
+def test_a_library_that_binds_to_another_allocator_is_noticed(sh, build, allocator):
+    plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
+    load = f"import ctypes, os; ctypes.CDLL('{plugin}', os.RTLD_DEEPBIND)"
+    done = sh.record("--heap", need("/usr/bin/python3"), "-S", "-c", load, env=allocator)
+    assert ("RTLD_DEEPBIND" in done.stderr) == bool(allocator)
+    assert ("inuse_space" in sh.weights("event")) != bool(allocator)
+
+
 def test_a_leak_without_a_sample_is_within_the_error(sh, build):
     done = sh.record("--heap", build("heap_host.c"), "hidden")
     weight, error, _ = estimates(sh)["inuse_space"]["main"]
