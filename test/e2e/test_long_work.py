@@ -9,7 +9,7 @@ import time
 import made_up
 import pytest
 from conftest import shell_of
-from support import need, read_until
+from support import IS_SANITIZED, need, read_until
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +97,7 @@ def test_rounds_of_any_size_are_put_in_order(sh, round_length, key):
     assert found == {"/odd": 200 * 999, "/even": 400 * 999}
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer multiplies the memory")
 def test_a_large_round_is_not_held_in_memory(sh):
     def megabytes(round_length):
         (sh.folder / "rounds").write_bytes(interleaved_cpus(round_length, ticks=1_800_000))
