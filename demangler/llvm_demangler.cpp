@@ -141,18 +141,23 @@ class parser : public itanium::AbstractManglingParser<parser, measuring_allocato
   }
 };
 
-/// Declarations of template parameters nest without passing through `parser`, so they are counted.
-std::size_t nested_declarations_in(std::string_view name) {
+/// Declarations of template parameters and vendors' types nest without passing through `parser`, so
+/// they are counted.
+std::size_t unguarded_rules_in(std::string_view name) {
   std::size_t count = 0;
-  for (const std::string_view mark : {"Tt", "Tp"})
-    for (std::size_t at = 0; (at = name.find(mark, at)) != std::string_view::npos; ++at) ++count;
+  for (std::size_t at = 1; at < name.size(); ++at) {
+    const char next = name[at];
+    if (name[at - 1] == 'T' ? next == 't' || next == 'p'
+                            : name[at - 1] == 'u' && next >= '0' && next <= '9')
+      ++count;
+  }
   return count;
 }
 
 }  // namespace
 
 std::optional<std::string> demangle_with_llvm(std::string_view name) try {
-  if (name.size() > limit::tidied_name_length || nested_declarations_in(name) > deepest)
+  if (name.size() > limit::tidied_name_length || unguarded_rules_in(name) > deepest)
     return std::nullopt;
   parser reader{name.data(), name.data() + name.size()};
   const Node* root = reader.parse();

@@ -18,6 +18,7 @@ def report(sh):
     def cap():
         if not IS_SANITIZED:  # They reserve terabytes.
             resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+            resource.setrlimit(resource.RLIMIT_STACK, (MEBIBYTE, MEBIBYTE))
 
     def run(content, *flags, status=0):
         (sh.folder / "input").write_bytes(content)
