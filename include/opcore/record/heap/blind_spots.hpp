@@ -24,23 +24,26 @@ class blind_spots {
   void note_end(pid_t pid, bool is_exec) {
     if (unhooked_.contains(pid)) give_up_on(pid);
     if (is_exec) unhooked_.insert(pid);
-    has_checked_python_.erase(pid);
+    if (const auto last = misses_python_pools_.extract(pid); last && last.mapped()) warn_of_pools();
   }
 
-  /// For a block that was allocated while Python code ran.
+  /// For a block whose Python frames were read. The first few may precede all use of the pools.
   void note_python(const message& head) {
-    if (head.sees_python_pools != 0 || !has_checked_python_.insert(head.pid).second) return;
-    const std::string variables = read_file(proc_path(head.pid, "environ")).value_or("");
-    if (!(variables.empty() ? environment("PYTHONMALLOC").starts_with("malloc")
-                            : variables.find("PYTHONMALLOC=malloc") != std::string::npos))
-      catalog_.warn(
-          {"Python's objects of up to 512 bytes are not counted, since it was loaded "
-           "late or was told which allocator to use",
-           "Set PYTHONMALLOC=malloc to have it take them from malloc."});
+    const auto [entry, is_new] = misses_python_pools_.try_emplace(head.pid);
+    if (head.sees_python_pools != 0) {
+      entry->second = false;
+    } else if (is_new) {
+      const std::string variables = read_file(proc_path(head.pid, "environ")).value_or("");
+      entry->second =
+          !(variables.empty() ? environment("PYTHONMALLOC").starts_with("malloc")
+                              : variables.find("PYTHONMALLOC=malloc") != std::string::npos);
+    }
   }
 
   void finish(const channel& shared, bool has_lost_messages) {
     while (!unhooked_.empty()) give_up_on(*unhooked_.begin());
+    for (const auto& each : misses_python_pools_)
+      if (each.second) warn_of_pools();
     if (shared.is_bypassed)
       catalog_.warn(
           {"the program loaded a library with RTLD_DEEPBIND, whose calls of malloc and free "
@@ -65,6 +68,13 @@ class blind_spots {
   }
 
  private:
+  void warn_of_pools() {
+    catalog_.warn(
+        {"Python's objects of up to 512 bytes are not counted, since it was loaded "
+         "late or was told which allocator to use",
+         "Set PYTHONMALLOC=malloc to have it take them from malloc."});
+  }
+
   void give_up_on(pid_t pid) {
     unhooked_.erase(pid);
     if (std::string name = tracker_.leader_comm(pid); !name.empty())
@@ -86,7 +96,7 @@ class blind_spots {
   std::set<pid_t> unhooked_;  // They have called exec, and the hook has not been heard from.
   std::set<std::string> without_hook_;
   std::set<std::string> with_own_allocator_;
-  std::set<pid_t> has_checked_python_;
+  std::map<pid_t, bool> misses_python_pools_;
 };
 
 }  // namespace opcore::detail::heap

@@ -87,7 +87,7 @@ class heap_recorder : boost::noncopyable {
   void add_block(const received& each, channel_reader::batch& owner) {
     const message& head = each.head;
     if (auto frames = owner.python.extract(head.block)) {
-      if (!frames.mapped().frames.empty()) unseen_.note_python(head);
+      unseen_.note_python(head);
       segment_.code.runtimes()->python().stacks().keep(head.tid, head.time,
                                                        std::move(frames.mapped()));
     }
