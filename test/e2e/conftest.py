@@ -14,7 +14,7 @@ pytest.register_assert_rewrite(
 )
 
 from annotate_support import make_project  # noqa: E402
-from support import BUILD, WORKLOADS, Shell, need, need_root  # noqa: E402
+from support import BUILD, IS_SANITIZED, WORKLOADS, Shell, need, need_root  # noqa: E402
 
 # A suite that runs in the background inherits these as ignored, and would hand that on.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -172,5 +172,7 @@ def allocator(request):
     """The environment that chooses it."""
     if request.param == "libc":
         return {}
+    if IS_SANITIZED:
+        pytest.skip("a sanitized operf cannot run with another allocator")
     found = glob.glob("/usr/lib/*/libjemalloc.so.2") or pytest.skip("jemalloc is not installed")
     return {"LD_PRELOAD": found[0]}

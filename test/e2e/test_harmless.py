@@ -113,7 +113,8 @@ def test_no_event_asks_for_build_ids(sh, flags):
     """On many kernels that damages the records of other profilers."""
     need_root()
     tracing = (need("strace"), "-o", "calls", "-v", "-e", "trace=perf_event_open")
-    sh.run(*tracing, sh.tools / "operf", *flags, "true")
+    # LeakSanitizer cannot run under a tracer.
+    sh.run(*tracing, sh.tools / "operf", *flags, "true", env={"LSAN_OPTIONS": "detect_leaks=0"})
     asked = re.findall(r"\bmmap2=1\b.*", (sh.folder / "calls").read_text())
     assert asked and not any("build_id=1" in each for each in asked)
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from heap_support import EXACT, RARE, estimates, sizes
-from support import need, need_root
+from support import IS_SANITIZED, need, need_root
 
 
 @pytest.mark.parametrize("flags", [["--heap"], EXACT], ids=["default", "exact"])
@@ -17,6 +17,7 @@ def test_the_program_notices_nothing(sh, heap, allocator, flags):
     assert sizes(sh, "inuse_space")["leak"] > 0
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizer must be the first library of operf")
 def test_the_first_allocation_may_come_under_a_lock_of_the_c_library(sh, build):
     early = {"LD_PRELOAD": str(build("early_locale.c", "-shared", "-fPIC"))}
     sh.record("--heap", "timeout", "-s", "KILL", 20, "ls", env=early)
