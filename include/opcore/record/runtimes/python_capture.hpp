@@ -83,11 +83,12 @@ class python_capture : boost::noncopyable {
     const std::string_view name = base_name(mapped.path);
     if (!mapped.executable || !(name.starts_with("python") || name.starts_with("libpython")))
       return;
-    const auto& found = memoized(builds_, std::string{identity} + mapped.path, [&] {
+    const std::string key = std::string{identity} + mapped.path;
+    const auto read_build = [&] {
       const auto elf = elf_file::open(open_mapped_file(mapped), mapped.path);
       return elf ? python::build::of(exports{*elf}) : std::nullopt;
-    });
-    if (found) add(*found, mapped);
+    };
+    if (const auto& found = memoized(builds_, key, read_build)) add(*found, mapped);
   }
 
   const ring_set& rings_;
