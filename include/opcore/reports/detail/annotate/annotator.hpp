@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opcore/analysis/detail/names/image_warnings.hpp>
+#include <opcore/model/unsampled.hpp>
 #include <opcore/reports/annotate.hpp>
 #include <opcore/reports/detail/annotate/binary_code.hpp>
 #include <opcore/reports/detail/annotate/call_site_counter.hpp>
@@ -123,6 +124,8 @@ class annotator {
     notice why = found.problem;
     if (owner.kind == image_kind::source && request_.assembly)
       why = {"they have no machine code", "--source shows their lines."};
+    if (is_unsampled(owner))
+      why = {"they stand for CPU time that was not sampled", "'opreport -l' shows its kinds."};
     if (owner.kind == image_kind::file) {
       why.remedy = symbols_.explain_missing_file(owner).remedy;
     } else if (!matters(sampled) && !found.was_expected) {
