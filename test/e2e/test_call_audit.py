@@ -51,5 +51,6 @@ def test_a_return_address_without_a_call_is_found(stack):
 
 
 def test_a_stack_without_its_start_is_not_complete(stacks):
-    whole = stacks.most_common(1)[0][0]
+    # The time of the exec has no user frames, and is long after a sanitized operf has forked.
+    whole = next(stack for stack, _ in stacks.most_common() if len(stack) > 1)
     assert is_complete(whole) and not is_complete(whole[1:])

@@ -8,7 +8,15 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import BUILD, WORKLOADS, assert_complete, assert_shares, need, need_x86_64
+from support import (
+    BUILD,
+    IS_SANITIZED,
+    WORKLOADS,
+    assert_complete,
+    assert_shares,
+    need,
+    need_x86_64,
+)
 from test_stacks import need_watchpoints
 
 LIBRARIES = ["/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/aarch64-linux-gnu/lib/libc.so.6"]
@@ -49,8 +57,9 @@ def test_assembly_without_rules_has_its_true_callers_or_none(sh, build, recorder
     assert "no unwind rules" in sh.run("opreport", "--tree", "--input=out").stderr
     realigned = callers(stacks, "realigned")
     assert {s[-2] for s in realigned} <= {"via_realigned", "[truncated]"}
-    # Its frame has pages that were never touched, which only operf gets past.
-    assert recorder != "operf" or whole_share(realigned) > 0.7
+    # Its frame has pages that were never touched, which only operf gets past. It learns of them
+    # from the first samples, and with a sanitizer comes to those too late.
+    assert recorder != "operf" or IS_SANITIZED or whole_share(realigned) > 0.7
 
 
 @pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
