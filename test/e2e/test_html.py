@@ -157,7 +157,9 @@ def test_dragging_selects_a_time_range(page, phases):
     slices = phases.counts("time:100ms,symbol")
     busiest = slices.most_common(1)[0][0][0]
     page.find("#from").send_keys(busiest, Keys.TAB, f"{float(busiest) + 0.1:.1f}", Keys.TAB)
-    assert page.column("samples") == {name: n for (at, name), n in slices.items() if at == busiest}
+    # A sliver of unsampled time counts as no sample.
+    expected = {name: n for (at, name), n in slices.items() if at == busiest and n != 0}
+    assert +page.column("samples") == expected
 
 
 def test_source_and_assembly_show_where_a_function_spends_its_time(page, phases):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <opcore/base/duration.hpp>
 #include <opcore/sources/opcore/chunk_loader.hpp>
 
 namespace opcore::detail {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <sys/shm.h>
 
 #include <opcore/record/heap/channel.hpp>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <numeric>
 #include <opcore/model/imported_code.hpp>
 #include <opcore/reports/detail/diff/compared_run.hpp>
