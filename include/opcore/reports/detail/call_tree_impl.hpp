@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opcore/reports/call_tree.hpp>
 #include <opcore/reports/detail/grouped_stacks.hpp>
 #include <opcore/reports/detail/tree_shaper.hpp>
 

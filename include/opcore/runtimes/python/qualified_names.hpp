@@ -3,6 +3,7 @@
 #include <map>
 #include <opcore/base/lookup.hpp>
 #include <opcore/base/text.hpp>
+#include <utility>
 
 namespace opcore::detail::python {
 
