@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <opcore/base/byte_writer.hpp>
+#include <opcore/runtimes/v8/code_names.hpp>
 #include <opcore/symbols/demangle.hpp>
 #include <opcore/symbols/jit_dump.hpp>
 #include <opcore/symbols/kallsyms.hpp>
@@ -80,6 +81,24 @@ TEST_CASE("The kernel's list names no address past the end of its code") {
   CHECK(kallsyms{"fedcba9876543210 T f\n"}.address_of("f") == 0xfedcba9876543210U);
   CHECK(kallsyms{"FEDCBA9876543210 T f\n"}.address_of("f") == 0xfedcba9876543210U);
   CHECK(kallsyms{"fedcba987654321g T f\nfedcba98765432:0 T f\n`edcba9876543210 T f\n"}.empty());
+}
+
+TEST_CASE("The running kernel's list is not read once it is unwanted") {
+  if (kallsyms::of_running_kernel()->empty()) {
+    WARN("Skipped: the kernel hides its addresses");
+    return;
+  }
+  CHECK(kallsyms::of_running_kernel(true)->empty());
+}
+
+TEST_CASE("A JavaScript function has its file and line, with or without a column") {
+  for (const char* text : {"JS:*get size /a b/c.js:12:7", "LazyCompile:~get size /a b/c.js:12"}) {
+    const source_function found = v8::function_called(text);
+    CHECK(found.name == "get size");
+    CHECK(found.file == "/a b/c.js");
+    CHECK(found.first_line == 12);
+  }
+  CHECK(v8::function_called("JS:js-to-wasm:ii:i").file == "[node]");
 }
 
 TEST_CASE("In a perf map only the overlap of two names is ambiguous") {

@@ -22,8 +22,18 @@ inline std::string path_of_script(std::string_view script) {
   return path;
 }
 
-/// The function that V8 calls `KIND:TIERname script:line:column`. All tiers are one function. The
-/// text of a regular expression or of a `data:` script may be the program's data, so is left out.
+/// Removes `:NUMBER` from the end, if it is there.
+inline std::optional<std::uint32_t> take_last_number(std::string_view& text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const auto number = parse_number<std::uint32_t>(text.substr(colon + 1));
+  if (number) text = text.substr(0, colon);
+  return number;
+}
+
+/// The function that V8 calls `KIND:TIERname script:line:column`; node 18 gives no column. All
+/// tiers are one function. The text of a regular expression or of a `data:` script may be the
+/// program's data, so is left out.
 inline source_function function_called(std::string_view text) {
   if (text.starts_with("RegExp")) return {"RegExp", "[node]"};
   const std::string_view whole = text;
@@ -34,17 +44,11 @@ inline source_function function_called(std::string_view text) {
   if (!text.empty() && std::string_view{"~^+*"}.find(text[0]) != std::string_view::npos)
     text.remove_prefix(1);
   if (text.starts_with('\'')) text.remove_prefix(1);  // Code that is specialized for its context.
-  std::optional<std::uint32_t> line;
   std::string_view rest = text;
-  for (int i = 0; i < 2; ++i) {
-    const std::size_t colon = rest.rfind(':');
-    line = colon != std::string_view::npos ? parse_number<std::uint32_t>(rest.substr(colon + 1))
-                                           : std::nullopt;
-    if (!line)
-      return {std::string{trim(text).empty() ? "(anonymous)" : trim(text)},
-              "[node]"};  // WebAssembly
-    rest = rest.substr(0, colon);
-  }
+  std::optional<std::uint32_t> line = take_last_number(rest);
+  if (!line)  // WebAssembly
+    return {std::string{trim(text).empty() ? "(anonymous)" : trim(text)}, "[node]"};
+  if (const auto before_column = take_last_number(rest)) line = before_column;
   // Both the name, as in `get size`, and the path may have spaces.
   std::size_t space = std::string_view::npos;
   for (const std::string_view start : {" /", " file:", " node:", " data:", " ./"})

@@ -31,15 +31,16 @@ class runtime {
   void translate(native_stack& stack, runtime_context& context) {
     const std::uint64_t time = stack.sampled.time != 0 ? stack.sampled.time : now();
     bool is_interpreted = false;
-    for (frame& each : stack.frames) {
+    for (std::size_t i = 0; i < stack.frames.size(); ++i) {
+      frame& each = stack.frames[i];
       if (context.catalog[each.image].kind != image_kind::anonymous) {
         is_interpreted =
-            is_interpreted || (!has_interpreted_names_ && is_shared_trampoline(each, context));
+            is_interpreted || (!has_interpreted_names_ && is_shared_trampoline(stack.registers[i]));
         continue;
       }
       if (time > read_at_) read_names(read_at_ = now());
       if (code_names::entry* code = names_.find(each.offset.value))
-        each = frame_in(*code, each, &each == stack.frames.data(), time, context);
+        each = frame_in(*code, each, i == 0, time, context);
       else if (names_.empty() && !has_dump_ && ++unnamed_ == enough_to_warn)
         warn(context,
              "JavaScript functions have no names, because node runs without --perf-basic-prof");
@@ -61,9 +62,10 @@ class runtime {
              std::string{naming_flags} + "'."});
   }
 
-  static bool is_shared_trampoline(frame place, const runtime_context& context) {
-    const symbol* function = context.function_at(place);
-    return function != nullptr && function->name == "Builtins_InterpreterEntryTrampoline";
+  /// The map names V8's built-in code even where node is stripped.
+  bool is_shared_trampoline(const register_set& registers) {
+    const auto* code = names_.find(registers.get(host_machine::program_counter).value_or(0));
+    return code != nullptr && code->text == "Builtin:InterpreterEntryTrampoline";
   }
 
   void read_names(std::uint64_t time) {
