@@ -32,26 +32,9 @@ class trie {
   Id intern(Id caller, Label leaf) {
     Id found = guess(caller, [&](Label each) { return each == leaf; });
     if (found != Id{}) return found;
-    found = intern_innermost(caller, leaf);
+    found = look_up_or_add(caller, leaf);
     if (first_callee(found) != Id{}) nodes_[position(caller)].recent_callee = found;
     return found;
-  }
-
-  /// Like `intern`, but skips the recent-callee hint: leaves vary too much for it to pay.
-  Id intern_innermost(Id caller, Label leaf) {
-    if (caller == Id{}) return intern_outermost(leaf);
-    if (position(caller) + 1 == nodes_.size()) return append(caller, leaf);
-    if (const Id first = first_callee(caller); first != Id{} && (*this)[first].leaf == leaf)
-      return first;
-    for (; indexed_ < nodes_.size(); ++indexed_)
-      if (const node& each = nodes_[indexed_]; position(each.caller) + 1 != indexed_)
-        index_.emplace(pack(each.caller, each.leaf), Id(indexed_));
-    const auto [entry, is_new] = index_.try_emplace(pack(caller, leaf), Id(nodes_.size()));
-    if (is_new) {
-      nodes_.push_back({caller, leaf});
-      ++indexed_;
-    }
-    return entry->second;
   }
 
   /// The stack that is `only` alone. It needs no index of the others.
@@ -92,6 +75,21 @@ class trie {
   [[nodiscard]] Id first_callee(Id caller) const {
     const std::size_t next = position(caller) + 1;
     return next < nodes_.size() && nodes_[next].caller == caller ? Id(next) : Id{};
+  }
+
+  /// For one that is not its caller's first callee.
+  Id look_up_or_add(Id caller, Label leaf) {
+    if (caller == Id{}) return intern_outermost(leaf);
+    if (position(caller) + 1 == nodes_.size()) return append(caller, leaf);
+    for (; indexed_ < nodes_.size(); ++indexed_)
+      if (const node& each = nodes_[indexed_]; position(each.caller) + 1 != indexed_)
+        index_.emplace(pack(each.caller, each.leaf), Id(indexed_));
+    const auto [entry, is_new] = index_.try_emplace(pack(caller, leaf), Id(nodes_.size()));
+    if (is_new) {
+      nodes_.push_back({caller, leaf});
+      ++indexed_;
+    }
+    return entry->second;
   }
 
   Id& outermost(Label only) {

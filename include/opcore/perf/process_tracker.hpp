@@ -150,10 +150,10 @@ class process_tracker {
   }
 
   /// With its process's executable, if that is known.
-  task_id task_of(std::int32_t pid, std::int32_t tid) {
-    thread& found = thread_of(pid, tid);
+  task_id task_of(thread& found) {
     return task_of(found, found.owner->app.value_or(image_id::unknown));
   }
+  task_id task_of(std::int32_t pid, std::int32_t tid) { return task_of(thread_of(pid, tid)); }
 
   [[nodiscard]] std::string leader_comm(std::int32_t pid) const {
     const auto leader = threads_.find(pid);

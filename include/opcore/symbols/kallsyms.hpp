@@ -29,12 +29,9 @@ class kallsyms : boost::noncopyable {
   /// The kernel takes tens of milliseconds to print it. It is cut short once `is_unwanted`.
   static std::unique_ptr<kallsyms> of_running_kernel(const std::atomic<bool>& is_unwanted = false) {
     constexpr std::size_t usual_size = std::size_t{16} << 20U;
-    const file list = file::open_regular("/proc/kallsyms");
     std::string text;
     reserve_large(text, usual_size);
-    std::array<char, 4096> block;
-    for (std::size_t got = 1; got != 0 && !is_unwanted;)
-      text.append(block.data(), got = list.read_some(block.data(), block.size()));
+    file::open_regular("/proc/kallsyms").append_rest(text, [&] { return is_unwanted.load(); });
     return std::make_unique<kallsyms>(std::move(text));
   }
 

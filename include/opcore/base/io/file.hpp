@@ -120,9 +120,18 @@ class file {
   /// Reads to the end, which for files in /proc is the only way to learn their size.
   [[nodiscard]] std::string read_rest() const {
     std::string data;
-    std::array<char, 4096> block;
-    while (const auto got = read_some(block.data(), block.size())) data.append(block.data(), got);
+    append_rest(data, [] { return false; });
     return data;
+  }
+
+  /// Asks `is_unwanted()` before each block.
+  template <class Test>
+  void append_rest(std::string& to, Test is_unwanted) const {
+    std::array<char, 4096> block;
+    for (std::size_t got = 1; got != 0 && !is_unwanted();) {
+      got = read_some(block.data(), block.size());
+      to.append(block.data(), got);
+    }
   }
 
   [[nodiscard]] bool write(std::string_view data) const { return write_all(descriptor_, data); }

@@ -69,8 +69,7 @@ class record_router {
     process_tracker& tracker = segment.builder.tracker();
     auto& thread = tracker.thread_of(sampled.user.pid, sampled.user.tid, sampled.cgroup);
     ++segment.catalog.counters[counter::probe_hits];
-    probes_->hit(writer.probe, sampled, thread.owner->space,
-                 tracker.task_of(sampled.user.pid, sampled.user.tid), segment);
+    probes_->hit(writer.probe, sampled, thread.owner->space, tracker.task_of(thread), segment);
   }
 
   event_table& events_;

@@ -55,56 +55,30 @@ inline encoded_samples encode_samples(std::span<const sample> samples) {
   return {out.data(), cuts};
 }
 
-/// Calls `visit(position, read)` for each column but that of the times. `read(sample, cursor)`
-/// takes the next value.
-template <class Visit>
-void for_each_plain_column(Visit visit) {
-  using from = byte_cursor&;
-  visit(0, [](sample& to, from in) { to.stack = stack_id(in.varint()); });
-  visit(1, [](sample& to, from in) { to.task = task_id(in.varint()); });
-  visit(2, [](sample& to, from in) { to.event = event_id(in.varint()); });
-  visit(3, [](sample& to, from in) { to.cpu = static_cast<std::int32_t>(in.signed_varint()); });
-  visit(5, [](sample& to, from in) { to.count = in.varint(); });
-  visit(6, [](sample& to, from in) { to.weight = in.varint(); });
-  visit(7, [](sample& to, from in) {
-    const std::uint64_t bits = in.varint();
-    to.mode = cpu_mode(bits & 1U);
-    to.state = thread_state(bits >> 1U & 3U);
-    to.lasts = (bits & 8U) != 0;
-  });
-}
-
 /// The ids are the file's own. Throws `malformed`.
 inline void decode_samples(bytes payload, std::vector<sample>& samples) {
-  constexpr std::size_t time_column = 4;
   byte_cursor in{payload};
   const std::uint64_t size = in.varint();
   if (size > most_samples_a_chunk) throw malformed{"a chunk has too many samples"};
-  std::array<bytes, column_count> columns;
-  for (bytes& column : columns) column = in.counted();
+  std::array<byte_cursor, column_count> columns;
+  for (byte_cursor& column : columns) column = byte_cursor{in.counted()};
+  auto& [stack, task, event, cpu, time, count, weight, flags] = columns;
   samples.resize(size);
-  if (size == 0) return;
-  // Most columns have one value throughout, which is read once.
-  sample common;
-  std::array<bool, column_count> varies{};
-  for_each_plain_column([&](std::size_t position, auto read) {
-    const bytes column = columns[position];
-    byte_cursor first{column};
-    read(common, first);
-    varies[position] =
-        column.size() != first.position() * size || !column.starts_with(first.rest());
-  });
-  byte_cursor time{columns[time_column]};
   std::uint64_t clock = 0;
   for (sample& each : samples) {
-    each = common;
-    each.time = clock += static_cast<std::uint64_t>(time.signed_varint());
+    clock += static_cast<std::uint64_t>(time.signed_varint());
+    const std::uint64_t bits = flags.varint();
+    each = {stack_id(stack.varint()),
+            task_id(task.varint()),
+            event_id(event.varint()),
+            static_cast<std::int32_t>(cpu.signed_varint()),
+            clock,
+            count.varint(),
+            weight.varint(),
+            cpu_mode(bits & 1U),
+            thread_state(bits >> 1U & 3U),
+            (bits & 8U) != 0};
   }
-  for_each_plain_column([&](std::size_t position, auto read) {
-    byte_cursor column{columns[position]};
-    if (varies[position])
-      for (sample& each : samples) read(each, column);
-  });
   if (in.at_end()) return;
   byte_cursor precision{in.counted()};
   byte_cursor waker{in.counted()};

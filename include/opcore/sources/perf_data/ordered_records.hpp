@@ -119,7 +119,6 @@ class ordered_records {
     for (const noted_block& each : put_off_)
       if (each.earliest <= *due_) ranges.push_back(each.place);
     if (ranges.empty()) return release_(queue_, *std::exchange(due_, std::nullopt));
-    again_count_ = ranges.size();
     next_release_ = 0;
     again_.emplace(block_reader{input_.data(), std::move(ranges), sample_head_}, true);
     again_->skip_compressed();
@@ -131,7 +130,7 @@ class ordered_records {
     });
     if (!goes_on) {
       again_.reset();
-      put_off_.erase(put_off_.begin(), put_off_.begin() + static_cast<long>(again_count_));
+      std::erase_if(put_off_, [&](const noted_block& each) { return each.earliest <= *due_; });
       return release_(queue_, *std::exchange(due_, std::nullopt));
     }
     // Each release merges all that waits, so it waits for a fair share of new records.
@@ -237,9 +236,8 @@ class ordered_records {
   std::uint64_t round_limit_ = 0;
   std::vector<noted_block> put_off_;
   std::optional<std::uint64_t> due_;    // What to release, once the blocks up to it are queued.
-  std::optional<record_stream> again_;  // Of the first `again_count_` of those that were put off.
-  std::size_t again_count_ = 0;
-  std::size_t next_release_ = 0;  // In so many blocks.
+  std::optional<record_stream> again_;  // Of the blocks that were put off and are due.
+  std::size_t next_release_ = 0;        // In so many blocks.
 };
 
 }  // namespace opcore::detail::perf_data
