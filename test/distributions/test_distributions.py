@@ -104,6 +104,6 @@ def test_the_archive_from_debian_12_works_in_a_bare_debian_13(debian_12):
 
     tool("operf ./word_count")
     assert "count_words" in tool("opreport --tree")
-    assert re.search(r"^ *\d+ +[\d.]+ :.*counts", tool("opannotate --source"), re.M)
+    assert re.search(r"counts\[word\].* inlined here: +\d+", tool("opannotate --source"))
     assert re.search(r"^ *\d+ +[\d.]+ :.*\b(mov|cmp|ldr)", tool("opannotate --assembly"), re.M)
     assert not list(Path(server, "usr/lib").rglob("libcapstone*"))

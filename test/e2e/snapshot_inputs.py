@@ -28,6 +28,12 @@ worker;std::vector<int, std::allocator<int> >::push_back(int const&) 12
 
 FRACTIONS = b"main;a 1.5\nmain;b 2.25\nmain;b;c 0.125\n"
 
+# The programs have code from these, and each system has other ones.
+SYSTEM_HEADERS = [
+    "stdlib.h",
+    *(f"c++/12/bits/{name}.h" for name in ("std_mutex", "std_thread", "unique_ptr")),
+    *(f"x86_64-linux-gnu/c++/12/bits/{name}.h" for name in ("c++config", "gthr-default")),
+]
 KALLSYMS = b"""\
 ffffffff81000000 T _text
 ffffffff81000000 T _stext
@@ -105,10 +111,11 @@ def unpack_own(folder):
         "perf.data": perf_data(),
         "kallsyms": KALLSYMS,
         "heap.pb": heap_profile(),
-        # The programs have inlined code from it, and each release of the C library has another.
-        "root/usr/include/stdlib.h": b"".join(b"// %d\n" % (i + 1) for i in range(999)),
     }
-    (folder / "root/usr/include").mkdir(parents=True)
+    for header in SYSTEM_HEADERS:
+        path = f"root/usr/include/{header}"
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        files[path] = b"".join(b"// %d\n" % (i + 1) for i in range(1999))
     # A profile without a start time takes its file's.
     for name, data in files.items():
         (folder / name).write_bytes(data)

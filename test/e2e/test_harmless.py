@@ -91,7 +91,7 @@ def test_a_command_that_outlives_the_recording_has_none_of_its_files_held(sh, bu
 def test_thousands_of_programs_fit_in_1024_descriptors(anyone, build):
     for number in range(1300):
         shutil.copy(
-            build("debugged.c", "-DSTEPS=400000", "-DDEPTH=1"), anyone.folder / f"copy{number}"
+            build("debugged.c", "-DSTEPS=999999", "-DDEPTH=1"), anyone.folder / f"copy{number}"
         )
     script = "for each in copy*; do ./$each; done"
     anyone.record("-F", 4001, "sh", "-c", script, preexec_fn=few_descriptors)

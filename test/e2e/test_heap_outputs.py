@@ -89,4 +89,4 @@ def test_the_timeline_shows_live_bytes(page, sh, heap):
     heights = page.browser.execute_script(CURVE)
     top = heights.index(max(heights))
     assert heights[top] > 0.98 and heights[top // 2] < 0.05
-    assert heights[(top + len(heights)) // 2] == pytest.approx(600_000 / 3.9e6, abs=0.04)
+    assert heights[-2] == pytest.approx(600_000 / 3.9e6, abs=0.04)

@@ -159,6 +159,7 @@ def test_workers_that_run_only_to_exit_with_their_program_are_idle_too(anyone, b
     target.stdout.readline()
     recorder = anyone.start("operf", "--wall", "--pid", target.pid, "-o", "ended")
     assert any("Profiler started" in line for line in recorder.stderr)
+    wait_for((anyone.folder / "ended").exists)
     wait_for(lambda: len(anyone.rows("time:500ms", "--input=ended", "--where=comm=rival")) > 2)
     target.terminate()
     assert recorder.wait() == 0
