@@ -32,6 +32,13 @@ const void* file_of(Function function) {
   return ::dladdr(reinterpret_cast<void*>(function), &found) != 0 ? found.dli_fbase : nullptr;
 }
 
+/// A handle for `dlsym`, of the library that holds `address`.
+inline void* library_at(const void* address) {
+  Dl_info found{};
+  return ::dladdr(address, &found) != 0 ? ::dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                                        : nullptr;
+}
+
 /// Whether some file before the hook, such as the executable, defines `name`.
 inline bool is_shadowed(const char* name) {
   Dl_info found{};

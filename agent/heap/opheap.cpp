@@ -5,7 +5,7 @@
 #include <new>
 
 #include "python_pools.hpp"
-#include "redirect.hpp"
+#include "second_allocator.hpp"
 
 namespace opcore::hook {
 namespace {
@@ -25,7 +25,6 @@ constinit struct {
   void* (*memalign)(size_t, size_t) = nullptr;
   void* (*valloc)(size_t) = nullptr;
   void* (*pvalloc)(size_t) = nullptr;
-  void* (*dlopen)(const char*, int) = nullptr;
   void* (*mallocx)(size_t, int) = nullptr;
   void* (*rallocx)(void*, size_t, int) = nullptr;
   void (*dallocx)(void*, int) = nullptr;
@@ -65,7 +64,6 @@ constinit std::array<std::array<void*, 2>, form_count> next_operators{};
 /// The operators are an allocator's own, which need not call malloc as the C++ library's do.
 constinit bool operators_bypass_malloc = false;
 constinit bool has_looked = false;
-constinit bool sees_all_lookups = false;
 
 /// All lookups are made at the first call, when there is one thread. A later one would take an
 /// error from under the program's `dlerror`. An old `dlsym` allocates, and copes if that fails.
@@ -81,7 +79,6 @@ constinit bool sees_all_lookups = false;
   find_next(next.memalign, "memalign");
   find_next(next.valloc, "valloc");
   find_next(next.pvalloc, "pvalloc");
-  find_next(next.dlopen, "dlopen");
   find_next(next.mallocx, "mallocx");
   if (next.mallocx != nullptr) {
     find_next(next.rallocx, "rallocx");
@@ -104,9 +101,24 @@ void free_before_start(void* block) {
   next.free(block);
 }
 
-/// False if a lookup in the C library can still pass the hook by, as when that is not the
-/// allocator.
-bool redirect_allocator() {
+/// For an allocator that is not the C library's.
+void redirect_other_functions(symbol_redirector& symbols) {
+  void* const hook = library_at(reinterpret_cast<void*>(&find_allocator));
+  const auto take = [&](auto real, const char* name) {
+    symbols.redirect(real, reinterpret_cast<decltype(real)>(::dlsym(hook, name)));
+  };
+  take(next.mallocx, "mallocx");
+  take(next.rallocx, "rallocx");
+  take(next.dallocx, "dallocx");
+  take(next.sdallocx, "sdallocx");
+  for (size_t i = 0; operators_bypass_malloc && i < 2 * size_t{form_count}; ++i)
+    take(next_operators[i / 2][i % 2], operator_names[i / 2][i % 2]);
+  // One that only wraps the C library's must bind to that now, or each block would count twice.
+  next.free(next.malloc(1));
+  redirect_c_library(symbols);
+}
+
+void redirect_allocators() {
   symbol_redirector symbols;
   symbols.redirect(next.free, &::free);
   symbols.redirect(next.realloc, &::realloc);
@@ -115,8 +127,8 @@ bool redirect_allocator() {
   symbols.redirect(next.posix_memalign, &::posix_memalign);
   symbols.redirect(next.aligned_alloc, &::aligned_alloc);
   symbols.redirect(next.memalign, &::memalign);
-  return file_of(next.free) == file_of(&::gnu_get_libc_version) &&
-         ::dlsym(RTLD_NEXT, "free") != reinterpret_cast<void*>(next.free);
+  if (file_of(next.free) != file_of(&::gnu_get_libc_version)) redirect_other_functions(symbols);
+  if (symbols.was_refused()) writer.shared().is_bypassed = true;
 }
 
 [[gnu::constructor]] void at_load() {
@@ -125,8 +137,8 @@ bool redirect_allocator() {
   if (!is_recording) return;
   const inside_hook guard;
   ::pthread_atfork(nullptr, nullptr, after_fork);
-  sees_all_lookups = redirect_allocator();
-  python::hook_pools();
+  redirect_allocators();
+  python::hook_pools(python::PyMem_GetAllocator, python::PyMem_SetAllocator);
 }
 
 [[gnu::noinline]] void* allocate_slowly(size_t size) {
@@ -157,10 +169,10 @@ size_t alignment_in(std::align_val_t alignment, Rest... /*tag*/) {
 
 /// The operator of a C++ library that was loaded after the start.
 void* late_operator(const char* name, const void* caller) {
-  Dl_info place{};
-  ::dladdr(caller, &place);
-  for (const char* library : {place.dli_fname, "libstdc++.so.6", "libc++.so.1"}) {
-    void* handle = library != nullptr ? ::dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  const auto loaded = [](const char* library) {
+    return ::dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  };
+  for (void* handle : {library_at(caller), loaded("libstdc++.so.6"), loaded("libc++.so.1")}) {
     void* found = handle != nullptr ? ::dlsym(handle, name) : nullptr;
     if (found != nullptr && file_of(found) != file_of(&late_operator)) return found;
   }
@@ -220,6 +232,7 @@ void free(void* block) noexcept {
 }
 
 void* calloc(size_t count, size_t size) noexcept {
+  python::note_call_of_calloc(__builtin_return_address(0));
   return pass_on(count * size, next.calloc, count, size);
 }
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
@@ -233,12 +246,7 @@ void* pvalloc(size_t size) noexcept { return pass_on(size, next.pvalloc, size); 
 
 int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
   prepare();
-  int failure = 0;
-  counted(size, [&] {
-    failure = next.posix_memalign(result, alignment, size);
-    return failure == 0 ? *result : nullptr;
-  });
-  return failure;
+  return counted_into(result, size, [&] { return next.posix_memalign(result, alignment, size); });
 }
 
 // The C library's reallocarray calls this.
@@ -275,15 +283,6 @@ void* rallocx(void* block, size_t size, int flags) noexcept {
   return resized(block, size, [&] {
     return next.rallocx != nullptr ? next.rallocx(block, size, flags) : next.realloc(block, size);
   });
-}
-
-// A library that is loaded so finds the C library's functions before ours. The call must stay a
-// tail call: dlopen searches the paths of its caller.
-void* dlopen(const char* path, int flags) noexcept {
-  prepare();
-  if ((flags & RTLD_DEEPBIND) != 0 && is_recording && !sees_all_lookups)
-    writer.shared().is_bypassed = true;
-  return next.dlopen(path, flags);
 }
 
 // AddressSanitizer otherwise ends a program in which it is not the first library.

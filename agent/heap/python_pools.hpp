@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exported_symbols.hpp"
 #include "sampler.hpp"
 
 // CPython takes objects of up to 512 bytes from pools of its own, and not from malloc. Its C API
@@ -39,18 +40,44 @@ inline void release(void* next, void* block) {
   real(next).free(real(next).context, block);
 }
 
-/// Call before Python starts. It undoes this if PYTHONMALLOC or `-X dev` chooses an allocator.
-inline void hook_pools() {
-  constexpr int first_domain = 1;  // PYMEM_DOMAIN_MEM, which PYMEM_DOMAIN_OBJ follows.
-  static constinit std::array<allocator, 2> originals{};
-  if (PyMem_GetAllocator == nullptr || PyMem_SetAllocator == nullptr) return;
-  int domain = first_domain;
-  for (allocator& original : originals) {
-    PyMem_GetAllocator(domain, &original);
-    allocator ours{&original, allocate, allocate_zeroed, resize, release};
-    if (original.malloc != nullptr) PyMem_SetAllocator(domain, &ours);
-    ++domain;
+using accessor = void (*)(int domain, allocator*);
+
+/// Call only while Python starts.
+inline void hook_pools(accessor get, accessor set) {
+  constexpr std::array domains{1, 2};  // PYMEM_DOMAIN_MEM and PYMEM_DOMAIN_OBJ.
+  // None is used twice: what has replaced a hook of ours may still call it.
+  static constinit std::array<allocator, 8> originals{};
+  static constinit std::atomic<std::size_t> used = 0;
+  if (get == nullptr || set == nullptr) return;
+  for (const int domain : domains) {
+    allocator present{};
+    get(domain, &present);
+    if (present.malloc == nullptr || present.malloc == allocate) continue;
+    const std::size_t slot = used++;
+    if (slot >= originals.size()) return;
+    originals[slot] = present;
+    allocator ours{&originals[slot], allocate, allocate_zeroed, resize, release};
+    set(domain, &ours);
   }
+}
+
+/// False if `caller` need never be looked at again.
+[[gnu::noinline]] inline bool hook_pools_of(void* caller) {
+  if (!is_recording || sees_python_pools) return !has_started;
+  const inside_hook guard;
+  const exported_symbols file{caller};
+  const auto set = file.find<accessor>("PyMem_SetAllocator");
+  if (set != nullptr) hook_pools(file.find<accessor>("PyMem_GetAllocator"), set);
+  return set != nullptr;
+}
+
+/// Python may be loaded after the hook, and `-X dev` and PYTHONMALLOC replace its allocators. It
+/// calls calloc after both, as it makes its first objects.
+[[gnu::always_inline]] inline void note_call_of_calloc(void* caller) {
+  static constinit std::array<std::atomic<void*>, 251> harmless{};
+  std::atomic<void*>& known = harmless[reinterpret_cast<std::uintptr_t>(caller) % harmless.size()];
+  if (known.load(std::memory_order_relaxed) != caller && !hook_pools_of(caller)) [[unlikely]]
+    known.store(caller, std::memory_order_relaxed);
 }
 
 }  // namespace opcore::hook::python

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <span>
 #include <type_traits>
 
 #include "next_allocator.hpp"
@@ -26,23 +29,52 @@ class symbol_redirector {
   /// For `real`, and each of its aliases. `real` may be null.
   template <class Function>
   void redirect(Function real, std::type_identity_t<Function> replacement) {
-    constexpr int most_aliases = 16;
+    constexpr int most_aliases = 32;
     void* const target = reinterpret_cast<void*>(real);
+    const auto distance =
+        reinterpret_cast<ElfW(Addr)>(replacement) - reinterpret_cast<ElfW(Addr)>(real);
     Dl_info found{};
     void* entry = nullptr;
-    for (int i = 0; i < most_aliases && ::dladdr1(target, &found, &entry, RTLD_DL_SYMENT) != 0 &&
+    for (int i = 0; i < most_aliases && !was_refused_ &&
+                    ::dladdr1(target, &found, &entry, RTLD_DL_SYMENT) != 0 &&
                     found.dli_saddr == target && entry != nullptr;
          ++i) {
-      const ElfW(Addr)& value = static_cast<const ElfW(Sym)*>(entry)->st_value;
-      const ElfW(Addr) moved =
-          value + reinterpret_cast<ElfW(Addr)>(replacement) - reinterpret_cast<ElfW(Addr)>(real);
-      if (::syscall(SYS_pwrite64, memory_, &moved, sizeof moved, &value) < 0) return;
+      ElfW(Addr)& value = static_cast<ElfW(Sym)*>(entry)->st_value;
+      was_refused_ = !overwrite(value, value + distance);
     }
   }
 
+  [[nodiscard]] bool was_refused() const { return was_refused_; }
+
  private:
-  // Unlike mprotect, it writes to a read-only page and leaves the mappings as they are.
+  /// /proc/self/mem writes to a read-only page and leaves the mappings as they are. A hardened
+  /// kernel forbids that, and a chroot may have no /proc.
+  bool overwrite(ElfW(Addr) & word, ElfW(Addr) value) const {
+    if (::syscall(SYS_pwrite64, memory_, &value, sizeof value, &word) > 0) return true;
+    const auto address = reinterpret_cast<ElfW(Addr)>(&word);
+    char* const page = reinterpret_cast<char*>(&word) - address % ::getauxval(AT_PAGESZ);
+    const int protection = protection_of(address);
+    if (::mprotect(page, 1, protection | PROT_WRITE) != 0) return false;
+    word = value;
+    ::mprotect(page, 1, protection);
+    return true;
+  }
+
+  static int protection_of(ElfW(Addr) address) {
+    return ::dl_iterate_phdr(
+        [](dl_phdr_info* file, std::size_t /*size*/, void* wanted) {
+          const ElfW(Addr) offset = *static_cast<ElfW(Addr)*>(wanted) - file->dlpi_addr;
+          for (const ElfW(Phdr) & each : std::span{file->dlpi_phdr, file->dlpi_phnum})
+            if (each.p_type == PT_LOAD && offset - each.p_vaddr < each.p_memsz)
+              return PROT_READ | ((each.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
+                     ((each.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+          return 0;
+        },
+        &address);
+  }
+
   long memory_ = ::syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+  bool was_refused_ = false;
 };
 
 }  // namespace opcore::hook

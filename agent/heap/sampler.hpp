@@ -186,6 +186,17 @@ template <class Allocate>
   return block;
 }
 
+/// The same for a call that stores the block in `result`, and returns 0 or an error number.
+template <class Allocate>
+[[gnu::always_inline]] inline int counted_into(void** result, std::size_t size, Allocate allocate) {
+  int failure = 0;
+  counted(size, [&] {
+    failure = allocate();
+    return failure == 0 ? *result : nullptr;
+  });
+  return failure;
+}
+
 /// The same for a call that frees `old`, unless it fails.
 template <class Resize>
 [[gnu::always_inline]] inline void* resized(const void* old, std::size_t size, Resize resize) {

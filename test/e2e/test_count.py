@@ -183,7 +183,7 @@ def test_a_refusal_names_the_cause_and_the_fix(sh, nobody, build):
     ]:
         assert fix in nobody.run("ocount", *words, status=1).stderr
     for words in (["ocount", "true"], ["ophelp"]):
-        assert "seccomp" in sh.run(build("forbid_perf.c"), *words, status=1).stderr
+        assert "seccomp" in sh.run(build("forbid.c"), *words, status=1).stderr
 
 
 @pytest.mark.parametrize(

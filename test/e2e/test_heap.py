@@ -172,10 +172,15 @@ def test_python_frames(anyone):
         assert abs(weight - size) <= RARE * error + 0.001 * size
     assert not any(name.endswith("a.py:6") for name in left)
     assert in_order(anyone.stacks().most_common(1)[0][0], "<module>", "drops")
-    done = anyone.record("--heap", "/usr/bin/python3", "a.py", env={"PYTHONMALLOC": "malloc"})
+
+
+def test_pythons_pools_are_mentioned_where_an_old_c_library_hides_them(sh, build):
+    (sh.folder / "a.py").write_text(PYTHON)
+    old = build("old_linker.c", "-shared", "-fPIC")
+    script = f'LD_PRELOAD="$LD_PRELOAD {old}" exec {need("/usr/bin/python3")} -X dev a.py'
+    assert "PYTHONMALLOC=malloc" in sh.record("--heap", "sh", "-c", script).stderr
+    done = sh.record("--heap", "sh", "-c", script, env={"PYTHONMALLOC": "malloc"})
     assert "PYTHONMALLOC" not in done.stderr
-    done = anyone.record("--heap", "/usr/bin/python3", "-X", "dev", "a.py")
-    assert "PYTHONMALLOC=malloc" in done.stderr
 
 
 def test_jemallocs_own_functions(sh, allocator):

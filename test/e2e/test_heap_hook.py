@@ -47,21 +47,52 @@ def test_a_lost_free_is_no_leak(sh, heap):
     assert "frees were lost" in sh.run("opreport").stderr
 
 
+@pytest.mark.parametrize("forbidden", [None, "pwrite64"])
 @pytest.mark.parametrize(("scene", "leaked"), [("deep", 0), ("named", 4321)])
-def test_a_free_that_is_found_in_the_c_library_itself_is_no_leak(sh, build, scene, leaked):
+def test_a_free_that_is_found_in_the_c_library_itself_is_no_leak(
+    sh, build, scene, leaked, forbidden
+):
     plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
-    done = sh.record(*EXACT, build("heap_host.c", f"-Wl,-rpath,{plugin.parent}"), scene)
-    assert "RTLD_DEEPBIND" not in done.stderr
+    sandbox = [build("forbid.c", f"-DCALL=SYS_{forbidden}")] if forbidden else []
+    done = sh.record(*EXACT, *sandbox, build("heap_host.c", f"-Wl,-rpath,{plugin.parent}"), scene)
+    assert "left out" not in done.stderr
     assert sizes(sh, "alloc_space")["main"] == 1_000_000 + leaked
     assert sizes(sh, "inuse_space").get("main", 0) == leaked
 
 
-def test_a_library_that_binds_to_another_allocator_is_noticed(sh, build, allocator):
+def test_no_leak_is_claimed_where_the_hook_may_not_change_a_symbol(sh, build):
+    no_write = build("forbid.c", "-DCALL=SYS_pwrite64")
+    no_change = build("forbid.c", "-DCALL=SYS_mprotect", "-DBITS=PROT_WRITE")
+    done = sh.record(*EXACT, no_write, no_change, build("heap_host.c"), "named")
+    assert "would look like a leak" in done.stderr
+    assert set(sh.weights("event")) == {"alloc_space"}
+
+
+def run_deeply_bound(sh, plugin, calls, allocator):
+    script = f"import ctypes as c, os; plugin = c.CDLL('{plugin}', os.RTLD_DEEPBIND); {calls}"
+    sh.record(*EXACT, need("/usr/bin/python3"), "-S", "-c", script, env=allocator)
+
+
+def test_a_library_that_binds_to_the_c_librarys_allocator_is_counted(sh, build, allocator):
     plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w")
-    load = f"import ctypes, os; ctypes.CDLL('{plugin}', os.RTLD_DEEPBIND)"
-    done = sh.record("--heap", need("/usr/bin/python3"), "-S", "-c", load, env=allocator)
-    assert ("RTLD_DEEPBIND" in done.stderr) == bool(allocator)
-    assert ("inuse_space" in sh.weights("event")) != bool(allocator)
+    run_deeply_bound(sh, plugin, "plugin.plugin_keep()", allocator)
+    assert sizes(sh, "alloc_space")["plugin_keep"] == 5770
+    assert sizes(sh, "inuse_space")["plugin_keep"] == 700
+
+
+def test_a_library_that_binds_to_the_allocators_delete_makes_no_leak(sh, build, allocator):
+    linked = ["-Wl,--no-as-needed", *allocator.values()]
+    plugin = build("heap_plugin.cpp", "-shared", "-fPIC", "-w", *linked)
+    calls = "new = c.CDLL(None).malloc; new.restype = c.c_void_p; new(3000001);"
+    run_deeply_bound(sh, plugin, f"{calls} plugin.plugin_delete(c.c_void_p(new(500)))", allocator)
+    assert sizes(sh, "inuse_space", "symbol", "--where=stack=ffi_call").total() == 3_000_001
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizer must be the first library of operf")
+def test_a_wrapper_of_the_c_librarys_malloc_counts_nothing_twice(sh, build):
+    wrapper = build("malloc_wrapper.c", "-shared", "-fPIC", "-Wl,-z,lazy")
+    sh.record(*EXACT, build("heap_host.c"), "clean", env={"LD_PRELOAD": str(wrapper)})
+    assert sizes(sh, "alloc_space").total() == 1_000_000
 
 
 def test_a_leak_without_a_sample_is_within_the_error(sh, build):

@@ -289,9 +289,25 @@ os._exit(0)
 """
 
 
-def test_the_heap_profile_counts_objects_from_pythons_own_pools(python):
+def loaded_late(python, build):
+    script = (
+        "from sysconfig import get_config_var as v; print(v('LIBDIR'), v('LDVERSION'), sep='|')"
+    )
+    folder, version = python.run(python.path, "-c", script).stdout.strip().split("|")
+    if not os.path.exists(library := f"{folder}/libpython{version}.so.1.0"):
+        pytest.skip("this Python has no shared library")
+    return [build("python_host.c"), library, python.path]
+
+
+@pytest.mark.parametrize("start", ["plain", "dev", "malloc", "late", "late dev"])
+def test_the_heap_profile_counts_objects_from_pythons_own_pools(python, build, start):
     (python.folder / "a.py").write_text(SMALL_OBJECTS)
-    done = python.record("--heap", python.path, "a.py")
+    command = loaded_late(python, build) if "late" in start else [python.path]
+    flags = ["-X", "dev"] if "dev" in start else []
+    if start == "malloc" and "freethreading" in python.path:
+        pytest.skip("a free-threaded Python has only its own allocator")
+    env = {"PYTHONMALLOC": "malloc"} if start == "malloc" else {}
+    done = python.record("--heap", *command, *flags, "a.py", env=env)
     assert "PYTHONMALLOC" not in done.stderr
     kept, dropped = (50_000 * int(size) for size in done.stdout.split())
     found = estimates(python, "own_line")

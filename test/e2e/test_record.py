@@ -251,7 +251,7 @@ def test_bad_flags_are_explained_and_the_command_does_not_run(sh, flags, message
 
 
 def test_a_blocked_system_call_is_explained(sh, build):
-    done = sh.run(build("forbid_perf.c"), sh.tools / "operf", "true", status=1)
+    done = sh.run(build("forbid.c"), sh.tools / "operf", "true", status=1)
     assert "seccomp" in done.stderr and "--cap-add" in done.stderr
 
 

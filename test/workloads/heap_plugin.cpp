@@ -17,3 +17,11 @@ extern "C" int plugin_work() {
 }
 
 extern "C" void plugin_free(void* given) { std::free(given); }
+extern "C" void plugin_delete(void* given) { ::operator delete(given); }
+
+extern "C" void plugin_keep() {
+  block = static_cast<char*>(std::calloc(10, 500));
+  std::free(block);
+  block = static_cast<char*>(std::malloc(70));
+  block = static_cast<char*>(std::realloc(block, 700));
+}

@@ -46,10 +46,10 @@ class blind_spots {
       if (each.second) warn_of_pools();
     if (shared.is_bypassed)
       catalog_.warn(
-          {"the program loaded a library with RTLD_DEEPBIND, whose calls of malloc and free "
-           "pass the heap hook by. alloc_space lacks its allocations; peak_space and "
-           "inuse_space are left out, since its frees would look like leaks",
-           std::string{"The hook must be able to write to /proc/self/mem. "} + other_ways});
+          {"a process forbade the heap hook to change its allocator's symbols, so a free that is "
+           "found with dlsym or RTLD_DEEPBIND would look like a leak. alloc_space may lack such "
+           "allocations; peak_space and inuse_space are left out",
+           std::string{"Allow mprotect, or writes to /proc/self/mem. "} + other_ways});
     if (shared.has_hidden_process)
       catalog_.warn(
           {"a child was forked into another pid namespace, so its allocations are missing",

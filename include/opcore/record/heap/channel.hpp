@@ -65,8 +65,8 @@ struct channel {
   std::atomic<bool> reads_python;  ///< It reads Python's frames, while the thread waits.
   std::atomic<bool> has_python;    ///< It has seen a process load Python.
   std::atomic<bool> has_lost_messages;
-  std::atomic<bool> is_bypassed;         ///< A library calls the C library's `free` directly.
-  std::atomic<bool> has_hidden_process;  ///< One was forked into another pid namespace.
+  std::atomic<bool> is_bypassed;                 ///< A lookup of `free` can pass the hook by.
+  std::atomic<bool> has_hidden_process;          ///< One was forked into another pid namespace.
   std::atomic<std::uint32_t> impatient_writers;  ///< Counts those that gave up waiting.
 
   /// Robust, so that a writer may be killed at any point. It guards the fields up to `head`.
