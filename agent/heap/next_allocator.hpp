@@ -17,6 +17,17 @@ extern "C" [[gnu::weak]] int Py_IsInitialized();
 
 namespace opcore::hook {
 
+/// What every allocator has.
+struct standard_functions {
+  void (*free)(void*) = nullptr;
+  void* (*malloc)(std::size_t) = nullptr;
+  void* (*calloc)(std::size_t, std::size_t) = nullptr;
+  void* (*realloc)(void*, std::size_t) = nullptr;
+  int (*posix_memalign)(void**, std::size_t, std::size_t) = nullptr;
+  void* (*aligned_alloc)(std::size_t, std::size_t) = nullptr;
+  void* (*memalign)(std::size_t, std::size_t) = nullptr;
+};
+
 /// The definition that the program would have used without the hook; null if there is none.
 template <class Function>
 void find_next(Function& slot, const char* name) {
@@ -32,11 +43,14 @@ const void* file_of(Function function) {
   return ::dladdr(reinterpret_cast<void*>(function), &found) != 0 ? found.dli_fbase : nullptr;
 }
 
-/// A handle for `dlsym`, of the library that holds `address`.
-inline void* library_at(const void* address) {
+/// A handle for `dlsym`; null unless the library is loaded.
+inline void* loaded_library(const char* name) {
+  return name != nullptr ? ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+}
+
+inline const char* file_name_at(const void* address) {
   Dl_info found{};
-  return ::dladdr(address, &found) != 0 ? ::dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                                        : nullptr;
+  return ::dladdr(address, &found) != 0 ? found.dli_fname : nullptr;
 }
 
 /// Whether some file before the hook, such as the executable, defines `name`.

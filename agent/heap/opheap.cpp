@@ -15,21 +15,14 @@ using std::size_t;
 void free_before_start(void* block);
 
 /// The C functions that the hook stands in for. The last four are jemalloc's.
-constinit struct {
-  void* (*malloc)(size_t) = nullptr;
-  void (*free)(void*) = free_before_start;
-  void* (*calloc)(size_t, size_t) = nullptr;
-  void* (*realloc)(void*, size_t) = nullptr;
-  int (*posix_memalign)(void**, size_t, size_t) = nullptr;
-  void* (*aligned_alloc)(size_t, size_t) = nullptr;
-  void* (*memalign)(size_t, size_t) = nullptr;
+constinit struct : standard_functions {
   void* (*valloc)(size_t) = nullptr;
   void* (*pvalloc)(size_t) = nullptr;
   void* (*mallocx)(size_t, int) = nullptr;
   void* (*rallocx)(void*, size_t, int) = nullptr;
   void (*dallocx)(void*, int) = nullptr;
   void (*sdallocx)(void*, size_t, int) = nullptr;
-} next;
+} next{{.free = free_before_start}};
 
 /// C++'s operators, each also in its form for arrays: `_Zna` for `_Znw`, and `_Zda` for `_Zdl`.
 enum operator_form : std::uint8_t {
@@ -103,7 +96,7 @@ void free_before_start(void* block) {
 
 /// For an allocator that is not the C library's.
 void redirect_other_functions(symbol_redirector& symbols) {
-  void* const hook = library_at(reinterpret_cast<void*>(&find_allocator));
+  void* const hook = loaded_library(file_name_at(reinterpret_cast<void*>(&find_allocator)));
   const auto take = [&](auto real, const char* name) {
     symbols.redirect(real, reinterpret_cast<decltype(real)>(::dlsym(hook, name)));
   };
@@ -169,10 +162,8 @@ size_t alignment_in(std::align_val_t alignment, Rest... /*tag*/) {
 
 /// The operator of a C++ library that was loaded after the start.
 void* late_operator(const char* name, const void* caller) {
-  const auto loaded = [](const char* library) {
-    return ::dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  };
-  for (void* handle : {library_at(caller), loaded("libstdc++.so.6"), loaded("libc++.so.1")}) {
+  for (const char* library : {file_name_at(caller), "libstdc++.so.6", "libc++.so.1"}) {
+    void* handle = loaded_library(library);
     void* found = handle != nullptr ? ::dlsym(handle, name) : nullptr;
     if (found != nullptr && file_of(found) != file_of(&late_operator)) return found;
   }

@@ -61,14 +61,16 @@ inline void hook_pools(accessor get, accessor set) {
   }
 }
 
-/// False if `caller` need never be looked at again.
-[[gnu::noinline]] inline bool hook_pools_of(void* caller) {
-  if (!is_recording || sees_python_pools) return !has_started;
-  const inside_hook guard;
-  const exported_symbols file{caller};
-  const auto set = file.find<accessor>("PyMem_SetAllocator");
-  if (set != nullptr) hook_pools(file.find<accessor>("PyMem_GetAllocator"), set);
-  return set != nullptr;
+/// Hooks the pools if `caller` is in Python. One that needs no second look is put in `harmless`.
+[[gnu::noinline]] inline void look_at(void* caller, std::atomic<void*>& harmless) {
+  if (!has_started) return;
+  if (is_recording && !sees_python_pools) {
+    const inside_hook guard;
+    const exported_symbols file{caller};
+    if (const auto set = file.find<accessor>("PyMem_SetAllocator"))
+      return hook_pools(file.find<accessor>("PyMem_GetAllocator"), set);
+  }
+  harmless.store(caller, std::memory_order_relaxed);
 }
 
 /// Python may be loaded after the hook, and `-X dev` and PYTHONMALLOC replace its allocators. It
@@ -76,8 +78,8 @@ inline void hook_pools(accessor get, accessor set) {
 [[gnu::always_inline]] inline void note_call_of_calloc(void* caller) {
   static constinit std::array<std::atomic<void*>, 251> harmless{};
   std::atomic<void*>& known = harmless[reinterpret_cast<std::uintptr_t>(caller) % harmless.size()];
-  if (known.load(std::memory_order_relaxed) != caller && !hook_pools_of(caller)) [[unlikely]]
-    known.store(caller, std::memory_order_relaxed);
+  if (known.load(std::memory_order_relaxed) != caller) [[unlikely]]
+    look_at(caller, known);
 }
 
 }  // namespace opcore::hook::python

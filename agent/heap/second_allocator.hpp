@@ -9,16 +9,9 @@ namespace opcore::hook {
 
 inline void redirect_c_library(symbol_redirector& symbols) {
   using std::size_t;
-  static constinit struct {
-    void* (*malloc)(size_t);
-    void (*free)(void*);
-    void* (*calloc)(size_t, size_t);
-    void* (*realloc)(void*, size_t);
-    int (*posix_memalign)(void**, size_t, size_t);
-    void* (*aligned_alloc)(size_t, size_t);
-    void* (*memalign)(size_t, size_t);
-  } own{};
-  void* const library = library_at(reinterpret_cast<void*>(&::gnu_get_libc_version));
+  static constinit standard_functions own;
+  void* const library =
+      loaded_library(file_name_at(reinterpret_cast<void*>(&::gnu_get_libc_version)));
   const auto take = [&]<class Function>(Function& real, const char* name, auto stand_in) {
     real = reinterpret_cast<Function>(::dlsym(library, name));
     if (file_of(real) != file_of(&redirect_c_library)) symbols.redirect(real, stand_in);
