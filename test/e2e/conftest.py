@@ -14,7 +14,7 @@ pytest.register_assert_rewrite(
 )
 
 from annotate_support import make_project  # noqa: E402
-from support import BUILD, IS_SANITIZED, WORKLOADS, Shell, need, need_root  # noqa: E402
+from support import BUILD, IS_SANITIZED, ROOT, WORKLOADS, Shell, need, need_root  # noqa: E402
 
 # A suite that runs in the background inherits these as ignored, and would hand that on.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -70,15 +70,9 @@ def anyone(request):
 @pytest.fixture
 def idle_machine():
     """Pauses what `.ci/run` does beside the tests."""
-
-    def send(number):
-        if group := os.environ.get("OPCORE_RUNS_BESIDE"):
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(int(group), number)
-
-    send(signal.SIGSTOP)
+    subprocess.run([ROOT / ".ci/signal-beside", "STOP"], check=True)
     yield
-    send(signal.SIGCONT)
+    subprocess.run([ROOT / ".ci/signal-beside", "CONT"], check=True)
 
 
 @pytest.fixture(scope="session")
