@@ -1,5 +1,6 @@
 """operf attached to Debian's PostgreSQL under load, as the user who runs it."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,8 @@ def server(nobody):  # noqa: F811
 
 
 def backends_of(postmaster):
-    children = Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
-    return {pid for pid in children if b"127.0.0.1(" in Path(f"/proc/{pid}/cmdline").read_bytes()}
+    command = ["pgrep", "--parent", str(postmaster), "--full", r"127\.0\.0\.1\("]
+    return set(subprocess.run(command, capture_output=True, text=True).stdout.split())
 
 
 def test_attaching_to_the_postmaster_shows_its_backends(nobody, server):  # noqa: F811
