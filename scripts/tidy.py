@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "opcore/tidy"
 # Small files that are built apart, but whose check takes long because of what they all include.
 TOGETHER = (
-    ("compile/*_unit.cpp", "programs/*.cpp", "bench/*.cpp"),
+    ("compile/*_unit*.cpp", "programs/*.cpp", "bench/*.cpp", "fuzz/*.cpp"),
     ("examples/*.cpp", "compile/public_interface.cpp", "test/source_lines.cpp"),
     ("disasm/*_disassembly*.cpp", "disasm/*_disassembler.cpp"),
     ("compiled/*.cpp",),
@@ -73,14 +73,14 @@ def units_of(sources: list[Path], build: Path) -> dict[Path, list[str]]:
         ".c": [f"-I{ROOT}/agent"],
         ".cpp": ["-std=c++20", *(f"-I{each}/include" for each in (ROOT, ROOT / "disasm", build))],
     }
-    groups = [([each for each in sources if each.parent == ROOT / "fuzz"], unbuilt[".cpp"])]
+    groups = []
     for unity, flags in known.items():
         if unity.parent.name == "Unity":
             named = map(Path, re.findall(r'#include "(.*)"', unity.read_text()))
             groups.append(([each.resolve() for each in named if each.resolve() in sources], flags))
     for patterns in TOGETHER:
-        members = [each for each in sources if each in known and any(map(each.match, patterns))]
-        flags = max((known[each] for each in members), key=len, default=[])
+        members = [each for each in sources if any(map(each.match, patterns))]
+        flags = max((known.get(each, []) for each in members), key=len, default=[])
         # Under another name, a `main` would have to return a value. The build checks the rest.
         groups.append((members, [*flags, "-Wno-return-type"]))
     shared = [f"-I{ROOT}", f"-I{ROOT}/disasm/include"]

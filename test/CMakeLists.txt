@@ -12,7 +12,7 @@ set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZ
 catch_discover_tests(unit_tests PROPERTIES SKIP_REGULAR_EXPRESSION Skipped:)
 set_source_files_properties(unit/diff_simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-# Each header must compile alone, which `scripts/test-full headers` checks. Together, in two files,
+# Each header must compile alone, which `scripts/test-full headers` checks. Together, in two units,
 # they must link into one program.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/*.hpp)
@@ -26,9 +26,13 @@ add_library(each_header_alone OBJECT EXCLUDE_FROM_ALL ${alone_sources})
 target_link_libraries(each_header_alone PRIVATE opcore::opcore)
 
 file(CONFIGURE OUTPUT generated/whole_engine.hpp CONTENT "${all_includes}")
-add_executable(two_units compile/first_unit.cpp compile/second_unit.cpp)
-target_include_directories(two_units PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(two_units PRIVATE opcore::opcore)
+add_library(engine_unit OBJECT compile/engine_unit.cpp)
+target_include_directories(engine_unit PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(engine_unit PUBLIC opcore::opcore)
+add_executable(two_units compile/two_units.cpp)
+target_link_libraries(two_units PRIVATE engine_unit)
+# The second unit is the same object file again, since compiling it takes long.
+target_link_options(two_units PRIVATE $<TARGET_OBJECTS:engine_unit>)
 add_test(NAME "The whole engine links into two translation units" COMMAND two_units)
 
 add_executable(source_lines source_lines.cpp)
