@@ -16,23 +16,25 @@ class module_watch {
     bool is_load = false;
   };
 
+  /// `root` is the folder that has /proc and /sys.
+  explicit module_watch(std::string root = "") : root_{std::move(root)} {}
+
   /// What has happened since the last call, in order. Asking costs one small read while nothing
   /// has. Addresses that may have had two owners since then have none for that time.
   std::vector<change> poll() {
     const std::uint64_t since = std::exchange(last_look_, now());
-    const auto count = parse_number(trim(event_counter_.read_at(0, 32)));
-    const auto earlier_count = std::exchange(device_events_, count);
-    if (count && count == earlier_count) return {};
+    const auto earlier_count = std::exchange(device_events_, count_events());
+    if (device_events_ && device_events_ == earlier_count) return {};
     std::vector<change> found = compare_lists();
     const std::uint64_t until = now();
-    const bool may_have_missed_one =
-        count && earlier_count && *count - *earlier_count >= found.size() + 2;
+    const bool may_have_missed_one = since != 0 && !explains_events(found, earlier_count);
     for (change& each : found) {
       const auto is_rival = [&](const change& other) {
         return other.is_load != each.is_load && overlap(other.module, each.module);
       };
       const bool is_doubtful = may_have_missed_one || std::ranges::any_of(found, is_rival);
-      each.module.time = each.is_load == is_doubtful ? until : since;
+      each.module.time =
+          each.is_load ? (is_doubtful ? until : since) : (is_doubtful ? since : last_look_);
     }
     std::ranges::sort(found, {}, [](const change& each) { return each.module.time; });
     return found;
@@ -41,6 +43,19 @@ class module_watch {
  private:
   static bool overlap(const mapping_record& a, const mapping_record& b) {
     return a.start < b.start + b.length && b.start < a.start + a.length;
+  }
+
+  /// Each load and unload is one of the kernel's device events.
+  [[nodiscard]] std::optional<std::uint64_t> count_events() const {
+    return parse_number(trim(event_counter_.read_at(0, 32)));
+  }
+
+  /// A module that came and went unseen leaves two events over. But a load is listed before it is
+  /// counted, all while the module starts and for a moment after, so one event over is too many.
+  [[nodiscard]] bool explains_events(const std::vector<change>& found,
+                                     std::optional<std::uint64_t> earlier_count) const {
+    const auto count = count_events();
+    return count && earlier_count && *count - *earlier_count + starting_ <= found.size();
   }
 
   std::vector<change> compare_lists() {
@@ -59,14 +74,15 @@ class module_watch {
     return found;
   }
 
-  static std::string folder_of(const mapping_record& module) {
-    return "/sys/module/" + module.path.substr(1, module.path.size() - 2);
+  [[nodiscard]] std::string folder_of(const mapping_record& module) const {
+    return root_ + "/sys/module/" + module.path.substr(1, module.path.size() - 2);
   }
 
   /// The inode of a module's folder tells one load from the next.
-  static std::vector<mapping_record> list_modules() {
+  std::vector<mapping_record> list_modules() {
     std::vector<mapping_record> found;
-    for_each_line(read_file("/proc/modules").value_or(""), [&](std::string_view line) {
+    starting_ = 0;
+    for_each_line(read_file(root_ + "/proc/modules").value_or(""), [&](std::string_view line) {
       const auto fields = split(line, ' ');
       const auto address = fields.size() > 5 ? parse_number(fields[5]).value_or(0) : 0;
       if (address == 0) return;
@@ -76,6 +92,7 @@ class module_watch {
       file_status status{};
       if (::stat(folder_of(module).c_str(), &status) != 0 && fields[4] == "Unloading") return;
       module.inode = status.st_ino;
+      if (fields[4] == "Loading") ++starting_;
       found.push_back(std::move(module));
     });
     // A module's size counts its data too, which newer kernels keep elsewhere.
@@ -85,10 +102,12 @@ class module_watch {
     return found;
   }
 
-  file event_counter_ = file::open_regular("/sys/kernel/uevent_seqnum");
+  std::string root_;
+  file event_counter_ = file::open_regular(root_ + "/sys/kernel/uevent_seqnum");
   std::uint64_t last_look_ = 0;
-  std::optional<std::uint64_t> device_events_;  // Each load and unload counts among these.
+  std::optional<std::uint64_t> device_events_;  // Before the list was read.
   std::vector<mapping_record> loaded_;
+  std::size_t starting_ = 0;  // Of those, the ones that are not yet live.
 };
 
 }  // namespace opcore::detail
