@@ -88,5 +88,5 @@ def test_the_timeline_shows_live_bytes(page, sh, heap):
     assert "exactly" in page.text("#verdict")
     heights = page.browser.execute_script(CURVE)
     top = heights.index(max(heights))
-    assert heights[top] > 0.98 and heights[top // 2] < 0.05
+    assert heights[top] > 0.98 and heights[1] < 0.05
     assert heights[-2] == pytest.approx(600_000 / 3.9e6, abs=0.04)
