@@ -79,6 +79,19 @@ TEST_CASE("Cycles that were not sampled are estimated from the measured rate") {
   CHECK(ledger.rate() == Approx(3).epsilon(0.01));
 }
 
+TEST_CASE("The rate of cycles does not suffer from the kernel's time coming in steps of 10 ms") {
+  const std::uint64_t kernel_percent = GENERATE(100, 90, 50);
+  const std::uint64_t step = GENERATE(1, 7, 549) * ms;
+  cpu_time_ledger ledger{{.period = ms, .cpus = 2, .hides_kernel = true, .guessed_rate = 3.0},
+                         {.threads = {reading(1, 0, 0)}}};
+  for (std::uint64_t used = step; used <= 1000 * ms; used += step) {
+    ledger.add_sample(1, task_id(1), 3 * step * (100 - kernel_percent) / 100);
+    const std::uint64_t in_kernel = used * kernel_percent / 100 / (10 * ms) * (10 * ms);
+    ledger.settle({.time = used, .threads = {reading(1, used, in_kernel)}});
+  }
+  CHECK(ledger.rate() == Approx(3).epsilon(0.02));
+}
+
 TEST_CASE("Samples of multiplexed events are scaled by each CPU's running time of late") {
   const auto weights = [](multiplexing& turns, std::uint64_t enabled, std::uint64_t first,
                           std::uint64_t second) {

@@ -43,8 +43,11 @@ class cpu_time_ledger {
   [[nodiscard]] double rate() const {
     constexpr double weight_of_guess = 50e6;
     if (!how_.guessed_rate) return 1;
-    return (measured_count_ + *how_.guessed_rate * weight_of_guess) /
-           (measured_time_ + weight_of_guess);
+    // The kernel's share comes in ticks, so what it leaves says little where that is small.
+    const auto time = static_cast<double>(excess(measured_time_, measured_hidden_));
+    const double trust = std::min(1.0, (time + 1) / static_cast<double>(measured_hidden_ + 1));
+    return (trust * measured_count_ + *how_.guessed_rate * weight_of_guess) /
+           (trust * time + weight_of_guess);
   }
 
   [[nodiscard]] bool has_exited(pid_t tid) const {
@@ -158,9 +161,10 @@ class cpu_time_ledger {
     std::uint64_t used = excess(reading.used, before.used);
     // A thread that calls exec may come to us under a new id, with a past.
     if (!owner.last_reading) used = std::min(used, excess(time, owner.seen_at) + longest_tick);
-    const std::uint64_t in_kernel = excess(reading.in_kernel, before.in_kernel);
+    std::uint64_t in_kernel = excess(reading.in_kernel, before.in_kernel);
+    if (!owner.last_reading) in_kernel = std::min(in_kernel, used);
     add_time(owner, used);
-    owner.in_kernel += owner.last_reading ? in_kernel : std::min(in_kernel, used);
+    owner.in_kernel += in_kernel;
     // The kernel ends the events of a thread that runs a set-user-ID program, and the thread goes
     // on.
     const bool outlives_events =
@@ -173,7 +177,8 @@ class cpu_time_ledger {
     owner.seen_at = time;
     if (owner.exited_at) return;
     measured_count_ += static_cast<double>(owner.new_weight);
-    measured_time_ += static_cast<double>(how_.hides_kernel ? excess(used, in_kernel) : used);
+    measured_time_ += used;
+    if (how_.hides_kernel) measured_hidden_ += in_kernel;
   }
 
   std::vector<charge> settle(const cpu_time_snapshot& present, bool is_last) {
@@ -327,7 +332,8 @@ class cpu_time_ledger {
   std::uint64_t stolen_ = 0;
   std::uint64_t lost_time_ = 0;  // What lost samples can still explain.
   double measured_count_ = 0;
-  double measured_time_ = 0;
+  std::uint64_t measured_time_ = 0;
+  std::uint64_t measured_hidden_ = 0;  // The part of that time in which nothing was counted.
 };
 
 }  // namespace opcore::detail
