@@ -123,22 +123,16 @@ class unsampled_time {
     whole_periods parts{period};
   };
 
-  /// An event's count in a nanosecond of a busy thread. An interrupt adds time but no count, so
-  /// this is the best of several spells.
+  /// An event's count in a nanosecond of a busy thread.
   static double measure_rate(const perf_event_attr& sampled) {
     perf_event_attr attr = basic_attributes(sampled.type, sampled.config);
     attr.disabled = 0;
     const file counter = open_event(attr, 0, -1);
-    double best = 0;
-    for (int spell = 0; spell < 4; ++spell) {
-      const std::uint64_t before = read_event(counter).value_or(0);
-      const std::uint64_t start = now(CLOCK_THREAD_CPUTIME_ID);
-      for (const std::uint64_t end = now() + 500'000; now() < end;) continue;
-      const std::uint64_t time = std::max<std::uint64_t>(now(CLOCK_THREAD_CPUTIME_ID) - start, 1);
-      const std::uint64_t count = excess(read_event(counter).value_or(0), before);
-      best = std::max(best, static_cast<double>(count) / static_cast<double>(time));
-    }
-    return best > 0 ? best : 1;  // On a hybrid CPU it may be another core's event.
+    const std::uint64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+    for (const std::uint64_t end = now() + 1'000'000; now() < end;) continue;
+    const auto time = static_cast<double>(now(CLOCK_THREAD_CPUTIME_ID) - start);
+    const auto count = static_cast<double>(read_event(counter).value_or(0));
+    return count > 0 ? count / time : 1;  // On a hybrid CPU it may be another core's event.
   }
 
   process_tracker& tracker() { return segment_->builder.tracker(); }
