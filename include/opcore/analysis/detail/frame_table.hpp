@@ -134,10 +134,10 @@ class frame_table {
     const image& owner = catalog_[catalog_[id].image];
     std::vector<code_location> chain;
     for (const source_location& each : lines_at(catalog_[id])) {
-      const auto inlined =
-          each.function.empty() ? std::nullopt : std::optional{functions_.add_inlined(owner, each)};
+      const bool is_inlined = !each.function.empty();
+      const auto inlined = is_inlined ? functions_.add_inlined(owner, each) : function_id{};
       const text_id file = texts_.intern(each.file);
-      chain.push_back({inlined ? *inlined : holder(id), file, each.line});
+      chain.push_back({is_inlined ? inlined : holder(id), file, each.line});
     }
     chain.resize(std::max<std::size_t>(chain.size(), 1));
     chain.back().function = holder(id);

@@ -33,8 +33,10 @@ class module_watch {
         return other.is_load != each.is_load && overlap(other.module, each.module);
       };
       const bool is_doubtful = may_have_missed_one || std::ranges::any_of(found, is_rival);
-      each.module.time =
-          each.is_load ? (is_doubtful ? until : since) : (is_doubtful ? since : last_look_);
+      if (is_doubtful)
+        each.module.time = each.is_load ? until : since;
+      else
+        each.module.time = each.is_load ? since : last_look_;
     }
     std::ranges::sort(found, {}, [](const change& each) { return each.module.time; });
     return found;
