@@ -88,5 +88,16 @@ def test_the_timeline_shows_live_bytes(page, sh, heap):
     assert "exactly" in page.text("#verdict")
     heights = page.browser.execute_script(CURVE)
     top = heights.index(max(heights))
-    assert heights[top] > 0.98 and heights[1] < 0.05
-    assert heights[-2] == pytest.approx(600_000 / 3.9e6, abs=0.04)
+    assert heights[top] > 0.98
+    # The peak is at the allocation in `big`, which gives the scale for the other functions' times.
+    seen = sh.counts("symbol,time:10us", "--where=event=alloc_space")
+    (at_peak,) = (float(time) for name, time in seen if name == "big")
+
+    def places(function):
+        return [round(top * float(time) / at_peak) for name, time in seen if name == function]
+
+    margin = len(heights) // 50
+    assert max(places("churn")) < len(heights) + margin
+    assert max(heights[: max(min(places("hold")) - margin, 1)]) < 0.05
+    for each in heights[min(max(places("leak")) + margin, len(heights) - 2) : -1]:
+        assert each == pytest.approx(600_000 / 3.9e6, abs=0.04)
