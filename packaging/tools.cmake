@@ -4,7 +4,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tools)
 install(TARGETS opcore_tools)
 list(TRANSFORM OPCORE_TOOLS PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ OUTPUT_VARIABLE links)
 install(FILES ${links} TYPE BIN)
-install(TARGETS opheap LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/opcore)
+install(TARGETS opheap opnode LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/opcore)
 
 # Programs built for OProfile look for the agent here.
 install(TARGETS opagent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/oprofile

@@ -14,7 +14,7 @@ from runtime_support import (
     unprivileged,
     versions,
 )
-from support import IS_ROOT, need
+from support import need
 
 FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
 SPIN = "function spin() { for (const end = Date.now() + 400; Date.now() < end; ); } spin();"
@@ -41,19 +41,44 @@ def test_functions_have_names_files_and_lines(node):
     assert maps_of(node) == [] and not list(node.folder.glob("*.log"))
 
 
-def test_nodes_log_stays_out_of_the_output_where_it_cannot_be_written(node):
-    if not node.user and IS_ROOT:
-        pytest.skip("root may write everywhere")
-    (node.folder / "closed").mkdir(0o555)
+# Not even root may write in /proc.
+@pytest.mark.parametrize("flags", [[], ["--heap"]], ids=["time", "heap"])
+def test_nodes_log_stays_out_of_the_output_where_it_cannot_be_written(node, flags):
     script = node.folder / "tool"
     script.write_text(f"#!/usr/bin/env {node.path}\nconsole.log(1); {SPIN}\n")
     script.chmod(0o755)
-    record = ("env", "-C", "closed", "operf", "-d", node.folder / "oprofile_data")
-    assert node.run(*record, node.path, script).stdout == "1\n"
+    record = ("env", "-C", "/proc", "operf", *flags, "-d", node.folder / "oprofile_data")
+    for command in ([node.path, script], [script, "--log-level=debug"]):
+        assert node.run(*record, *command).stdout == "1\n"
+        if not flags:
+            assert node.counts("symbol", "--where=stack=spin").total() > 100
+            assert maps_of(node) == []
+
+
+def test_children_and_workers_print_no_log_either(node):
+    script = node.folder / "parent.js"
+    script.write_text(
+        f"const child = ['-e', 'console.log(1); {SPIN}'], shown = {{ stdio: 'inherit' }};\n"
+        "const { execFileSync } = require('node:child_process');\n"
+        "execFileSync(process.execPath, child, { ...shown, cwd: '/proc' });\n"
+        "execFileSync('env', ['-C', '/proc', process.execPath, ...child], shown);\n"
+        "process.chdir('/proc');\n"
+        "new (require('node:worker_threads').Worker)(child[1], { eval: true });\n"
+    )
+    assert node.record(node.path, script).stdout == "1\n" * 3
+    assert len(node.counts("pid", "--where=stack=spin")) == 3
+
+
+def test_the_log_of_a_child_without_the_library_is_removed(node):
+    child = f"['-u', 'LD_PRELOAD', process.execPath, '-e', '{SPIN}', '--', '--log-level=1']"
+    node.record(node.path, "-e", f"require('node:child_process').execFileSync('env', {child})")
     assert node.counts("symbol", "--where=stack=spin").total() > 100
-    assert maps_of(node) == []
-    done = node.run(*record, script)
-    assert done.stdout == "1\n" and "--perf-basic-prof" in done.stderr
+    assert not list(node.folder.glob("*.log"))
+
+
+def test_what_the_user_preloads_stays_first(node):
+    done = node.record(node.path, "-p", "process.env.LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"})
+    assert [Path(each).name for each in done.stdout.split(":")] == ["libm.so.6", "libopnode.so\n"]
 
 
 def test_a_script_keeps_the_users_options_and_its_children_are_named(node):
@@ -91,11 +116,15 @@ def test_a_regular_expression_is_not_recorded(node):
 
 @pytest.mark.parametrize(
     "command",
-    [("sh", "-c", "echo $NODE_OPTIONS"), ("--no-runtimes", "node"), ("node", "--jitless")],
+    [
+        ("sh", "-c", "echo $NODE_OPTIONS$LD_PRELOAD"),
+        ("--no-runtimes", "node"),
+        ("node", "--jitless"),
+    ],
 )
 def test_no_other_commands_environment_changes(sh, command):
     need("node")
-    done = sh.record(*command, "-p", "process.env.NODE_OPTIONS ?? ''")
+    done = sh.record(*command, "-p", "process.env.NODE_OPTIONS ?? process.env.LD_PRELOAD ?? ''")
     assert done.stdout == "\n" and "NODE_OPTIONS" not in done.stderr.split("Profiling done")[0]
 
 

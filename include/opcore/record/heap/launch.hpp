@@ -5,6 +5,7 @@
 
 #include <opcore/record/heap/channel.hpp>
 #include <opcore/record/process/child_process.hpp>
+#include <opcore/record/process/own_library.hpp>
 #include <opcore/runtimes/exports.hpp>
 
 namespace opcore::detail::heap {
@@ -16,8 +17,7 @@ inline constexpr const char* other_ways =
 /// Makes the channel, and the environment in which a command loads the hook.
 class launch : boost::noncopyable {
  public:
-  /// The hook is beside our executable, or else in `folder`, which is relative to that. Throws if
-  /// it cannot work in the command.
+  /// `folder` is `own_library`'s. Throws if the hook cannot work in the command.
   launch(const std::string& command, std::uint64_t interval, const std::string& folder)
       : hook_{find_hook(folder)} {
     if (const auto program = elf_file::open(find_command(command)))
@@ -56,17 +56,13 @@ class launch : boost::noncopyable {
 
  private:
   static std::string find_hook(const std::string& folder) {
-    const std::string self = read_link("/proc/self/exe");
-    const std::string home = self.substr(0, self.rfind('/') + 1);
-    const std::string installed = home + folder + "/" + hook_name;
-    const std::string path = exists(home + hook_name) ? home + hook_name : installed;
+    std::string path = own_library(hook_name, folder);
     if (!exists(path))
       throw error{"--heap needs this library, which is missing", path, "Install opcore again."};
-    std::string found = absolute_path(path);
-    if (found.find_first_of(" :") != std::string::npos)
-      throw error{"the dynamic linker cannot preload a path with a space or a colon", found,
+    if (!fits_in_preload_list(path))
+      throw error{"the dynamic linker cannot preload a path with a space or a colon", path,
                   "Install opcore in another folder."};
-    return found;
+    return path;
   }
 
   static std::string obstacle_in(const elf_file& program) {

@@ -6,6 +6,7 @@
 
 #include <boost/core/noncopyable.hpp>
 #include <csignal>
+#include <map>
 #include <opcore/base/io/file.hpp>
 
 namespace opcore::detail {
@@ -40,7 +41,7 @@ class child_process : boost::noncopyable {
   /// A new thread inherits the events that were opened on the first, and takes its id in exec.
   enum class exec_by : std::uint8_t { first_thread, new_thread };
 
-  using variables = std::vector<std::pair<std::string, std::string>>;
+  using variables = std::map<std::string, std::string>;
 
   /// `changed` are set in its environment.
   explicit child_process(std::vector<std::string> command, exec_by caller = exec_by::first_thread,

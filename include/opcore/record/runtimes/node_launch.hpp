@@ -3,19 +3,23 @@
 #include <opcore/base/pattern.hpp>
 #include <opcore/record/capture/cpu_throttle.hpp>
 #include <opcore/record/process/child_process.hpp>
+#include <opcore/record/process/own_library.hpp>
 #include <opcore/record/process/process_info.hpp>
+#include <opcore/runtimes/v8/log_flags.hpp>
 #include <opcore/runtimes/v8/runtime.hpp>
 #include <set>
 
 namespace opcore::detail {
 
 /// Has a command that is node, or a script that node runs, name its generated code, and removes the
-/// files that this causes: a perf map in /tmp and a log in the working directory.
+/// files that this causes: a perf map in /tmp, and a log in the working directory of a node that
+/// has not loaded `libopnode.so`.
 class node_launch : boost::noncopyable {
  public:
   /// Null for any other command, where the flags would keep node from starting, and if the user has
-  /// asked for a jitdump.
-  static std::unique_ptr<node_launch> for_command(const std::vector<std::string>& command) {
+  /// asked for a jitdump. `folder` is `own_library`'s.
+  static std::unique_ptr<node_launch> for_command(const std::vector<std::string>& command,
+                                                  const std::string& folder) {
     std::string own = environment("NODE_OPTIONS") + " " + join(command, " ");
     std::ranges::replace(own, '_', '-');
     if (command.empty() || has_word(own, "--jitless") || has_word(own, "--perf-prof") ||
@@ -24,17 +28,15 @@ class node_launch : boost::noncopyable {
     std::vector<std::string_view> missing = split(v8::naming_flags, ' ');
     std::erase_if(missing, [&](std::string_view each) { return has_word(own, each); });
     if (missing.empty()) return nullptr;
-    auto made = std::make_unique<node_launch>(join(missing, " "), own);
-    // If node cannot make its log in the working folder, it writes it to its standard output. Only
-    // its own arguments can send it elsewhere.
-    if (::access(".", W_OK) == 0) return made;
-    const auto program = elf_file::open(find_command(command.front()));
-    made->is_in_arguments_ = true;
-    return program ? std::move(made) : nullptr;
+    std::string library = own_library("libopnode.so", folder);
+    if (!exists(library) || !fits_in_preload_list(library)) library.clear();
+    // Without it, a node that cannot make its log prints it.
+    if (library.empty() && ::access(".", W_OK) != 0) return nullptr;
+    return std::make_unique<node_launch>(join(missing, " "), std::move(library), own);
   }
 
-  node_launch(std::string added, std::string_view own_flags)
-      : added_{std::move(added)}, own_{wishes_in(own_flags)} {}
+  node_launch(std::string added, std::string library, std::string_view own_flags)
+      : added_{std::move(added)}, library_{std::move(library)}, own_{wishes_in(own_flags)} {}
 
   /// Call when the command has exited.
   void remove_files() {
@@ -44,27 +46,23 @@ class node_launch : boost::noncopyable {
         ::unlink(map.c_str());
   }
 
-  /// Adds the flags to the command's environment, or to its arguments.
-  void apply_to(std::vector<std::string>& command, child_process::variables& changed) const {
+  /// The library goes last, since a sanitizer or the heap hook must be first.
+  void apply_to(child_process::variables& changed) const {
     const std::string own = environment("NODE_OPTIONS");
-    if (!is_in_arguments_) {
-      changed.emplace_back("NODE_OPTIONS", own.empty() ? added_ : added_ + " " + own);
-      return;
-    }
-    const std::string flags = added_ + without_log;
-    const std::vector<std::string_view> words = split(flags, ' ');
-    command.insert(command.begin() + 1, words.begin(), words.end());
+    changed["NODE_OPTIONS"] = own.empty() ? added_ : added_ + " " + own;
+    if (library_.empty()) return;
+    std::string& list = changed.try_emplace("LD_PRELOAD", environment("LD_PRELOAD")).first->second;
+    list += list.empty() ? library_ : ":" + library_;
   }
 
   [[nodiscard]] std::string note() const {
-    return is_in_arguments_
-               ? "added to node's arguments, so that it names its code: " + added_ + without_log
-               : "added to NODE_OPTIONS, so that node names its code: " + added_;
+    return "added to NODE_OPTIONS, so that node names its code: " + added_ +
+           (library_.empty() ? "" : "; and libopnode.so to LD_PRELOAD, so that it keeps no log");
   }
 
   /// For each process that has loaded node.
   void note_process(pid_t pid) {
-    const wishes theirs = is_in_arguments_ ? wishes{} : wishes_in(command_line_of(pid));
+    const wishes theirs = wishes_in(command_line_of(pid));
     processes_[pid] = {own_.map || theirs.map, own_.log || theirs.log};
     if (const std::string folder = read_link(proc_path(pid, "cwd")); !folder.empty())
       folders_.insert(folder);
@@ -79,9 +77,6 @@ class node_launch : boost::noncopyable {
   }
 
  private:
-  // `+` is a temporary file without a name.
-  static constexpr const char* without_log = " --no-logfile-per-isolate --logfile=+";
-
   /// The files that the user's own flags ask for.
   struct wishes {
     bool map = false;
@@ -97,8 +92,7 @@ class node_launch : boost::noncopyable {
     for (const std::string_view each : split(flags, ' ')) {
       found.map = found.map || each.starts_with("--perf-basic-prof") ||
                   each.starts_with("--perf_basic_prof");
-      found.log = found.log || each == "--prof" || each.starts_with("--log-") ||
-                  each.starts_with("--logfile");
+      found.log = found.log || v8::asks_for_log(each);
     }
     return found;
   }
@@ -152,7 +146,7 @@ class node_launch : boost::noncopyable {
   }
 
   std::string added_;
-  bool is_in_arguments_ = false;
+  std::string library_;
   wishes own_;
   std::uint64_t started_ = now(CLOCK_REALTIME_COARSE);
   std::map<pid_t, wishes> processes_;

@@ -15,7 +15,7 @@ struct recording_options {
   probe_options probes{};
   rotation_options rotation{};
   std::optional<std::chrono::nanoseconds> duration{};
-  std::string hook_folder{};  ///< Where the heap hook is installed, from our executable's folder.
+  std::string hook_folder{};  ///< Where our preloaded libraries are, from our executable's folder.
 };
 
 /// One run of `operf`: starts or attaches to the target, records until it is time to stop, and
@@ -26,7 +26,7 @@ class recording_run {
   explicit recording_run(const recording_options& options)
       : plan_{options.sampling},
         node_{options.sampling.runtimes && options.sampling.stacks && options.target.pids.empty()
-                  ? node_launch::for_command(options.command)
+                  ? node_launch::for_command(options.command, options.hook_folder)
                   : nullptr},
         heap_{options.sampling.heap_interval
                   ? std::make_unique<heap::launch>(options.command.front(),
@@ -124,7 +124,7 @@ class recording_run {
   [[nodiscard]] std::unique_ptr<child_process> make_child(std::vector<std::string> command) const {
     using exec_by = child_process::exec_by;
     auto changed = heap_ ? heap_->variables() : child_process::variables{};
-    if (node_) node_->apply_to(command, changed);
+    if (node_) node_->apply_to(changed);
     return std::make_unique<child_process>(
         std::move(command), plan_.times_threads() ? exec_by::new_thread : exec_by::first_thread,
         changed);
