@@ -11,7 +11,10 @@ source "$root/scripts/packages.sh"
 # Arguments are the folder of a new environment and its package.
 create_conda_environment() {
   if command -v micromamba >/dev/null; then
-    micromamba create -y -q -p "$1" -c conda-forge "$2" >&2 || echo "Could not be installed: $2" >&2
+    # Lint and the tests install at the same time, and two that unpack one package spoil it.
+    mkdir -p "$conda_folder"
+    flock "$conda_folder" micromamba create -y -q -p "$1" -c conda-forge "$2" >&2 ||
+      echo "Could not be installed: $2" >&2
   else
     echo "Not installed, and there is no micromamba to fetch it: $2" >&2
   fi
