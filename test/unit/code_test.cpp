@@ -92,11 +92,18 @@ TEST_CASE("The running kernel's list is not read once it is unwanted") {
 }
 
 TEST_CASE("A JavaScript function has its file and line, with or without a column") {
-  for (const char* text : {"JS:*get size /a b/c.js:12:7", "LazyCompile:~get size /a b/c.js:12"}) {
+  for (const char* text : {"JS:*get size /a b/c.js:12:7", "JS:o+'get size /a b/c.js:12:7",
+                           "LazyCompile:~get size /a b/c.js:12"}) {
     const source_function found = v8::function_called(text);
     CHECK(found.name == "get size");
     CHECK(found.file == "/a b/c.js");
     CHECK(found.first_line == 12);
+  }
+  for (const std::string script :
+       {"[worker eval]", "[worker eval]-wrapper", "webpack://a/b c.js"}) {
+    const source_function found = v8::function_called("JS:~get size " + script + ":1:2");
+    CHECK(found.name == "get size");
+    CHECK(found.file == script);
   }
   CHECK(v8::function_called("JS:js-to-wasm:ii:i").file == "[node]");
 }

@@ -93,6 +93,7 @@ TEST_CASE("Functions are matched without what a rebuild changes") {
       {"app[3c1c0f0e2a9d5b77]::work", "app::work"},
       {"Jit$$Lambda$14/0x0000000800c03000.run", "Jit$$Lambda.run"},
       {"JS:*fib /app.js:1:13", "JS:fib /app.js:1:13"},
+      {"JS:o+'fib /app.js:1:13", "JS:fib /app.js:1:13"},
       {"f()::{lambda()#1}::operator()() const at a.cpp:12:3",
        "f()::{lambda()#1}::operator()() const"},
       {"look at 42", "look at 42"},

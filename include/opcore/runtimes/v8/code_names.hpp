@@ -41,6 +41,8 @@ inline source_function function_called(std::string_view text) {
   if (kind != "JS" && kind != "Eval" && kind != "Script" && kind != "Function" &&
       kind != "LazyCompile" && kind != "InterpretedFunction")
     return {std::string{whole.substr(0, 256)}, "[node]"};
+  if (text.starts_with("o+") || text.starts_with("o*"))
+    text.remove_prefix(1);  // Entered in a loop.
   if (!text.empty() && std::string_view{"~^+*"}.find(text[0]) != std::string_view::npos)
     text.remove_prefix(1);
   if (text.starts_with('\'')) text.remove_prefix(1);  // Code that is specialized for its context.
@@ -51,8 +53,10 @@ inline source_function function_called(std::string_view text) {
   if (const auto before_column = take_last_number(rest)) line = before_column;
   // Both the name, as in `get size`, and the path may have spaces.
   std::size_t space = std::string_view::npos;
-  for (const std::string_view start : {" /", " file:", " node:", " data:", " ./"})
+  for (const std::string_view start : {" /", " file:", " node:", " data:", " ./", " [worker eval]"})
     space = std::min(space, rest.find(start));
+  if (const std::size_t scheme_end = rest.find("://"); scheme_end < space)  // As from webpack.
+    space = std::min(space, rest.rfind(' ', scheme_end));
   if (space == std::string_view::npos) space = rest.rfind(' ');
   const std::string_view name = space != std::string_view::npos ? rest.substr(0, space) : "";
   const std::string_view script = rest.substr(space + 1);

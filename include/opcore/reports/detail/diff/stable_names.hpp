@@ -40,8 +40,9 @@ inline std::string stable_name(std::string name) {
   replace_runs(name, "[", hex_digits, rust_hash / 2, "]::", "::");       // Rust's crates.
   replace_runs(name, "$$Lambda$", decimal_digits, 1, "/", "$$Lambda/");  // Java's lambdas.
   replace_runs(name, "$$Lambda/", "x0123456789abcdef", 1, "", "$$Lambda");
+  if (name.starts_with("JS:o+") || name.starts_with("JS:o*")) name.erase(3, 1);
   for (const char* kind : {"JS:", "LazyCompile:", "Function:"})  // V8's tiers.
-    if (name.starts_with(kind)) replace_runs(name, kind, "~^+*", 1, "", kind);
+    if (name.starts_with(kind)) replace_runs(name, kind, "~^+*'", 1, "", kind);
   return name;
 }
 
