@@ -53,6 +53,11 @@ bool add_moves(instruction_effect& effect, const ZydisDecodedInstruction& found,
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
       // What is not a register is stored as the program counter, which nothing is restored from.
+      // V8 moves a return address by pushing it from the stack.
+      if (found.mnemonic == ZYDIS_MNEMONIC_PUSH && base_in(all[0]) == stack_pointer) {
+        add(kind::load, program_counter, stack_pointer, all[0].mem.disp.value);
+        effect.clobber(program_counter);
+      }
       add(kind::store, found.mnemonic == ZYDIS_MNEMONIC_PUSH && first ? *first : program_counter,
           stack_pointer, -8);
       return add(kind::add, stack_pointer, stack_pointer, -8);

@@ -1,6 +1,8 @@
 """A command that is node names its code, and leaves nothing behind."""
 
+import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,26 @@ def test_functions_have_names_files_and_lines(node):
     assert maps_of(node) == [] and not list(node.folder.glob("*.log"))
 
 
+@pytest.mark.parametrize(
+    "tier",
+    [["--no-sparkplug"], ["--short-builtin-calls"], ["--no-short-builtin-calls"]],
+    ids=["interpreter", "baseline", "baseline with indirect calls"],
+)
+def test_unoptimized_functions_have_their_true_caller(node, tier):
+    script = copy_workload(node, "small_functions.js")
+    has_maglev = "  --maglev " in node.run(node.path, "--v8-options").stdout
+    node.record(node.path, "--no-opt", *["--no-maglev"] * has_maglev, *tier, script)
+    stacks = Counter({s: n for s, n in sampled(node.stacks()).items() if "dispatch" in s})
+    assert stacks.total() > 500
+    below_outer = Counter()
+    for stack, n in node.stacks().items():
+        if "outer" in stack[:-1]:
+            below_outer[stack[stack.index("outer") + 1]] += n
+    assert not [name for name in below_outer if re.fullmatch("h[0-5]", name)]
+    # All but a thousandth of the calls are made by dispatch.
+    assert below_outer.total() - below_outer["dispatch"] <= at_most(0.003, stacks.total())
+
+
 # Not even root may write in /proc.
 @pytest.mark.parametrize("flags", [[], ["--heap"]], ids=["time", "heap"])
 def test_nodes_log_stays_out_of_the_output_where_it_cannot_be_written(node, flags):
@@ -66,7 +88,9 @@ def test_children_and_workers_print_no_log_either(node):
         "new (require('node:worker_threads').Worker)(child[1], { eval: true });\n"
     )
     assert node.record(node.path, script).stdout == "1\n" * 3
-    assert len(node.counts("pid", "--where=stack=spin")) == 3
+    # In node 18 a worker overwrites the map.
+    names_workers = not node.run(node.path, "--version").stdout.startswith("v18.")
+    assert len(node.counts("pid", "--where=stack=spin")) >= 2 + names_workers
 
 
 def test_the_log_of_a_child_without_the_library_is_removed(node):

@@ -45,6 +45,17 @@ class code_follower {
     return Arch::call_before(before);
   }
 
+  /// Whether a call that is about to be made will make the frame of the function at `place`.
+  bool precedes_frame_stub(frame place) {
+    if constexpr (Arch::has_link_register) {
+      return false;
+    } else {
+      const std::size_t offset = place.offset.value % 16;
+      return Arch::precedes_frame_stub(code_.bytes_at({place.image, place.offset - offset}, 16),
+                                       offset);
+    }
+  }
+
   /// The target of the direct call that ends at `caller`.
   std::optional<frame> callee_of(frame caller) {
     const auto distance = call_at(caller).value_or(call_site{}).distance;

@@ -86,6 +86,10 @@ class followed_frames {
     return result;
   }
 
+  bool precedes_frame_stub(frame place) {
+    return is_usable_ && follower_for(place).precedes_frame_stub(place);
+  }
+
   /// A C library without unwind rules, such as musl, calls `main` or a thread's function and then
   /// exits. That frame never returns, and only start-up code is above it.
   bool starts_thread(frame place) {
@@ -159,7 +163,10 @@ class followed_frames {
     // Callers are higher on the stack, which ends any loop.
     const bool is_higher = old_sp && new_sp ? *new_sp >= *old_sp + (from.interrupted ? 0 : 1)
                                             : slot || from.interrupted;
-    if (!return_address || !is_higher) return std::nullopt;
+    // A guess that ends lower may have taken a pushed register for the return address.
+    const bool grows_stack = !is_higher && !Arch::has_link_register && from.interrupted &&
+                             (slot || rule.assumes == guess::none);
+    if (!return_address || (!is_higher && !grows_stack)) return std::nullopt;
     const auto place = space.locate(runtime_address{Arch::code_address(*return_address) - 1});
     if (!place || !may_call(*place, from.place)) return std::nullopt;
     caller found{.registers = {}, .return_slot = slot};
@@ -167,7 +174,22 @@ class followed_frames {
       found.registers.set(number, value.in(from.registers, from.memory));
     found.registers.set(Arch::stack_pointer, new_sp);
     found.registers.set(Arch::program_counter, return_address);
+    if (grows_stack) undo_growth(found, rule, from);
     return found;
+  }
+
+  /// For code that returns with more on the stack. It has pushed arguments for a tail call, and the
+  /// caller's stack pointer is then not known; or it is about to make its caller's frame.
+  static void undo_growth(caller& found, const followed_rule& rule, const callee& from) {
+    found.lacks_frame = std::ranges::any_of(rule.saved, [](const auto& each) {
+      return each.first == Arch::frame_pointer && each.second.origin == Arch::stack_pointer &&
+             each.second.loads == 0;
+    });
+    found.registers.set(Arch::stack_pointer, std::nullopt);
+    if (const auto record = found.registers.get(Arch::frame_pointer); record && found.lacks_frame) {
+      found.registers.set(Arch::stack_pointer, *record + 8);
+      found.registers.set(Arch::frame_pointer, from.registers.get(Arch::frame_pointer));
+    }
   }
 
   /// Signal trampolines and the starts of coroutines are returned to, though they call nothing.

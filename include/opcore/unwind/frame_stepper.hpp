@@ -29,6 +29,7 @@ class frame_stepper {
   outcome step(frame place, const frame_rule& rule, bool interrupted) {
     using kind = frame_rule::kind;
     return_slot.reset();
+    if (std::exchange(lacks_frame_, false)) return leave_frameless(0);
     switch (rule.how) {
       case kind::table:
         if (rule.has_frame_record && !fp()) find_frame_record(place, rule);
@@ -49,7 +50,13 @@ class frame_stepper {
     if (guide == nullptr || rule.how != frame_rule::kind::generated)
       return step(place, rule, interrupted);
     const callee from{place, interrupted, registers, memory};
-    const auto follow = [&] { return followed_.find_caller(from, guess::tail_call, space_).found; };
+    const auto follow = [&] {
+      auto found = followed_.find_caller(from, guess::tail_call, space_).found;
+      // A runtime goes on by the stack pointer.
+      if (found && !Arch::has_link_register && !found->registers.get(Arch::stack_pointer))
+        found.reset();
+      return found;
+    };
     const auto guided = guide->step({guide->registers.size() - 1, place.image, interrupted,
                                      registers, memory, std::ref(follow)});
     if (!guided) return step(place, rule, interrupted);
@@ -169,6 +176,7 @@ class frame_stepper {
     return_slot = followed.found ? followed.found->return_slot : followed.slot_beyond_copy;
     result = followed.found ? outcome{} : stack_end::beyond_copy;
     if (followed.found) registers = followed.found->registers;
+    lacks_frame_ = followed.found && followed.found->lacks_frame;
     return true;
   }
 
@@ -182,14 +190,13 @@ class frame_stepper {
   /// A function that has not made its frame yet, or has none, would lose its caller by the frame
   /// pointer alone.
   outcome by_generated_code(frame place, bool interrupted) {
+    if (interrupted && may_lack_record() && followed_.precedes_frame_stub(place))
+      return leave_frameless(0);
     outcome result;
     if (follow_code(place, interrupted, interrupted ? guess::tail_call : guess::none, result))
       return result;
-    if (interrupted && may_lack_record()) {
-      const bool is_found =
-          followed_.read_again(place) && follow_code(place, true, guess::tail_call, result);
-      return is_found ? result : stack_end::no_rule;
-    }
+    if (interrupted && may_lack_record())
+      return followed_.read_again(place) ? by_generated_code(place, true) : stack_end::no_rule;
     return is_record_of_described_code() ? stack_end::no_rule : by_frame_record();
   }
 
@@ -364,6 +371,7 @@ class frame_stepper {
   code_evidence<Arch>& evidence_;
   followed_frames<Arch>& followed_;
   const Space& space_;
+  bool lacks_frame_ = false;  // As the last step has found.
 };
 
 }  // namespace opcore::detail

@@ -11,6 +11,7 @@ namespace opcore::detail {
 struct caller_state {
   register_set registers{};
   std::optional<std::uint64_t> return_slot{};
+  bool lacks_frame = false;  ///< The callee has yet to make it.
 };
 
 /// A frame in generated code, for a runtime to unwind.

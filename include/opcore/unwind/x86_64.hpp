@@ -79,6 +79,14 @@ struct x86_64 {
     return code.find("\x48\x89\xe5") != bytes::npos || code.find("\x48\x8b\xec") != bytes::npos;
   }
 
+  /// Whether the instruction at `offset` in 16 aligned bytes of `code` is at the start of one of
+  /// V8's baseline functions. That sets rbx and r12, and calls a stub that makes its frame.
+  static bool precedes_frame_stub(bytes code, std::size_t offset) {
+    const std::size_t first = code.starts_with("\x33\xdb") ? 2 : code.starts_with('\xbb') ? 5 : 0;
+    return first != 0 && code.size() == 16 && code.substr(first, 2) == "\x49\xbc" &&
+           offset <= first + 10;
+  }
+
   /// The bytes that a prologue sets aside for locals, once it has pushed its registers.
   static std::uint64_t locals_size(bytes prologue) {
     for (std::size_t i = 0; i + 4 <= prologue.size(); ++i) {
