@@ -16,7 +16,7 @@ from runtime_support import (
     unprivileged,
     versions,
 )
-from support import need
+from support import IS_SANITIZED, need
 
 FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
 SPIN = "function spin() { for (const end = Date.now() + 400; Date.now() < end; ); } spin();"
@@ -100,6 +100,7 @@ def test_the_log_of_a_child_without_the_library_is_removed(node):
     assert not list(node.folder.glob("*.log"))
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizer must be the first library of operf")
 def test_what_the_user_preloads_stays_first(node):
     done = node.record(node.path, "-p", "process.env.LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"})
     assert [Path(each).name for each in done.stdout.split(":")] == ["libm.so.6", "libopnode.so\n"]
