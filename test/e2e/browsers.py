@@ -41,8 +41,13 @@ def firefox():
         service = Service(need("geckodriver"), log_path=str(log))
         with webdriver.Firefox(service=service, options=options) as browser, log.open() as lines:
             # Its driver hands out no messages, but prints them with the page's address.
+            # A driver lifts the time limit, so a script is terminated only when its page is left.
             browser.take_messages = lambda: [
-                line for line in lines if line.startswith("JavaScript") and "file://" in line
+                line
+                for line in lines
+                if line.startswith("JavaScript")
+                and "file://" in line
+                and "Script terminated by timeout" not in line
             ]
             browser.set_window_size(*WINDOW)
             yield browser
