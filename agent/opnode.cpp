@@ -1,6 +1,8 @@
 // libopnode.so, which `operf` preloads with node. The flags that make V8 name its code also make it
 // open a log in the working directory, and print that on standard output if it cannot. NODE_OPTIONS
 // may not send the log elsewhere, so this does. In any other program it does nothing.
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <opcore/runtimes/v8/log_flags.hpp>
@@ -26,9 +28,11 @@ bool user_wants_log() {
 }
 
 [[gnu::constructor]] void discard_log() {
+  if (node_module_register == nullptr || set_v8_flags == nullptr) return;
+  // The flag may be the script's own, so it counts only where a log can be written.
+  if (user_wants_log() && ::access(".", W_OK) == 0) return;
   // `+` is a temporary file without a name. V8 refuses /dev/null.
-  if (node_module_register != nullptr && set_v8_flags != nullptr && !user_wants_log())
-    set_v8_flags("--no-logfile-per-isolate --logfile=+");
+  set_v8_flags("--no-logfile-per-isolate --logfile=+");
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ def test_nodes_log_stays_out_of_the_output_where_it_cannot_be_written(node, flag
     script.write_text(f"#!/usr/bin/env {node.path}\nconsole.log(1); {SPIN}\n")
     script.chmod(0o755)
     record = ("env", "-C", "/proc", "operf", *flags, "-d", node.folder / "oprofile_data")
-    for command in ([node.path, script], [script, "--log-level=debug"]):
+    for command in ([node.path, script], [script, "--log-level=debug"], [script, "--logfile=a"]):
         assert node.run(*record, *command).stdout == "1\n"
         if not flags:
             assert node.counts("symbol", "--where=stack=spin").total() > 100
@@ -122,6 +122,14 @@ def test_a_script_keeps_the_users_options_and_its_children_are_named(node):
     assert len(node.counts("pid", "--where=stack=spin")) == 2
     assert node.counts("own_line")[f"{script}:3"] > 100
     assert maps_of(node) == [] and not list(node.folder.rglob("*.log"))
+
+
+def test_a_function_may_be_named_after_a_url(node):
+    script = node.folder / "routes.js"
+    script.write_text(f"({{ 'GET http://a/b'() {{ {SPIN} }} }})['GET http://a/b']()")
+    for words in ([script], ["-e", script.read_text()]):
+        node.record(node.path, *words)
+        assert count(node.stacks(), lambda stack: "GET http://a/b" in stack) > 100
 
 
 def test_files_that_the_user_asked_for_stay(node):

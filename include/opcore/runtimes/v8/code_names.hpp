@@ -53,11 +53,11 @@ inline source_function function_called(std::string_view text) {
   if (const auto before_column = take_last_number(rest)) line = before_column;
   // Both the name, as in `get size`, and the path may have spaces.
   std::size_t space = std::string_view::npos;
-  for (const std::string_view start : {" /", " file:", " node:", " data:", " ./", " [worker eval]"})
+  for (const std::string_view start :
+       {" /", " file:", " node:", " data:", " ./", " [eval]", " [worker eval]"})
     space = std::min(space, rest.find(start));
-  if (const std::size_t scheme_end = rest.find("://"); scheme_end < space)  // As from webpack.
-    space = std::min(space, rest.rfind(' ', scheme_end));
-  if (space == std::string_view::npos) space = rest.rfind(' ');
+  // Otherwise the script is the last word, or starts with a scheme such as webpack's.
+  if (space == std::string_view::npos) space = rest.rfind(' ', rest.rfind("://"));
   const std::string_view name = space != std::string_view::npos ? rest.substr(0, space) : "";
   const std::string_view script = rest.substr(space + 1);
   const bool has_file = !script.empty() && !script.starts_with("data:");
