@@ -12,11 +12,12 @@ foreach(library opheap opnode)
   target_include_directories(${library} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_compile_features(${library} PRIVATE cxx_std_20)
   target_compile_options(${library} PRIVATE -O2 -fno-exceptions -U_GLIBCXX_ASSERTIONS -U_FORTIFY_SOURCE -fno-lto)
+  target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})
   target_link_options(${library} PRIVATE LINKER:--as-needed,-z,now,-z,nodelete)
   set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
 target_compile_options(opheap PRIVATE -fasynchronous-unwind-tables -fno-plt -fno-builtin-malloc -fvisibility=hidden)
-target_link_libraries(opheap PRIVATE ${CMAKE_DL_LIBS} pthread)
+target_link_libraries(opheap PRIVATE pthread)
 
 if(OPCORE_SANITIZE)  # They are loaded by programs that have no sanitizer's runtime.
   foreach(library opagent opheap opnode)

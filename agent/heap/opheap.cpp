@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "../preloaded.hpp"
 #include "python_pools.hpp"
 #include "second_allocator.hpp"
 
@@ -275,10 +276,6 @@ void* rallocx(void* block, size_t size, int flags) noexcept {
     return next.rallocx != nullptr ? next.rallocx(block, size, flags) : next.realloc(block, size);
   });
 }
-
-// AddressSanitizer otherwise ends a program in which it is not the first library.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 
 }  // extern "C"
 

@@ -1,6 +1,8 @@
 """A command that is node names its code, and leaves nothing behind."""
 
+import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -16,7 +18,7 @@ from runtime_support import (
     unprivileged,
     versions,
 )
-from support import IS_SANITIZED, need
+from support import IS_SANITIZED, need, need_root
 
 FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
 SPIN = "function spin() { for (const end = Date.now() + 400; Date.now() < end; ); } spin();"
@@ -52,10 +54,11 @@ def test_unoptimized_functions_have_their_true_caller(node, tier):
     script = copy_workload(node, "small_functions.js")
     has_maglev = "  --maglev " in node.run(node.path, "--v8-options").stdout
     node.record(node.path, "--no-opt", *["--no-maglev"] * has_maglev, *tier, script)
-    stacks = Counter({s: n for s, n in sampled(node.stacks()).items() if "dispatch" in s})
+    recorded = node.stacks()
+    stacks = Counter({s: n for s, n in sampled(recorded).items() if "dispatch" in s})
     assert stacks.total() > 500
     below_outer = Counter()
-    for stack, n in node.stacks().items():
+    for stack, n in recorded.items():
         if "outer" in stack[:-1]:
             below_outer[stack[stack.index("outer") + 1]] += n
     assert not [name for name in below_outer if re.fullmatch("h[0-5]", name)]
@@ -88,9 +91,92 @@ def test_children_and_workers_print_no_log_either(node):
         "new (require('node:worker_threads').Worker)(child[1], { eval: true });\n"
     )
     assert node.record(node.path, script).stdout == "1\n" * 3
-    # In node 18 a worker overwrites the map.
-    names_workers = not node.run(node.path, "--version").stdout.startswith("v18.")
-    assert len(node.counts("pid", "--where=stack=spin")) >= 2 + names_workers
+    assert len(node.counts("pid", "--where=stack=spin")) == 3
+
+
+def test_workers_and_the_main_thread_all_have_names(node):
+    script = node.folder / "workers.js"
+    script.write_text(
+        "const { Worker } = require('node:worker_threads');\n"
+        + "".join(
+            f"new Worker('{SPIN.replace('spin', name)}', {{ eval: true }});\n" for name in "ab"
+        )
+        + SPIN
+    )
+    node.record(node.path, script)
+    stacks = sampled(node.stacks())
+    assert count(stacks, lambda stack: "[anon]" in stack) <= at_most(0.01, stacks.total())
+    for name in ("a", "b", "spin"):
+        assert node.counts("symbol", f"--where=stack={name}").total() > 20
+
+
+def record_beside_a_map(sh, path, leave):
+    """Records a node that starts when `leave(map)` has put something at its map's path."""
+    script = "require('node:child_process').execFileSync('sh', ['-c', "
+    script += """'echo $$; read go; exec "$0" -e "$1"', """
+    script += f"process.execPath, '{SPIN}'], {{ stdio: 'inherit' }})"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    operf = sh.start("operf", path, "-e", script, **pipes)
+    pid = int(operf.stdout.readline())
+    stale = Path(f"/tmp/perf-{pid}.map")
+    stale.unlink(missing_ok=True)
+    leave(stale)
+    try:
+        before = stale.lstat()
+        _, errors = operf.communicate("\n", timeout=60)
+        assert operf.returncode == 0 and "ignored" not in errors, errors
+        assert list(Path("/tmp").glob(f"perf-{pid}.*")) == [stale]
+        assert stale.lstat()[:7] == before[:7]
+    finally:
+        (stale.rmdir if stale.is_dir() else stale.unlink)()
+    assert sh.counts("symbol", "--where=stack=spin").total() > 100
+
+
+def leave_another_users_map(path):
+    path.write_text("0 ffffffffffff JS:stale\n")
+    os.utime(path, (1, 1))
+    os.chown(path, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "leave", [Path.mkdir, os.mkfifo, lambda path: path.symlink_to("/dev/null")]
+)
+def test_node_runs_and_has_names_whatever_is_in_its_maps_place(node, leave):
+    record_beside_a_map(node, node.path, leave)
+
+
+def test_another_users_old_map_is_neither_used_nor_changed(anyone):
+    need_root()
+    record_beside_a_map(anyone, need("node"), leave_another_users_map)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["-D_FILE_OFFSET_BITS=64"], ["-fsanitize=address"]],
+    ids=["plain", "large", "asan"],
+)
+def test_a_child_that_is_not_node_opens_files_as_ever(sh, flags):
+    (sh.folder / "child.c").write_text(
+        "#include <dlfcn.h>\n#include <stdio.h>\n"
+        'int main(void) { dlopen("absent.so", RTLD_NOW); FILE* made = fopen("made", "w");\n'
+        '  fputs(dlerror(), made); return fclose(made) != 0 || fopen("absent", "r") != NULL; }\n'
+    )
+    sh.run(need("gcc"), *flags, "-o", "child", "child.c", "-ldl")
+    script = "require('node:child_process').execFileSync('./child', { stdio: 'inherit' })"
+    sh.record(need("node"), "-e", script, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert "absent.so" in (sh.folder / "made").read_text()
+
+
+def test_opcore_may_be_in_a_folder_with_a_space(node, tools):
+    moved = shutil.copytree(tools, node.folder / "my tools", symlinks=True)
+    record = ("env", "-C", "/proc", moved / "operf", "-d", node.folder / "oprofile_data")
+    script = f"console.log(process.env.LD_LIBRARY_PATH); {SPIN}"
+    done = node.run(*record, node.path, "-e", script, env={"LD_LIBRARY_PATH": "/mine"})
+    assert done.stdout == f"/mine:{moved}\n"
+    assert node.counts("symbol", "--where=stack=spin").total() > 100
+    done = node.run(*record, "--heap", node.path, "-p", "new Array(1e6).fill(1).length")
+    assert done.stdout == "1000000\n" and "did not load" not in done.stderr
+    assert node.counts("pid").total() > 0
 
 
 def test_the_log_of_a_child_without_the_library_is_removed(node):

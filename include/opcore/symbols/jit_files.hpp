@@ -6,6 +6,7 @@
 #include <opcore/base/io/file.hpp>
 #include <opcore/symbols/jit_dump.hpp>
 #include <opcore/symbols/perf_map.hpp>
+#include <opcore/symbols/perf_map_path.hpp>
 
 namespace opcore::detail {
 
@@ -106,11 +107,13 @@ class jit_files {
     return false;
   }
 
-  [[nodiscard]] std::string map_name() const { return fmt::format("perf-{}.map", writer_.pid); }
-
   file open_map() {
-    file source = open_temporary(map_name());
-    return is_trusted(source, "/tmp/" + map_name()) ? std::move(source) : file{};
+    for (const char* ending : {spare_map_ending, map_ending}) {
+      map_name_ = fmt::format("perf-{}{}", writer_.pid, ending);
+      if (file source = open_temporary(map_name_); is_trusted(source, "/tmp/" + map_name_))
+        return source;
+    }
+    return {};
   }
 
   bool read_map() {
@@ -132,7 +135,7 @@ class jit_files {
     if (taken == 0) return false;
     if (map_.add_lines(bytes{text}.substr(0, whole)) != 0)
       warnings_.push_back(
-          {"/tmp/" + map_name() + " has lines that are not 'START SIZE NAME'; they were skipped",
+          {"/tmp/" + map_name_ + " has lines that are not 'START SIZE NAME'; they were skipped",
            ""});
     map_.add_lines(bytes{text}.substr(whole, taken - whole));
     map_read_ += taken;
@@ -158,6 +161,7 @@ class jit_files {
   process writer_;
   std::vector<file_offset> sampled_;
   std::size_t named_ = 0;
+  std::string map_name_;
   perf_map map_;
   std::uint64_t map_read_ = 0;
   std::uint64_t map_size_ = 0;

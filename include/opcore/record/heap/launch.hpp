@@ -19,7 +19,13 @@ class launch : boost::noncopyable {
  public:
   /// `folder` is `own_library`'s. Throws if the hook cannot work in the command.
   launch(const std::string& command, std::uint64_t interval, const std::string& folder)
-      : hook_{find_hook(folder)} {
+      : hook_{hook_name, folder} {
+    if (!exists(hook_.path()))
+      throw error{"--heap needs this library, which is missing", hook_.path(),
+                  "Install opcore again."};
+    if (!hook_.fits_in_a_list())
+      throw error{"the dynamic linker would split this path at a colon or semicolon", hook_.path(),
+                  "Install opcore in another folder."};
     if (const auto program = elf_file::open(find_command(command)))
       if (const std::string reason = obstacle_in(*program); !reason.empty())
         throw error{"--heap cannot see its allocations: " + reason, command, other_ways};
@@ -49,22 +55,13 @@ class launch : boost::noncopyable {
 
   /// The hook goes before what the user preloads, which may be an allocator.
   [[nodiscard]] child_process::variables variables() const {
-    const std::string own = environment("LD_PRELOAD");
-    return {{"LD_PRELOAD", own.empty() ? hook_ : hook_ + ":" + own},
-            {channel_variable, fmt::format("{}:{}", segment_, ::getpid())}};
+    child_process::variables changed;
+    changed[channel_variable] = fmt::format("{}:{}", segment_, ::getpid());
+    hook_.preload(changed, own_library::place::first);
+    return changed;
   }
 
  private:
-  static std::string find_hook(const std::string& folder) {
-    std::string path = own_library(hook_name, folder);
-    if (!exists(path))
-      throw error{"--heap needs this library, which is missing", path, "Install opcore again."};
-    if (!fits_in_preload_list(path))
-      throw error{"the dynamic linker cannot preload a path with a space or a colon", path,
-                  "Install opcore in another folder."};
-    return path;
-  }
-
   static std::string obstacle_in(const elf_file& program) {
     if (program.find_section(".go.buildinfo") != nullptr)
       return "a Go program has an allocator of its own";
@@ -78,7 +75,7 @@ class launch : boost::noncopyable {
     return names.find("malloc") ? "it has a malloc of its own built in" : "";
   }
 
-  std::string hook_;
+  own_library hook_;
   int segment_ = -1;
   channel* shared_ = nullptr;
 };

@@ -7,6 +7,7 @@
 #include <opcore/record/process/process_info.hpp>
 #include <opcore/runtimes/v8/log_flags.hpp>
 #include <opcore/runtimes/v8/runtime.hpp>
+#include <opcore/symbols/perf_map_path.hpp>
 #include <set>
 
 namespace opcore::detail {
@@ -28,36 +29,36 @@ class node_launch : boost::noncopyable {
     std::vector<std::string_view> missing = split(v8::naming_flags, ' ');
     std::erase_if(missing, [&](std::string_view each) { return has_word(own, each); });
     if (missing.empty()) return nullptr;
-    std::string library = own_library("libopnode.so", folder);
-    if (!exists(library) || !fits_in_preload_list(library)) library.clear();
+    std::optional<own_library> library{std::in_place, "libopnode.so", folder};
+    if (!exists(library->path()) || !library->fits_in_a_list()) library.reset();
     // Without it, a node that cannot make its log prints it.
-    if (library.empty() && ::access(".", W_OK) != 0) return nullptr;
+    if (!library && ::access(".", W_OK) != 0) return nullptr;
     return std::make_unique<node_launch>(join(missing, " "), std::move(library), own);
   }
 
-  node_launch(std::string added, std::string library, std::string_view own_flags)
+  node_launch(std::string added, std::optional<own_library> library, std::string_view own_flags)
       : added_{std::move(added)}, library_{std::move(library)}, own_{wishes_in(own_flags)} {}
 
   /// Call when the command has exited.
   void remove_files() {
     sweep_logs();
     for (const auto& [pid, wanted] : processes_)
-      if (const std::string map = fmt::format("/tmp/perf-{}.map", pid); !wanted.map && is_new(map))
-        ::unlink(map.c_str());
+      for (const char* ending : {map_ending, spare_map_ending})
+        if (const std::string map = fmt::format("/tmp/perf-{}{}", pid, ending);
+            !wanted.map && is_new(map))
+          ::unlink(map.c_str());
   }
 
   /// The library goes last, since a sanitizer or the heap hook must be first.
   void apply_to(child_process::variables& changed) const {
     const std::string own = environment("NODE_OPTIONS");
     changed["NODE_OPTIONS"] = own.empty() ? added_ : added_ + " " + own;
-    if (library_.empty()) return;
-    std::string& list = changed.try_emplace("LD_PRELOAD", environment("LD_PRELOAD")).first->second;
-    list += list.empty() ? library_ : ":" + library_;
+    if (library_) library_->preload(changed, own_library::place::last);
   }
 
   [[nodiscard]] std::string note() const {
     return "added to NODE_OPTIONS, so that node names its code: " + added_ +
-           (library_.empty() ? "" : "; and libopnode.so to LD_PRELOAD, so that it keeps no log");
+           (library_ ? "; and libopnode.so to LD_PRELOAD, so that it keeps no log" : "");
   }
 
   /// For each process that has loaded node.
@@ -146,7 +147,7 @@ class node_launch : boost::noncopyable {
   }
 
   std::string added_;
-  std::string library_;
+  std::optional<own_library> library_;
   wishes own_;
   std::uint64_t started_ = now(CLOCK_REALTIME_COARSE);
   std::map<pid_t, wishes> processes_;

@@ -121,13 +121,13 @@ class recording_run {
     return length ? now() + static_cast<std::uint64_t>(length->count()) : ~std::uint64_t{0};
   }
 
-  [[nodiscard]] std::unique_ptr<child_process> make_child(std::vector<std::string> command) const {
+  [[nodiscard]] std::unique_ptr<child_process> make_child(
+      const std::vector<std::string>& command) const {
     using exec_by = child_process::exec_by;
     auto changed = heap_ ? heap_->variables() : child_process::variables{};
     if (node_) node_->apply_to(changed);
     return std::make_unique<child_process>(
-        std::move(command), plan_.times_threads() ? exec_by::new_thread : exec_by::first_thread,
-        changed);
+        command, plan_.times_threads() ? exec_by::new_thread : exec_by::first_thread, changed);
   }
 
   void begin_file() {

@@ -2,7 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <opcore/base/text.hpp>
+#include <opcore/model/v8_name.hpp>
 #include <opcore/runtimes/source_frames.hpp>
 
 namespace opcore::detail::v8 {
@@ -36,20 +36,13 @@ inline std::optional<std::uint32_t> take_last_number(std::string_view& text) {
 /// program's data, so is left out.
 inline source_function function_called(std::string_view text) {
   if (text.starts_with("RegExp")) return {"RegExp", "[node]"};
-  const std::string_view whole = text;
-  const std::string_view kind = take_until(text, ':');
-  if (kind != "JS" && kind != "Eval" && kind != "Script" && kind != "Function" &&
-      kind != "LazyCompile" && kind != "InterpretedFunction")
-    return {std::string{whole.substr(0, 256)}, "[node]"};
-  if (text.starts_with("o+") || text.starts_with("o*"))
-    text.remove_prefix(1);  // Entered in a loop.
-  if (!text.empty() && std::string_view{"~^+*"}.find(text[0]) != std::string_view::npos)
-    text.remove_prefix(1);
-  if (text.starts_with('\'')) text.remove_prefix(1);  // Code that is specialized for its context.
-  std::string_view rest = text;
+  const auto parts = code_name::parse(text);
+  if (!parts) return {std::string{text.substr(0, 256)}, "[node]"};
+  const std::string_view kind = parts->kind;
+  std::string_view rest = parts->function;
   std::optional<std::uint32_t> line = take_last_number(rest);
   if (!line)  // WebAssembly
-    return {std::string{trim(text).empty() ? "(anonymous)" : trim(text)}, "[node]"};
+    return {std::string{trim(rest).empty() ? "(anonymous)" : trim(rest)}, "[node]"};
   if (const auto before_column = take_last_number(rest)) line = before_column;
   // Both the name, as in `get size`, and the path may have spaces.
   std::size_t space = std::string_view::npos;

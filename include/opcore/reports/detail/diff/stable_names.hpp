@@ -3,6 +3,7 @@
 #include <opcore/analysis/detail/names/syntax.hpp>
 #include <opcore/base/text.hpp>
 #include <opcore/model/event.hpp>
+#include <opcore/model/v8_name.hpp>
 
 // Names without the parts that differ between builds, runs and recorders.
 namespace opcore::detail {
@@ -40,9 +41,8 @@ inline std::string stable_name(std::string name) {
   replace_runs(name, "[", hex_digits, rust_hash / 2, "]::", "::");       // Rust's crates.
   replace_runs(name, "$$Lambda$", decimal_digits, 1, "/", "$$Lambda/");  // Java's lambdas.
   replace_runs(name, "$$Lambda/", "x0123456789abcdef", 1, "", "$$Lambda");
-  if (name.starts_with("JS:o+") || name.starts_with("JS:o*")) name.erase(3, 1);
-  for (const char* kind : {"JS:", "LazyCompile:", "Function:"})  // V8's tiers.
-    if (name.starts_with(kind)) replace_runs(name, kind, "~^+*'", 1, "", kind);
+  if (const auto parts = v8::code_name::parse(name))
+    return std::string{parts->kind} + ":" + std::string{parts->function};
   return name;
 }
 
