@@ -2,7 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <opcore/model/v8_name.hpp>
+#include <opcore/base/v8_name.hpp>
 #include <opcore/runtimes/source_frames.hpp>
 
 namespace opcore::detail::v8 {

@@ -2,8 +2,8 @@
 
 #include <opcore/analysis/detail/names/syntax.hpp>
 #include <opcore/base/text.hpp>
+#include <opcore/base/v8_name.hpp>
 #include <opcore/model/event.hpp>
-#include <opcore/model/v8_name.hpp>
 
 // Names without the parts that differ between builds, runs and recorders.
 namespace opcore::detail {
