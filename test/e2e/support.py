@@ -146,9 +146,12 @@ class Shell:
         self.started.append(process)
         return process
 
-    def record(self, *words, **more):
+    def need_perf_events(self):
         if PARANOID > 2 and (self.user or not IS_ROOT):
             pytest.skip(f"kernel.perf_event_paranoid is {PARANOID}")
+
+    def record(self, *words, **more):
+        self.need_perf_events()
         return self.run("operf", *words, **more)
 
     def rows(self, keys, *flags):

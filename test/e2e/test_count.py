@@ -21,8 +21,7 @@ FAULTS = ("-b", "-e", "page-faults")
 
 @pytest.fixture
 def user(anyone):
-    if PARANOID > 2 and anyone.user:
-        pytest.skip(f"kernel.perf_event_paranoid is {PARANOID}")
+    anyone.need_perf_events()
     return anyone
 
 

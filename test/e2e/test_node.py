@@ -112,6 +112,7 @@ def test_workers_and_the_main_thread_all_have_names(node):
 
 def record_beside_a_map(sh, path, leave):
     """Records a node that starts when `leave(map)` has put something at its map's path."""
+    sh.need_perf_events()
     script = "require('node:child_process').execFileSync('sh', ['-c', "
     script += """'echo $$; read go; exec "$0" -e "$1"', """
     script += f"process.execPath, '{SPIN}'], {{ stdio: 'inherit' }})"
@@ -168,14 +169,16 @@ def test_a_child_that_is_not_node_opens_files_as_ever(sh, flags):
 
 
 def test_opcore_may_be_in_a_folder_with_a_space(node, tools):
+    node.need_perf_events()
     moved = shutil.copytree(tools, node.folder / "my tools", symlinks=True)
     record = ("env", "-C", "/proc", moved / "operf", "-d", node.folder / "oprofile_data")
     script = f"console.log(process.env.LD_LIBRARY_PATH); {SPIN}"
     done = node.run(*record, node.path, "-e", script, env={"LD_LIBRARY_PATH": "/mine"})
     assert done.stdout == f"/mine:{moved}\n"
     assert node.counts("symbol", "--where=stack=spin").total() > 100
-    done = node.run(*record, "--heap", node.path, "-p", "new Array(1e6).fill(1).length")
-    assert done.stdout == "1000000\n" and "did not load" not in done.stderr
+    script = "new Array(1e6).fill(1).length + process.env.LD_LIBRARY_PATH"
+    done = node.run(*record, "--heap", node.path, "-p", script, env={"LD_LIBRARY_PATH": ""})
+    assert done.stdout == f"1000000{moved}\n" and "did not load" not in done.stderr
     assert node.counts("pid").total() > 0
 
 

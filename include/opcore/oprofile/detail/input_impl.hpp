@@ -4,6 +4,7 @@
 #include <opcore/base/io/output_rules.hpp>
 #include <opcore/import/detail/input_paths.hpp>
 #include <opcore/oprofile/input.hpp>
+#include <opcore/symbols/perf_map_path.hpp>
 #include <opcore/symbols/smart_name.hpp>
 #include <opcore/symbols/symbolizer.hpp>
 
@@ -39,7 +40,8 @@ inline void protect_images(const catalog& catalog, const search_paths& search) {
   for (std::size_t i = 0; i < catalog.image_count(); ++i) {
     const image& each = catalog[image_id(i)];
     if (each.pid != 0 && catalog.info.format != "opcore")
-      protected_files::add(fmt::format("/tmp/perf-{}.map", each.pid), protected_files::input);
+      for (const char* end : {map_ending, spare_map_ending})
+        protected_files::add(fmt::format("/tmp/perf-{}{}", each.pid, end), protected_files::input);
     if (each.kind == image_kind::file && each.path.starts_with('/'))
       protected_files::add(search.root + each.path, protected_files::binary);
   }

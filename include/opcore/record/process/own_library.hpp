@@ -36,6 +36,7 @@ class own_library {
   static void add(child_process::variables& changed, const char* variable, const std::string& item,
                   place where) {
     std::string& list = changed.try_emplace(variable, environment(variable)).first->second;
+    if (where == place::last && std::ranges::count(split(list, ':'), item) != 0) return;
     list = list.empty() ? item : where == place::first ? item + ":" + list : list + ":" + item;
   }
 
