@@ -116,6 +116,8 @@ SITE void threads() {
         for (long at = i; at < 80'000; at += 8) std::free(blocks[at]);
       });
     for (std::thread& each : all) each.join();
+    // A thread that ends frees more than a block, so the peak could else be before the last few.
+    if (!frees) big();
   }
 }
 
