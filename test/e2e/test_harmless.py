@@ -32,7 +32,8 @@ def need_mount_namespace(sh):
         pytest.skip("cannot make a mount namespace")
 
 
-def test_deleted_binaries_free_their_space_and_file_systems_unmount(sh):
+def test_deleted_binaries_free_their_space_and_file_systems_unmount(sh, idle_machine):
+    """There is room for six copies, so a recorder that is kept from running fills it."""
     need_mount_namespace(sh)
     script = WORKLOADS / "build_and_delete.sh"
     done = sh.run("unshare", "-m", "bash", script, "operf", env={"TMPDIR": str(sh.folder)})

@@ -59,10 +59,12 @@ public class Scenes {
     end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
     byte[] data = new byte[200000];
     new Random(1).nextBytes(data);
+    // Rounds of one length could keep step with the samples.
+    Random dice = new Random(1);
     System.out.println("running");
     while (goesOn()) {
       switch (arguments[0]) {
-        case "split" -> sink = both(sink + 1, 5000);
+        case "split" -> sink = both(sink + 1, 3000 + dice.nextInt(4000));
         case "mixed" -> sink += fib(32) + collections() + compress(data);
         case "deep" -> descend(2000);
         default -> nap();
