@@ -45,7 +45,7 @@ def test_the_default_rate_does_not_lock_onto_a_millisecond_cycle(sh, build):
 
 
 def test_python_without_its_frames_is_mostly_the_interpreter(sh):
-    sh.record("--no-runtimes", "/usr/bin/python3", WORKLOADS / "interpreter.py", 6)
+    sh.record("--no-runtimes", "/usr/bin/python3", WORKLOADS / "interpreter.py", 40)
     assert sh.counts("symbol", "--where=mode=user")["_PyEval_EvalFrameDefault"] > 20
     assert any("libz.so" in image for image in sh.counts("image"))
 

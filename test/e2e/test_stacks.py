@@ -179,7 +179,7 @@ def test_the_kernels_frames_are_on_top_of_the_users(sh, nobody):
 
 
 def test_a_recording_holds_no_stack_bytes_and_few_bytes_a_sample(sh):
-    sh.record("-F", 5000, "-o", "out", "/usr/bin/python3", WORKLOADS / "interpreter.py", 25)
+    sh.record("-F", 5000, "-o", "out", "/usr/bin/python3", WORKLOADS / "interpreter.py", 45)
     samples = int(sh.stats("--input=out")["samples"])
     assert samples > 5000
     assert (sh.folder / "out").stat().st_size <= 40 * samples

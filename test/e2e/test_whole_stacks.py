@@ -64,7 +64,7 @@ def test_assembly_without_rules_has_its_true_callers_or_none(sh, build, recorder
 
 @pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
 def test_musl(anyone, build, flags):
-    anyone.record("-F", 2999, build("sorter.c", *flags, compiler=need("musl-gcc")))
+    anyone.record("-F", 4999, build("sorter.c", *flags, compiler=need("musl-gcc")))
     stacks = anyone.stacks("--no-inline")
     assert_complete(stacks, "run", share=0.97)
     compared = callers(stacks, "compare")

@@ -24,7 +24,7 @@ impl Wake for Idle {
 fn main() {
     let waker = Waker::from(Arc::new(Idle));
     let mut dice = 1u64;
-    for _ in 0..3000 {
+    for _ in 0..6000 {
         dice = dice.wrapping_mul(6364136223846793005).wrapping_add(1);
         let mut task = handle(30_000 + (dice >> 33) % 60_000);
         let pinned = unsafe { std::pin::Pin::new_unchecked(&mut task) };

@@ -25,7 +25,7 @@ NOINLINE uint64_t lambdas(uint64_t n) {
 
 int main() {
   uint64_t sum = 0;
-  for (uint64_t i = 0, dice = 1; i < 3000; i++) {
+  for (uint64_t i = 0, dice = 1; i < 6000; i++) {
     const uint64_t n = 8000 + next_roll(&dice) % 16000;
     sum += methods(n) + overloads(n) + lambdas(n);
   }
