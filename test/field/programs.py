@@ -68,13 +68,14 @@ def is_listening(port):
 
 
 @contextmanager
-def serving(pid_file, is_ready, stop):
+def serving(pid_file, is_ready):
     wait_for(lambda: is_ready() and pid_file.exists() and pid_file.read_text())
     pid = int(pid_file.read_text().split()[0])
     try:
         yield
     finally:
-        os.kill(pid, stop)
+        # At SIGINT, PostgreSQL would cut off a session that is still ending, and log the time.
+        os.kill(pid, signal.SIGTERM)
 
 
 @program("PostgreSQL")
@@ -93,7 +94,7 @@ def postgres(sh, build):
         return pid_file.exists() and "ready" in pid_file.read_text()
 
     def client():
-        with serving(sh.folder / "data/postmaster.pid", is_ready, signal.SIGINT):
+        with serving(sh.folder / "data/postmaster.pid", is_ready):
             return sh.run(programs / "psql", *address, "-Xc", query, "postgres").stdout
 
     quiet = ("-c", "log_min_messages=fatal")
@@ -128,7 +129,7 @@ def apache(sh, build):
 
     def client():
         answers = hashlib.sha256()
-        with serving(sh.folder / "httpd.pid", lambda: is_listening(port), signal.SIGTERM):
+        with serving(sh.folder / "httpd.pid", lambda: is_listening(port)):
             connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
             for number in range(4000):
                 headers = {"Accept-Encoding": "identity" if number % 4 else "gzip"}
