@@ -81,7 +81,7 @@ def test_any_choice_of_fields(sh, build, chains):
         "-Fip,sym": "symbol",
     }.items():
         perf_script(sh, "--no-inline", *flags.split())
-        hot = "--where=symbol=[abg]*a*"
+        hot = "--where=symbol=[abg]*[a_]"  # alpha, beta and gamma_, but not getrandom
         found = sh.counts(keys, "--input=text", hot, "--where=mode=user")
         assert found == sh.counts(keys, "--input=perf.data", hot, "--where=mode=user") != {}, flags
         assert sh.stats("--input=text")["samples"] == sh.stats("--input=perf.data")["samples"]
