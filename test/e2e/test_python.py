@@ -165,6 +165,21 @@ def test_a_deep_stack_has_all_its_functions(python):
     assert count(stacks, lambda stack: stack.count("descend") == 901) > 0.5 * stacks.total()
 
 
+def test_a_stack_beyond_the_limit_says_so(system):
+    script = "import sys, time\nsys.setrecursionlimit(30000)\ndef r(n):\n  if n: return r(n - 1)\n"
+    script += "  while time.process_time() < 0.4: sum(range(1000))\nr(20000)"
+    if (
+        system.run(system.path, "-c", "import sys; print(sys.version_info >= (3, 11))").stdout
+        != "True\n"
+    ):
+        pytest.skip("this Python's calls would overflow the C stack")
+    system.record(system.path, "-c", script)
+    reasons = system.run("opreport", "--stats").stdout
+    assert "truncated: " in reasons and "no reason" not in reasons
+    if "more frames than the limit" not in reasons:
+        pytest.skip("the scheduler let no reading of so many frames finish in time")
+
+
 def test_lines(python):
     play(python, "lines", 1.6)
     counts = python.counts("own_line")

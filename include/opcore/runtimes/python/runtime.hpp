@@ -77,7 +77,7 @@ class runtime {
         for (const std::size_t kept : between(native, eval, stack, context, calls))
           add(stack.frames[kept], stack.registers[kept]);
         // The native frames from here to the next Python frame are missing.
-        if (eval == count) add(truncation_mark(stack.end), {});
+        if (eval == count) add(truncation_mark(made.end), {});
         native = eval + 1;
       }
       add(frame_of(read.frames[next++], stack.sampled, context),

@@ -64,7 +64,7 @@ class stack_reader {
 
  private:
   static constexpr std::size_t block_size = 1024;
-  static constexpr std::size_t most_frames = 8192;
+  static constexpr std::size_t most_frames = 16384;
   static constexpr std::size_t most_threads = 16384;
   static constexpr std::uint8_t owned_by_interpreter = 3;
 
