@@ -137,7 +137,9 @@ fake_process with_tables(bytes fuzzed) {
 
 void run_memory(bytes input) { unwind(with_tables(input), described().file); }
 
-std::string one_method(std::uint64_t version) {
+/// With `has_cycle`, a scope has no method and is its own caller, as may be in memory that was
+/// freed.
+std::string one_method(std::uint64_t version, bool has_cycle = false) {
   constexpr std::uint64_t list = base + 0x80;
   constexpr std::uint64_t space = base + 0xc0;
   constexpr std::uint64_t map = base + 0x100;
@@ -202,6 +204,7 @@ std::string one_method(std::uint64_t version) {
   made.set_text(code, "\x55\x48\x83\xec\x10\xe8\1\1\1\1\x85\x02\x75\xf7\x48\x83\xc4\x10\x5d\xc3");
   made.set(metadata, method);
   made.set_text(scopes + 1, version >= 20 ? bytes{"\1\2\2\2\2\3"} : bytes{"\0\1\1\1\1\2", 6});
+  if (has_cycle) made.set_text(scopes + 1, "\1\x7f");
   made.set_text(end + 1, "\1\2\2\2\2\3");
   made.set<std::array<std::uint64_t, 4>>(points, {10, 1, 14, 4});
   made.set(stack + 24, code + 10);
@@ -229,7 +232,7 @@ void check_growing_interpreter() {
 
 strings memory_seeds() {
   check_growing_interpreter();
-  return {one_method(17), one_method(21), one_method(25)};
+  return {one_method(17), one_method(21), one_method(25), one_method(17, true)};
 }
 
 /// The input replaces the start of the tables.

@@ -50,7 +50,8 @@ class scope_finder {
   chain read(blob::debug_point point) try {
     chain found;
     const word_span metadata{code_.metadata};
-    for (std::uint32_t next = point.scope; next != 0 && found.size() < deepest;) {
+    std::uint32_t next = point.scope;
+    for (std::size_t depth = 0; next != 0 && depth < deepest; ++depth) {
       compressed_stream in{code_.scopes, version_};
       in.raw().seek(next);
       next = in.number();
