@@ -1,6 +1,6 @@
-// libopnode.so, which `operf` preloads with node. The flags that make V8 name its code also make it
-// open two files, and NODE_OPTIONS cannot say where. This keeps either from harming the program. In
-// any other program it changes nothing.
+// libopnode.so, which `operf` preloads with node. It sets the flags that make V8 name its code.
+// They also make V8 open two files, and this keeps either from harming the program. In any other
+// program it changes nothing.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -12,15 +12,16 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <opcore/runtimes/v8/log_flags.hpp>
+#include <opcore/runtimes/v8/flags.hpp>
 #include <opcore/symbols/perf_map_path.hpp>
 
+#include "node_snapshot.hpp"
 #include "preloaded.hpp"
 
 /// `v8::V8::SetFlagsFromString`.
 [[gnu::weak]] void set_v8_flags(const char* flags) asm("_ZN2v82V818SetFlagsFromStringEPKc");
-/// Only node has it, of the programs that embed V8.
-extern "C" [[gnu::weak]] void node_module_register(void* module);
+/// Only node has it, of the programs that embed V8, and only from version 14.
+extern "C" [[gnu::weak]] void node_api_get_module_file_name();
 /// V8 opens its perf map with one of these, by its version.
 std::FILE* own_fopen(const char* path, const char* mode) asm("fopen");
 std::FILE* own_fopen64(const char* path, const char* mode) asm("fopen64");
@@ -29,7 +30,7 @@ namespace {
 
 using namespace opcore::detail;
 
-bool is_node() { return node_module_register != nullptr && set_v8_flags != nullptr; }
+bool is_node() { return node_api_get_module_file_name != nullptr && set_v8_flags != nullptr; }
 
 /// A function of the C library that this one stands in front of.
 struct next_function {
@@ -44,23 +45,39 @@ struct next_function {
 constinit next_function next_fopen{"fopen"};
 constinit next_function next_fopen64{"fopen64"};
 
-bool user_wants_log() {
+/// What a node's arguments ask for. Those of its script cannot be told from its own.
+struct wishes {
+  bool log = false;
+  bool no_names = false;
+};
+
+wishes read_wishes() {
+  wishes found;
   std::FILE* arguments = next_fopen.find()("/proc/self/cmdline", "re");
-  if (arguments == nullptr) return false;
+  if (arguments == nullptr) return found;
   char* each = nullptr;
   std::size_t capacity = 0;
-  bool found = false;
-  while (!found && ::getdelim(&each, &capacity, '\0', arguments) > 0)
-    found = v8::asks_for_log(each);
+  for (int i = 0; ::getdelim(&each, &capacity, '\0', arguments) > 0; ++i) {
+    // Electron holds node too, and its helpers may not open files.
+    const bool is_helper = i == 1 && v8::is_among(each, {"--type"});
+    const bool loads_snapshot = v8::is_among(each, {"--snapshot-blob"});
+    found.log = found.log || v8::asks_for_log(each);
+    found.no_names = found.no_names || is_helper || v8::rules_out_naming(each) ||
+                     (loads_snapshot && opcore::node::checks_flags_of_snapshots());
+  }
   std::free(each);
   std::fclose(arguments);
   return found;
 }
 
-/// V8 opens a log in the working directory, and prints it on standard output if it cannot.
-void discard_log() {
-  // The flag may be the script's own, so it counts only where a log can be written.
-  if (user_wants_log() && ::access(".", W_OK) == 0) return;
+void name_code() {
+  const wishes wanted = read_wishes();
+  if (wanted.no_names ||
+      (opcore::node::checks_flags_of_snapshots() && opcore::node::has_embedded_snapshot()))
+    return;
+  set_v8_flags(v8::naming_flags);
+  // V8 now opens a log in the working directory, and prints it on standard output if it cannot.
+  if (wanted.log && ::access(".", W_OK) == 0) return;
   // `+` is a temporary file without a name. V8 refuses /dev/null.
   set_v8_flags("--no-logfile-per-isolate --logfile=+");
 }
@@ -99,7 +116,7 @@ std::FILE* open_stream(next_function& next, const char* path, const char* mode) 
   // Later, a lookup would clear what the program's `dlerror` has to say.
   next_fopen.find();
   next_fopen64.find();
-  if (is_node()) discard_log();
+  if (is_node()) name_code();
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ def maps_of(sh):
 def test_functions_have_names_files_and_lines(node):
     script = copy_workload(node, "jit.js")
     done = node.record(node.path, script)
-    assert f"added to NODE_OPTIONS, so that node names its code: {FLAGS}" in done.stderr
+    assert "added libopnode.so to LD_PRELOAD" in done.stderr and FLAGS in done.stderr
     stacks = sampled(node.stacks())
     assert_few_cut(stacks)
     assert count(stacks, lambda stack: "[anon]" in stack) <= at_most(0.01, stacks.total())
@@ -182,11 +182,42 @@ def test_opcore_may_be_in_a_folder_with_a_space(node, tools):
     assert node.counts("pid").total() > 0
 
 
-def test_the_log_of_a_child_without_the_library_is_removed(node):
-    child = f"['-u', 'LD_PRELOAD', process.execPath, '-e', '{SPIN}', '--', '--log-level=1']"
-    node.record(node.path, "-e", f"require('node:child_process').execFileSync('env', {child})")
+def test_a_child_without_the_library_runs_as_ever_and_is_told_what_it_lacks(node):
+    child = f"['-C', '/proc', '-u', 'LD_PRELOAD', process.execPath, '-p', '{SPIN} 1']"
+    script = f"require('node:child_process').execFileSync('env', {child}, {{ stdio: 'inherit' }})"
+    done = node.record(node.path, "-e", script)
+    assert done.stdout == "1\n" and "node runs without --perf-basic-prof" in done.stderr
+
+
+def test_the_options_of_an_env_file_hold(node):
+    if "--env-file" not in node.run(node.path, "--help").stdout:
+        pytest.skip("this node has no --env-file")
+    (node.folder / "first.js").write_text("globalThis.given = 7")
+    (node.folder / ".env").write_text("NODE_OPTIONS=--require ./first.js\n")
+    assert node.record(node.path, "--env-file=.env", "-p", f"{SPIN} given").stdout == "7\n"
     assert node.counts("symbol", "--where=stack=spin").total() > 100
-    assert not list(node.folder.glob("*.log"))
+
+
+@pytest.mark.parametrize("profiled", ["building", "loading"])
+def test_a_startup_snapshot_works(node, profiled):
+    (node.folder / "first.js").write_text("globalThis.given = 7")
+    (node.folder / "main.js").write_text(f"{SPIN} console.log(given)")
+    build, load = (node.record, node.run) if profiled == "building" else (node.run, node.record)
+    build(node.path, "--snapshot-blob", "blob", "--build-snapshot", "first.js")
+    assert load(node.path, "--snapshot-blob=blob", "main.js").stdout == "7\n"
+    if profiled == "loading" and int(node.run(node.path, "-v").stdout[1:3]) >= 24:
+        assert node.counts("symbol", "--where=stack=spin").total() > 100
+
+
+def test_code_that_is_replaced_at_once_never_gets_a_later_name(node):
+    script = copy_workload(node, "short_lived.js")
+    node.record(node.path, "--expose-gc", script)
+    stacks = sampled(node.stacks())
+    pairs = Counter()
+    for stack, n in stacks.items():
+        if found := re.search(r"\bphase(\d)\b.*;only(\d)\b", ";".join(stack)):
+            pairs[found[1] == found[2]] += n
+    assert pairs[True] > 100 and pairs[False] == 0
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="the sanitizer must be the first library of operf")
@@ -207,7 +238,7 @@ def test_a_script_keeps_the_users_options_and_its_children_are_named(node):
     (node.folder / "inner").mkdir()
     (node.folder / "inner").chmod(0o777)
     done = node.record(script, env={"NODE_OPTIONS": "--no-warnings"})
-    assert done.stdout == f"{FLAGS} --no-warnings\ninner,my tool.mjs,oprofile_data\n"
+    assert done.stdout == "--no-warnings\ninner,my tool.mjs,oprofile_data\n"
     assert len(node.counts("pid", "--where=stack=spin")) == 2
     assert node.counts("own_line")[f"{script}:3"] > 100
     assert maps_of(node) == [] and not list(node.folder.rglob("*.log"))

@@ -70,7 +70,6 @@ class process_runtimes : boost::noncopyable {
   void end_round(std::uint64_t time) {
     python_.stacks().forget_until(time);
     python_.update();
-    if (node_ != nullptr) node_->remove_logs();
   }
 
   [[nodiscard]] bool has_any(pid_t pid) const { return processes_.contains(pid); }

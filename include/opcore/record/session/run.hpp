@@ -41,7 +41,7 @@ class recording_run {
       attached_[pid] = process_times::of(pid).value_or(process_times{}).started;
     target_.node = node_.get();
     if (heap_) target_.heap = &heap_->shared();
-    if (node_) plan_.notes.push_back(node_->note());
+    if (node_) plan_.notes.push_back(node_launch::note());
     if (interval_)
       rotation_.emplace(options.output, started_here(target_.info).host, options.rotation.keep);
     if (rotation_) target_.info.run = rotation_->run();

@@ -64,23 +64,37 @@ inline source_function function_called(std::string_view text) {
 /// that it overlaps, since the collector frees code.
 class code_names {
  public:
+  /// Code that was at an address before, and the last time that it is known to have been there.
+  struct former {
+    std::string text{};
+    std::uint64_t seen_at = 0;
+  };
+
   struct entry {
     std::uint64_t start = 0;
     std::uint64_t end = 0;
     std::string text{};
     std::uint64_t read_at = 0;
-    std::string replaced{};  ///< The text of other code that was there before.
+    std::uint64_t seen_at = 0;         ///< When it was read, or last sampled.
+    std::optional<former> replaced{};  ///< The latest that was another function's.
     std::optional<source_function> function{};
     std::optional<compiled_code> placed{};
   };
 
   void add(std::uint64_t start, std::uint64_t end, std::string_view text, std::uint64_t time) {
     constexpr std::size_t longest = 4096;
-    entry added{start, end, std::string{text.substr(0, longest)}, time};
+    entry added{start, end, std::string{text.substr(0, longest)}, time, time};
     auto next = entries_.upper_bound(start);
     if (next != entries_.begin() && std::prev(next)->second.end > start) --next;
-    for (; next != entries_.end() && next->first < end; next = entries_.erase(next))
-      if (next->second.text != added.text) added.replaced = std::move(next->second.text);
+    for (; next != entries_.end() && next->first < end; next = entries_.erase(next)) {
+      entry& old = next->second;
+      auto other = function_called(old.text).key != function_called(added.text).key
+                       ? former{std::move(old.text), old.seen_at}
+                   : old.read_at == time ? std::move(old.replaced)
+                                         : std::nullopt;
+      if (other && (!added.replaced || other->seen_at >= added.replaced->seen_at))
+        added.replaced = std::move(other);
+    }
     entries_.emplace(start, std::move(added));
   }
 

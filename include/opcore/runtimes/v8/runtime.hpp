@@ -3,13 +3,10 @@
 #include <opcore/base/duration.hpp>
 #include <opcore/runtimes/runtime.hpp>
 #include <opcore/runtimes/v8/code_names.hpp>
+#include <opcore/runtimes/v8/flags.hpp>
 #include <opcore/symbols/perf_map.hpp>
 
 namespace opcore::detail::v8 {
-
-/// With these, node writes a perf map that names all of its code.
-inline constexpr std::string_view naming_flags =
-    "--perf-basic-prof --interpreted-frames-native-stack";
 
 /// Whether a file is node, or its library.
 inline bool is_node(const exports& names) { return names.find("node_module_register").has_value(); }
@@ -75,23 +72,28 @@ class runtime {
                       });
   }
 
+  /// A line has no time, so a sample from before its reading may be of the code that it replaced.
+  /// Code that has long been idle does not run, and get collected and replaced, all at once.
+  static bool may_be_former(const code_names::entry& code, std::uint64_t time) {
+    constexpr std::uint64_t at_once = 50'000'000;
+    return code.replaced && time < code.read_at &&
+           (time + at_once < code.read_at || time < code.replaced->seen_at + at_once);
+  }
+
   frame frame_in(code_names::entry& code, frame place, bool is_leaf, std::uint64_t time,
                  runtime_context& context) {
-    // Code that has run is not collected and replaced at once. After longer, the order is unknown.
-    constexpr std::uint64_t shortest_reuse = 50'000'000;
     if (!code.function) {
       code.function = function_called(code.text);
       code.placed = offsets_.place(*code.function, code.start, code.end - code.start);
       has_interpreted_names_ = has_interpreted_names_ || code.text.find(":~") < 24;
     }
-    if (!code.replaced.empty() && code.read_at > time + shortest_reuse) {
-      if (const source_function other = function_called(code.replaced);
-          other.key != code.function->key) {
-        const source_function either{
-            "[ambiguous: " + other.name + " | " + code.function->name + "]", "[node]"};
-        return context.sources.at_line(place.image, {&either});
-      }
+    if (may_be_former(code, time)) {
+      const source_function either{"[ambiguous: " + function_called(code.replaced->text).name +
+                                       " | " + code.function->name + "]",
+                                   "[node]"};
+      return context.sources.at_line(place.image, {&either});
     }
+    code.seen_at = std::max(code.seen_at, time);
     const source_line line{&*code.function, code.function->first_line};
     return is_leaf ? context.sources.in_code(place.image, line, *code.placed, place.offset.value)
                    : context.sources.at_line(place.image, line);
