@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 from conftest import open_folder
@@ -96,6 +97,24 @@ def test_a_stack_deeper_than_the_copy(java):
     stacks = sampled(java.stacks())
     whole = [s for s in stacks if "Scenes.fib" in s and CUT not in s]
     assert {stack.count("Scenes.descend") for stack in whole} == {2001}
+
+
+def test_frames_beyond_the_copy_are_named_or_marked(java):
+    java.record(*java.scenes("-Xss16m"), "deeper", 1)
+    deep = Counter({s: n for s, n in java.stacks().items() if s.count("Scenes.dive") > 500})
+    assert deep.total() > 200
+    assert count(deep, lambda s: CUT not in s and ("Scenes.main" not in s or "[anon]" in s)) == 0
+
+
+def test_a_method_does_not_get_the_name_of_an_unloaded_one(java):
+    java.record(*java.scenes(), "reload", 2.4)
+    first, second = (
+        java.counts("symbol", f"--where=stack=Scenes.only{name}", "--where=symbol=Scenes$?.spin")
+        for name in "AB"
+    )
+    right = first["Scenes$A.spin"] + second["Scenes$B.spin"]
+    assert right > 200
+    assert first["Scenes$B.spin"] + second["Scenes$A.spin"] <= at_most(0.001, right)
 
 
 def test_source_and_assembly(java):

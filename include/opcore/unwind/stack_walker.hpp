@@ -71,10 +71,10 @@ class stack_walker : boost::noncopyable {
           anchor.proposed = anchor.latest;
           anchor.proposed_elsewhere = record;
         }
-        const auto joint = record && keeps_record(*place, rule)
+        const auto joint = record && keeps_record(*place, rule, guide)
                                ? position_in_chain(*record, user, stepper.memory.copy)
                                : 0;
-        if (joint != 0) return follow_checked(user, joint, space, frames);
+        if (joint != 0) return follow_checked(user, joint, space, frames, guide);
         return user.stack.empty() ? stack_end::no_copy : *end;
       }
       interrupted = rule.is_signal_frame;
@@ -128,7 +128,9 @@ class stack_walker : boost::noncopyable {
     added.offset = offset;
   }
 
-  bool keeps_record(frame place, const frame_rule& rule) {
+  bool keeps_record(frame place, const frame_rule& rule, const walk_guide* guide) {
+    if (rule.how == kind::generated && guide != nullptr && !guide->keeps_frame_pointers)
+      return false;
     return rule.how == kind::undescribed ? evidence_.around(place).follows_frame_setup
                                          : rule.has_frame_record;
   }
@@ -164,7 +166,7 @@ class stack_walker : boost::noncopyable {
   /// Takes the kernel's entries only as long as each comes from a function with a frame record.
   template <class Space>
   stack_end follow_checked(const user_state& user, std::size_t from, const Space& space,
-                           std::vector<frame>& frames) {
+                           std::vector<frame>& frames, const walk_guide* guide) {
     for (std::size_t i = from; i < user.chain.size(); ++i) {
       const auto place = space.locate(runtime_address{Arch::code_address(user.chain[i]) - 1});
       if (!place) break;
@@ -174,7 +176,7 @@ class stack_walker : boost::noncopyable {
       if (rule.how == kind::outermost ||
           (rule.how == kind::go_switch && rule.has_frame_record && is_last))
         return stack_end::complete;
-      if (keeps_record(*place, rule)) continue;
+      if (keeps_record(*place, rule, guide)) continue;
       const frame* clone = find_value(clones_, *place);
       if (clone == nullptr) break;
       frames.push_back(*clone);

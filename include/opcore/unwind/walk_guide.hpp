@@ -37,6 +37,8 @@ struct walk_guide {
   std::function<std::optional<guided_step>(const generated_frame&)> step{};
   /// Called when the walk has ended, with the reason. It may change the frames, and the reason.
   std::function<stack_end(stack_end)> finish{};
+  /// If not, the kernel's chain of frame pointers skips frames of the generated code.
+  bool keeps_frame_pointers = true;
   /// Those of each frame, innermost first. Frames from the kernel's chain have none.
   std::vector<register_set> registers{};
 };

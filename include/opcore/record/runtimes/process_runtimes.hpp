@@ -81,6 +81,7 @@ class process_runtimes : boost::noncopyable {
     process& owner = processes_.at(user.pid);
     const std::size_t first = frames.size();
     guide_.registers.clear();
+    guide_.keeps_frame_pointers = !std::get<std::shared_ptr<hotspot::runtime>>(owner.all);
     guide_.step = [&](const generated_frame& callee) {
       std::optional<guided_step> taken;
       for_each(owner, [&]<Runtime R>(R& each) {

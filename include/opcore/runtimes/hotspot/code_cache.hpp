@@ -91,28 +91,22 @@ class code_cache {
   /// Call when memory is read anew. A blob is checked once in between, since addresses are reused.
   void begin_pass() { ++pass_; }
 
-  /// Null if no blob's code is there. If the process has gone, what was there last.
+  /// Null if no blob's code is there. If the process has gone, what was there last. Also null in
+  /// the pass that finds a method in place of one that has just run, since its samples may be of
+  /// either.
   std::shared_ptr<blob> find(std::uint64_t pc, std::uint64_t time) {
     auto* last = last_up_to(known_, pc);
     entry* known = last != nullptr && last->second.content->contains(pc) ? &last->second : nullptr;
-    if (known != nullptr && std::exchange(known->pass, pass_) == pass_) return known->content;
-    std::shared_ptr<blob> found = known != nullptr ? known->content : nullptr;
     try {
-      if (known != nullptr && identity_of(last->first) == known->identity) return found;
-      found = nullptr;
-      const std::uint64_t start = start_of_blob(pc);
-      const identity now = identity_of(start);
-      auto made = std::make_shared<blob>(read(start, time));
-      // A compiler was writing it, or is writing another one.
-      if (identity_of(start) != now || !made->contains(pc)) throw malformed{"no code is there"};
-      if (known != nullptr) known_.erase(last->first);
-      known_.erase(known_.lower_bound(start), known_.lower_bound(made->code_end));
-      known_[start] = {made, now, pass_};
-      return made;
+      if (known != nullptr && known->pass != pass_) {
+        known->pass = pass_;
+        known->is_gone = known->is_gone || identity_of(last->first) != known->identity;
+      }
+      if (known == nullptr || known->is_gone) known = &read_entry(pc, time);
     } catch (const malformed&) {
-      if (!found && known != nullptr) known_.erase(last->first);
-      return found;
+      if (known == nullptr || known->is_gone) return nullptr;
     }
+    return known->doubtful_in != pass_ ? known->content : nullptr;
   }
 
  private:
@@ -127,7 +121,30 @@ class code_cache {
     std::shared_ptr<blob> content;
     code_cache::identity identity;
     std::uint64_t pass = 0;
+    std::uint64_t doubtful_in = 0;
+    bool is_gone = false;
   };
+
+  /// Stores the blob that holds `pc`, in place of those that it overlaps.
+  entry& read_entry(std::uint64_t pc, std::uint64_t time) {
+    constexpr std::uint64_t recent_passes = 5;
+    const std::uint64_t start = start_of_blob(pc);
+    const identity now = identity_of(start);
+    entry made{std::make_shared<blob>(read(start, time)), now, pass_};
+    // A compiler was writing it, or is writing another one.
+    if (identity_of(start) != now || !made.content->contains(pc))
+      throw malformed{"no code is there"};
+    const auto key_of = [](const entry& of) {
+      return of.content->compiled ? of.content->compiled->function.key : 0;
+    };
+    auto next = known_.lower_bound(start);
+    if (next != known_.begin() && std::prev(next)->second.content->code_end > start) --next;
+    for (; next != known_.end() && next->first < made.content->code_end; next = known_.erase(next))
+      if (const entry& former = next->second;
+          key_of(former) != key_of(made) && pass_ - former.pass <= recent_passes)
+        made.doubtful_in = pass_;
+    return known_[start] = std::move(made);
+  }
 
   [[nodiscard]] const heap* heap_of(std::uint64_t pc) const {
     const auto found = std::ranges::find_if(

@@ -31,7 +31,8 @@ inline std::string class_name(std::string internal) {
   return internal;
 }
 
-/// Reads `Method` structures. They live as long as their class, so a late read will do.
+/// Reads `Method` structures. They live as long as their class, so a late read will do. After a
+/// class has been unloaded, another's method may be in its place.
 class methods {
  public:
   methods(process_memory& memory, const vm_structs& vm)
@@ -53,41 +54,71 @@ class methods {
         symbol_length_{vm["Symbol::_length"]},
         symbol_text_{vm["Symbol::_body"]} {}
 
-  /// Null if there is no method at that address. `time` is in nanoseconds.
+  /// Null if there is no method at that address. `time` is when the memory was last read anew, in
+  /// nanoseconds. Also null at the time when another method turns up there, since the samples up to
+  /// then may be of either.
   std::shared_ptr<const method> find(std::uint64_t address, std::uint64_t time) {
-    // After a class has been unloaded, another's method may be in its place.
-    constexpr std::uint64_t longest_trust = 500'000'000;
     if (known_.size() > most_known) known_.clear();
     if (address % 8 != 0 || address < 4096) return nullptr;
     entry& known = known_[address];
-    if (known.content && time - known.read_at < longest_trust) return known.content;
-    try {
-      known = {read(address), time};
-    } catch (const malformed&) {
-      known.read_at = time;  // What is known stands, if the process has gone.
-    }
-    return known.content;
+    if (!known.content || known.checked_at != time) check(known, address, time);
+    return known.is_present && known.changed_at != time ? known.content : nullptr;
   }
 
  private:
   static constexpr std::size_t most_known = 500'000;
 
-  struct entry {
-    std::shared_ptr<const method> content{};
-    std::uint64_t read_at = 0;
+  struct identity {
+    std::uint64_t constant = 0;
+    std::uint64_t pool = 0;
+    std::string owner{};
+    std::string name{};
+    std::uint32_t size = 0;
+
+    friend bool operator==(const identity&, const identity&) = default;
   };
 
-  std::shared_ptr<const method> read(std::uint64_t address) {
+  struct entry {
+    std::shared_ptr<const method> content{};  ///< The last that was there.
+    methods::identity identity{};
+    bool is_present = false;
+    std::uint64_t read_at = 0;
+    std::uint64_t checked_at = 0;
+    std::optional<std::uint64_t> changed_at{};
+  };
+
+  void check(entry& known, std::uint64_t address, std::uint64_t time) try {
+    // The lines cost most to read. Only a new version of the same class can change them alone.
+    constexpr std::uint64_t longest_trust = 500'000'000;
+    known.checked_at = time;
+    const auto found = identify(address);
+    known.is_present = found.has_value();
+    if (!found || (*found == known.identity && time - known.read_at < longest_trust)) return;
+    auto content = read(*found);
+    if (known.content && known.content->function.key != content->function.key)
+      known.changed_at = time;
+    known = {std::move(content), *found, true, time, time, known.changed_at};
+  } catch (const malformed&) {
+    // What is known stands, if the process has gone.
+    known.is_present = known.content != nullptr;
+  }
+
+  std::optional<identity> identify(std::uint64_t address) {
     const std::uint64_t constant = memory_.word(address + constant_part_);
     const std::uint64_t pool = memory_.word(constant + pool_);
     const std::uint64_t holder = memory_.word(pool + holder_);
     // A method that has been redefined keeps an older pool of its class.
-    if (memory_.word(memory_.word(holder + class_pool_) + holder_) != holder) return nullptr;
-    const std::string owner = symbol(memory_.word(holder + class_name_));
-    const std::string name = pool_symbol(pool, memory_.get<std::uint16_t>(constant + name_index_));
-    if (owner.empty() || name.empty()) return nullptr;
+    if (memory_.word(memory_.word(holder + class_pool_) + holder_) != holder) return std::nullopt;
+    identity found{constant, pool, symbol(memory_.word(holder + class_name_)),
+                   pool_symbol(pool, memory_.get<std::uint16_t>(constant + name_index_)),
+                   memory_.get<std::uint16_t>(constant + code_size_)};
+    if (found.owner.empty() || found.name.empty()) return std::nullopt;
+    return found;
+  }
+
+  std::shared_ptr<const method> read(const identity& of) {
+    const auto& [constant, pool, owner, name, size] = of;
     const std::string file = pool_symbol(pool, memory_.get<std::uint16_t>(pool + file_index_));
-    const std::uint32_t size = memory_.get<std::uint16_t>(constant + code_size_);
     auto lines = read_lines(constant, size);
     // Overloads without lines are one function.
     std::uint32_t first_line = lines.empty() ? 0 : lines.begin()->second;
