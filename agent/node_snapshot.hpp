@@ -46,11 +46,11 @@ inline bool lists_snapshot(const char* notes, std::size_t size) {
 
 inline bool has_embedded_snapshot() {
   const auto in_file = [](dl_phdr_info* file, std::size_t /*size*/, void* /*context*/) {
-    for (const auto* each = file->dlpi_phdr; each != file->dlpi_phdr + file->dlpi_phnum; ++each)
-      if (each->p_type == PT_NOTE &&
-          lists_snapshot(reinterpret_cast<const char*>(file->dlpi_addr + each->p_vaddr),
-                         each->p_memsz))
-        return 1;
+    for (const auto* each = file->dlpi_phdr; each != file->dlpi_phdr + file->dlpi_phnum; ++each) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
+      const auto* content = reinterpret_cast<const char*>(file->dlpi_addr + each->p_vaddr);
+      if (each->p_type == PT_NOTE && lists_snapshot(content, each->p_memsz)) return 1;
+    }
     return 0;
   };
   return ::dl_iterate_phdr(in_file, nullptr) != 0;
